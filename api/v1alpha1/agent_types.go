@@ -41,6 +41,13 @@ type AgentSpec struct {
 	// +optional
 	BackgroundTasks AgentBackgroundTasks `json:"backgroundTasks,omitzero"`
 
+	// ObjectDelay is how long a run that was started through the gateway, and each of its tasks, may go without
+	// an object. One that lasts longer, suspends, fails or needs a pod gets its object then. Work that ends
+	// sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
+	// --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
+	// +optional
+	ObjectDelay Duration `json:"objectDelay,omitempty"`
+
 	// OutputProcessors names Go functions, registered in your own build of the
 	// manager, that change or block the model's text before it is streamed or stored.
 	// +kubebuilder:validation:MaxItems=16
