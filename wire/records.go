@@ -12,8 +12,11 @@ import (
 type Time struct{ time.Time }
 
 // MarshalJSON writes the form that JavaScript's Date does.
-func (t Time) MarshalJSON() ([]byte, error) {
-	return t.UTC().AppendFormat(nil, `"2006-01-02T15:04:05.000Z"`), nil
+func (t Time) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }
+
+// AppendJSON appends what MarshalJSON returns.
+func (t Time) AppendJSON(data []byte) []byte {
+	return t.UTC().AppendFormat(data, `"2006-01-02T15:04:05.000Z"`)
 }
 
 // Task is the record of a background task.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/mastra"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
 )
@@ -58,11 +59,5 @@ func TaskMetadata(call *store.Call) *wire.ProviderMetadata {
 	if call == nil || call.Mode == store.ModeInline {
 		return nil
 	}
-	var metadata wire.ProviderMetadata
-	metadata.Mastra.BackgroundTask.TaskID, metadata.Mastra.BackgroundTask.Status = call.Name, call.Status()
-	if call.Status() == "pending" {
-		// Mastra's clients know an acknowledgement by this word.
-		metadata.Mastra.BackgroundTask.Status = "running"
-	}
-	return &metadata
+	return mastra.TaskMetadata(call.Name, call.Status())
 }
