@@ -33,6 +33,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/loop"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/netguard"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
 	"github.com/offstage-dev/offstage/runner"
@@ -187,8 +188,11 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		return err
 	}
 	api := &gateway.Gateway{
-		Options: p.gateway, Access: access, Client: mgr.GetClient(), Live: mgr.GetAPIReader(),
-		Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Loop: p.loop,
+		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog,
+		Service: service.New(service.Config{
+			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
+			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Loop: p.loop,
+		}),
 	}
 	server := api.Server(alive)
 	// Requests wait on the socket until the caches are filled, instead of being refused.

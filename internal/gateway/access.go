@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/authenticatorfactory"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
@@ -23,19 +25,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/service"
 )
 
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
-
-// The resources that requests are checked against.
-const (
-	resourceAgents = "agents"
-	resourceRuns   = "agentruns"
-	resourceTasks  = "backgroundtasks"
-	// resourceThreads has no objects. It exists in roles alone, so that reading runs does not open whole conversations.
-	resourceThreads = "threads"
-)
 
 const (
 	allowTTL      = 10 * time.Second
@@ -74,7 +68,7 @@ func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertifi
 }
 
 func (g *Gateway) authenticate(x *exchange) error {
-	caller, ok, err := g.Access.authenticator.AuthenticateRequest(x.Request)
+	identity, ok, err := g.Access.authenticator.AuthenticateRequest(x.Request)
 	// Clients give up on a 401, so that must not be the answer while nobody can check their token.
 	if causes, several := errors.AsType[utilerrors.Aggregate](err); several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
 		return problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
@@ -83,32 +77,46 @@ func (g *Gateway) authenticate(x *exchange) error {
 		x.response.Header().Set("WWW-Authenticate", "Bearer")
 		return problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts; over TLS, one of its client certificates will also do")
 	}
-	x.user = caller.User
+	x.caller = clusterUser{identity.User, g.Access.authorizer}
 	return nil
 }
 
 func reviewFailed(err error) bool {
 	_, refused := errors.AsType[*apierrors.StatusError](err)
-	return refused || unreachable(err)
+	return refused || service.Unreachable(err)
 }
 
-// authorize checks that the caller could do the same with kubectl.
-func (g *Gateway) authorize(x *exchange, verb, resource, name string) error {
-	decision, _, err := g.Access.authorizer.Authorize(x.Context(), authorizer.AttributesRecord{
-		User: x.user, Verb: verb, Namespace: x.namespace, Name: name, ResourceRequest: true,
-		APIGroup: v1alpha1.GroupVersion.Group, APIVersion: v1alpha1.GroupVersion.Version, Resource: resource,
+// clusterUser is a caller whom Kubernetes knows.
+type clusterUser struct {
+	user       user.Info
+	authorizer authorizer.Authorizer
+}
+
+func (c clusterUser) Name() string { return c.user.GetName() }
+
+// Authorize checks that the caller could do the same with kubectl.
+func (c clusterUser) Authorize(ctx context.Context, action service.Action) error {
+	api := v1alpha1.GroupVersion
+	decision, _, err := c.authorizer.Authorize(ctx, authorizer.AttributesRecord{
+		User: c.user, Verb: action.Verb, Namespace: action.Namespace, Name: action.Name, ResourceRequest: true,
+		APIGroup: api.Group, APIVersion: api.Version, Resource: string(action.Resource),
 	})
 	if decision == authorizer.DecisionAllow {
 		return nil
 	}
 	if err != nil {
-		return problemf(http.StatusServiceUnavailable, "the cluster could not be asked what the caller may do")
+		return service.Errorf(service.Unavailable, "the cluster could not be asked what the caller may do")
 	}
 	where := "all namespaces"
-	if x.namespace != "" {
-		where = fmt.Sprintf("namespace %q", x.namespace)
+	if action.Namespace != "" {
+		where = fmt.Sprintf("namespace %q", action.Namespace)
 	}
-	return problemf(http.StatusForbidden, "user %q may not %s %s.%s in %s", x.user.GetName(), verb, resource, v1alpha1.GroupVersion.Group, where)
+	return service.Errorf(service.Forbidden,
+		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource, api.Group, where)
+}
+
+func (x *exchange) authorizeList(resource service.Resource) error {
+	return x.caller.Authorize(x.Context(), service.Action{Verb: "list", Resource: resource, Namespace: x.namespace})
 }
 
 func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {

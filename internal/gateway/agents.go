@@ -6,17 +6,16 @@ import (
 	"net/http"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/wire"
 )
 
 func (g *Gateway) listAgents(x *exchange) (err error) {
-	if err := g.authorize(x, "list", resourceAgents, ""); err != nil {
+	if err := x.authorizeList(service.Agents); err != nil {
 		return err
 	}
 	var objects v1alpha1.AgentList
@@ -37,10 +36,7 @@ func (g *Gateway) listAgents(x *exchange) (err error) {
 }
 
 func (g *Gateway) getAgent(x *exchange) error {
-	if err := g.authorize(x, "get", resourceAgents, x.PathValue("agent")); err != nil {
-		return err
-	}
-	object, err := g.agent(x)
+	object, err := g.Service.Agent(x.Context(), x.caller, x.namespace, x.PathValue("agent"))
 	if err != nil {
 		return err
 	}
@@ -49,21 +45,6 @@ func (g *Gateway) getAgent(x *exchange) error {
 		return err
 	}
 	return x.reply(http.StatusOK, agent)
-}
-
-// agent returns the Agent in the path.
-func (g *Gateway) agent(x *exchange) (*v1alpha1.Agent, error) {
-	name := x.PathValue("agent")
-	agent, err := g.Catalog.AgentObject(x.Context(), x.namespace, name)
-	legal := len(validation.IsDNS1123Subdomain(name)) == 0
-	if err != nil && legal {
-		// It may have been applied a moment ago.
-		err = g.Live.Get(x.Context(), types.NamespacedName{Namespace: x.namespace, Name: name}, agent)
-	}
-	if !legal || absent(err) {
-		return nil, notFound("agent %q does not exist in namespace %q", name, x.namespace)
-	}
-	return agent, err
 }
 
 func (g *Gateway) describe(ctx context.Context, object *v1alpha1.Agent) (wire.Agent, error) {

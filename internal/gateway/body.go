@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/service"
 )
 
 const (
@@ -53,6 +55,14 @@ func (x *exchange) decode(known readers) error {
 	return field{Result: gjson.ParseBytes(raw)}.read(known)
 }
 
+// deferredBody leaves it to the service when to read the request's body.
+func deferredBody[T any](x *exchange, known func(*T) readers) service.Deferred[T] {
+	return func() (body T, err error) {
+		err = x.decode(known(&body))
+		return body, err
+	}
+}
+
 func tooLarge() error {
 	return problemf(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB", maxBodyBytes>>20)
 }
@@ -74,11 +84,21 @@ func (x *exchange) write(data []byte) error {
 	control := http.NewResponseController(x.response)
 	for part := range slices.Chunk(data, writeBytes) {
 		if err := control.SetWriteDeadline(time.Now().Add(x.writeTimeout)); err != nil {
-			return err
+			return clientGone(err)
 		}
 		if _, err := x.response.Write(part); err != nil {
-			return err
+			return clientGone(err)
 		}
 	}
 	return nil
+}
+
+var errClientGone = errors.New("the client has left or stopped reading")
+
+// clientGone marks the error of a write to the client, which the database's own network errors must not be taken for.
+func clientGone(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errClientGone, err)
 }

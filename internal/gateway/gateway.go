@@ -7,14 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apiserver/pkg/authentication/user"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/console"
-	"github.com/offstage-dev/offstage/internal/ledger"
-	"github.com/offstage-dev/offstage/internal/loop"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
 )
@@ -26,15 +24,12 @@ const allNamespaces = "-"
 type Gateway struct {
 	Options Options
 	Access  Access
-	// Client reads from the cache, and Live from the API server.
-	Client  client.Client
-	Live    client.Reader
+	Service *service.Service
+	// Client, Store and Catalog are for reading lists and large values. Every change goes through Service.
+	Client  client.Reader
 	Store   *store.Store
-	Ledger  *ledger.Ledger
 	Catalog *catalog.Catalog
-	Loop    *loop.Loop
 
-	hub     hub
 	streams atomic.Int64
 }
 
@@ -84,7 +79,7 @@ var routes = []route{
 type exchange struct {
 	*http.Request
 	response http.ResponseWriter
-	user     user.Info
+	caller   service.Caller
 	// namespace is empty for all of them.
 	namespace string
 	// among holds those that all of them means, if the manager does not serve the whole cluster.
@@ -94,9 +89,8 @@ type exchange struct {
 	writeTimeout time.Duration
 }
 
-// Handler returns the API. Call it once, before anything writes to the store.
+// Handler returns the API.
 func (g *Gateway) Handler() http.Handler {
-	g.Store.Observe(g.hub.observe)
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.Handle(route.method+" /api"+route.path, g.handle(route))
@@ -119,7 +113,14 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		if err == nil {
 			err = route.serve(g, x)
 		}
-		if err == nil || x.answered {
+		if err == nil {
+			return
+		}
+		if x.answered {
+			// The client sees only that the response breaks off, so the log alone can say why.
+			if request.Context().Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
+				log.FromContext(request.Context()).Error(err, "Could not finish a response", "route", route.path)
+			}
 			return
 		}
 		problem := asProblem(err)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"io"
@@ -12,14 +13,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/offstage-dev/offstage/wire"
+	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/internal/store"
 )
 
 func TestGateway(t *testing.T) {
@@ -59,10 +65,10 @@ var _ = Describe("The OpenAPI document", func() {
 		Expect(document.Get("components.schemas." + schema + ".properties.@keys").Value()).To(ConsistOf(slices.Collect(maps.Keys(known))))
 	},
 		Entry(nil, "RunRequest", new(runRequest).readers()),
-		Entry(nil, "Answer", answerReaders(new(wire.Resume))),
+		Entry(nil, "Answer", answerReaders(new(service.Answer))),
 		Entry(nil, "ObserveRequest", new(observeRequest).readers()),
-		Entry(nil, "ThreadChange", new(threadRequest).readers()),
-		Entry(nil, "NewThread", new(threadRequest).creationReaders()),
+		Entry(nil, "ThreadChange", threadReaders(new(service.ThreadRequest))),
+		Entry(nil, "NewThread", newThreadReaders(new(service.ThreadRequest))),
 	)
 })
 
@@ -81,6 +87,36 @@ var _ = It("answers 503, not 401, while the API server cannot check a token", fu
 	cluster.Close()
 	Expect(status()).To(Equal(http.StatusServiceUnavailable))
 })
+
+var _ = DescribeTable("An error after a response's headers", func(fail func(*exchange) error, logged bool) {
+	anybody := authenticator.RequestFunc(func(*http.Request) (*authenticator.Response, bool, error) {
+		return &authenticator.Response{User: &user.DefaultInfo{}}, true, nil
+	})
+	gateway := &Gateway{Access: Access{authenticator: anybody}, Options: Options{DefaultNamespace: "default"}}
+	var lines []string
+	logger := funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{})
+	request := httptest.NewRequestWithContext(log.IntoContext(context.Background(), logger), http.MethodGet, "/", nil)
+	response := httptest.NewRecorder()
+	gateway.handle(route{path: "/stream", serve: func(_ *Gateway, x *exchange) error {
+		return x.serveEvents(func(to service.Sink) error {
+			to.Begin()
+			return fail(x)
+		})
+	}})(response, request)
+
+	Expect(response).To(And(HaveHTTPStatus(http.StatusOK), HaveHTTPBody(BeEmpty())))
+	if logged {
+		Expect(lines).To(ConsistOf(And(ContainSubstring("the database failed"), ContainSubstring("/stream"))))
+	} else {
+		Expect(lines).To(BeEmpty())
+	}
+},
+	Entry("is logged", func(*exchange) error { return store.ErrFailed }, true),
+	Entry("is not logged if the manager stops", func(*exchange) error { return store.ErrClosed }, false),
+	Entry("is not logged if the client leaves", func(*exchange) error { return context.Canceled }, false),
+	// A recorder takes no deadline, so each write to it fails.
+	Entry("is not logged if a write fails", func(x *exchange) error { return x.write([]byte("data")) }, false),
+)
 
 var _ = DescribeTable("The API server's refusal of a run", func(refusal error, status int) {
 	Expect(asProblem(refusal).status).To(Equal(status))

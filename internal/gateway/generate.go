@@ -21,19 +21,16 @@ func (g *Gateway) generate(x *exchange) error {
 	if err := x.decode(request.readers()); err != nil {
 		return err
 	}
-	run, err := g.startOrAttach(x, &request)
+	run, err := g.Service.Start(x.Context(), x.caller, request.forService(x))
 	if err != nil {
 		return err
 	}
 	gathered := &gatherer{step: newStep(), reply: wire.Generation{RunID: run.RunID, GeneratedStep: newStep(), Steps: []wire.GeneratedStep{}}}
-	last, err := (&follower{Gateway: g, to: gathered, maxIdle: request.maxIdle}).follow(x.Context(), run.ID)
+	outcome, err := g.Service.Wait(x.Context(), run, request.maxIdle, gathered)
 	if err != nil {
 		return err
 	}
-	ended, err := g.Store.Run(last)
-	if err != nil {
-		return err
-	}
+	ended := outcome.Last
 	if ended.Phase == v1alpha1.PhaseFailed {
 		// Mastra's client repeats a request that gets a 5xx, which would run the tools again.
 		failure := problemf(http.StatusFailedDependency, "run %q failed: %s", ended.RunID, ended.Message)
@@ -46,29 +43,24 @@ func (g *Gateway) generate(x *exchange) error {
 	if ended.Phase == v1alpha1.PhaseSuspended {
 		reply.FinishReason = "suspended"
 	}
-	if reply.SuspendPayload, err = g.question(ended); err != nil {
+	if reply.SuspendPayload, err = g.question(outcome.Suspended); err != nil {
 		return err
 	}
-	entries, err := g.Store.RunEntries(run.ID)
-	if err != nil {
-		return err
-	}
-	if reply.Messages, err = view.Messages(g.Store.Reader, run.Thread, entries); err != nil {
+	if reply.Messages, err = view.Messages(g.Store.Reader, run.Thread, outcome.Entries); err != nil {
 		return err
 	}
 	return x.reply(http.StatusOK, reply)
 }
 
-// question returns what the oldest suspended task of a run asks, if it has any.
-func (g *Gateway) question(run *store.Run) (*wire.ToolCall, error) {
-	calls, err := g.suspendedCalls(run)
-	if len(calls) == 0 {
-		return nil, err
+// question returns what a suspended task asks, if there is one.
+func (g *Gateway) question(call *store.Call) (*wire.ToolCall, error) {
+	if call == nil {
+		return nil, nil
 	}
-	task, err := view.WholeTask(g.Store.Reader, calls[0])
+	task, err := view.WholeTask(g.Store.Reader, call)
 	return &wire.ToolCall{
 		ToolCallID: task.ToolCallID, ToolName: task.ToolName, Args: task.Args,
-		SuspendPayload: task.SuspendPayload, ProviderMetadata: view.TaskMetadata(calls[0]),
+		SuspendPayload: task.SuspendPayload, ProviderMetadata: view.TaskMetadata(call),
 	}, err
 }
 
@@ -84,7 +76,7 @@ func newStep() wire.GeneratedStep {
 	return wire.GeneratedStep{ToolCalls: []json.RawMessage{}, ToolResults: []json.RawMessage{}}
 }
 
-func (g *gatherer) chunk(_ int64, data []byte) {
+func (g *gatherer) Event(_ int64, data []byte) {
 	switch wire.ChunkType(gjson.GetBytes(data, "type").Str) {
 	case wire.ChunkStepStart:
 		// A step that was retracted has no step-finish, and is dropped here.
@@ -113,9 +105,11 @@ func (g *gatherer) chunk(_ int64, data []byte) {
 	}
 }
 
-func (g *gatherer) flush() error { return g.err }
+func (g *gatherer) Flush() error { return g.err }
 
-func (*gatherer) heartbeat() {}
+func (*gatherer) Begin()     {}
+func (*gatherer) Mark(int64) {}
+func (*gatherer) Heartbeat() {}
 
 // result sums up the steps.
 func (g *gatherer) result() wire.Generation {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
@@ -16,7 +18,7 @@ const (
 )
 
 func (g *Gateway) listThreads(x *exchange) error {
-	if err := g.authorize(x, "list", resourceThreads, ""); err != nil {
+	if err := x.authorizeList(service.Threads); err != nil {
 		return err
 	}
 	page, pageErr := x.page(threadsPerPage)
@@ -37,7 +39,9 @@ func (g *Gateway) listThreads(x *exchange) error {
 	}
 	if !metadata.empty() {
 		wanted := metadata.value()
-		threads = slices.DeleteFunc(threads, func(thread *store.Thread) bool { return firstDifference(wanted, thread.Metadata) != "" })
+		threads = slices.DeleteFunc(threads, func(thread *store.Thread) bool {
+			return jsonvalue.FirstDifference(wanted, thread.Metadata) != ""
+		})
 		threads, total = pageOf(threads, page), len(threads)
 	}
 	list := wire.ThreadList{Threads: make([]wire.Thread, len(threads)), Paging: paging(page, total)}
@@ -49,7 +53,7 @@ func (g *Gateway) listThreads(x *exchange) error {
 
 // listMessages counts pages from the newest message and keeps each in the order of the conversation, unless asked for an order.
 func (g *Gateway) listMessages(x *exchange) error {
-	thread, err := g.thread(x, "get")
+	thread, err := g.Service.Thread(x.Context(), x.caller, x.threadRef())
 	if err != nil {
 		return err
 	}

@@ -35,9 +35,6 @@ type openCall struct {
 }
 
 func parseMessages(messages field) ([]chat.Message, error) {
-	if !messages.given() {
-		return nil, messages.refuse("is required")
-	}
 	items, err := messages.oneOrMany(maxMessages)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/schema"
+	"github.com/offstage-dev/offstage/internal/service"
 )
 
 const defaultMaxIdle = 5 * time.Minute
@@ -19,8 +20,8 @@ const defaultMaxIdle = 5 * time.Minute
 type runRequest struct {
 	messages field
 	runID    string
-	// thread has no id if the request has no memory.
-	thread    threadRequest
+	// thread has no name if the request has no memory.
+	thread    service.ThreadRequest
 	untilIdle bool
 	maxIdle   time.Duration
 	context   json.RawMessage
@@ -32,7 +33,7 @@ type runRequest struct {
 
 // readers lists every option of a run. It is the one place that knows their names.
 func (r *runRequest) readers() readers {
-	r.messages.path, r.maxIdle = "messages", defaultMaxIdle
+	r.maxIdle = defaultMaxIdle
 	options := &r.options
 	return readers{
 		"messages":          func(f field) error { r.messages = f; return nil },
@@ -76,20 +77,23 @@ func (r *runRequest) readers() readers {
 func (r *runRequest) readMemory(memory field) error {
 	thread := &r.thread
 	if err := memory.read(readers{
-		"resource": idInto(&thread.resource),
+		"resource": idInto(&thread.Resource),
 		"options":  instead("set memory.lastMessages in the Agent"),
 		"thread": func(f field) error {
 			if !f.IsObject() {
-				return idInto(&thread.id)(f)
+				return idInto(&thread.Name)(f)
 			}
-			known := thread.readers()
-			known["id"], known["createdAt"], known["updatedAt"], known["namespace"], known["agentId"] = idInto(&thread.id), ignore, ignore, ignore, ignore
+			known := threadReaders(thread)
+			known["id"] = idInto(&thread.Name)
+			for _, key := range []string{"createdAt", "updatedAt", "namespace", "agentId"} {
+				known[key] = ignore
+			}
 			return f.read(known)
 		},
 	}); err != nil {
 		return err
 	}
-	if thread.id == "" {
+	if thread.Name == "" {
 		return badRequest("memory.thread", "is required, as a string or an object with an id")
 	}
 	if own, outer := memory.get("thread").get("resourceId"), memory.get("resource"); own.given() && outer.given() && own.Str != outer.Str {

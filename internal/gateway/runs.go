@@ -3,10 +3,9 @@ package gateway
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 
-	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
@@ -15,7 +14,7 @@ import (
 var runStatuses = []string{"pending", "running", "suspended", "completed", "failed", "cancelled"}
 
 func (g *Gateway) listRuns(x *exchange) (err error) {
-	if err := g.authorize(x, "list", resourceRuns, ""); err != nil {
+	if err := x.authorizeList(service.Runs); err != nil {
 		return err
 	}
 	query := x.URL.Query()
@@ -38,8 +37,17 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	return x.reply(http.StatusOK, list)
 }
 
+// runRef names a run, which must be of the agent in the path if there is one.
+func (x *exchange) runRef(id string) service.RunRef {
+	return service.RunRef{Namespace: x.namespace, ID: id, Agent: x.PathValue("agent")}
+}
+
+func (g *Gateway) run(x *exchange, id string) (*store.Run, error) {
+	return g.Service.Run(x.Context(), x.caller, x.runRef(id))
+}
+
 func (g *Gateway) getRun(x *exchange) error {
-	run, err := g.existingRun(x, "get", x.PathValue("run"))
+	run, err := g.run(x, x.PathValue("run"))
 	if err != nil {
 		return err
 	}
@@ -56,7 +64,7 @@ func (g *Gateway) replyRun(x *exchange, run *store.Run) error {
 
 // replayRun serves a run's stream to EventSource, which reconnects after every end until it gets a 204.
 func (g *Gateway) replayRun(x *exchange) error {
-	run, err := g.existingRun(x, "get", x.PathValue("run"))
+	run, err := g.run(x, x.PathValue("run"))
 	if err != nil {
 		return err
 	}
@@ -68,16 +76,15 @@ func (g *Gateway) replayRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	over, overErr := g.nothingLeft(run.ID, cursor)
-	foreign, err := g.beyondLog(cursor)
-	if err := cmp.Or(overErr, err); err != nil {
+	over, err := g.Service.NothingLeft(x.Context(), run, cursor)
+	if err != nil {
 		return err
 	}
-	if over && !foreign {
+	if over {
 		x.response.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	return g.streamFrom(x, run.ID, cursor, 0, time.Duration(maxIdleMs)*time.Millisecond)
+	return g.streamFrom(x, run, cursor, 0, time.Duration(maxIdleMs)*time.Millisecond)
 }
 
 type observeRequest struct {
@@ -95,7 +102,7 @@ func (g *Gateway) observeRun(x *exchange) error {
 	if err := cmp.Or(x.decode(request.readers()), cursorErr); err != nil {
 		return err
 	}
-	run, err := g.existingRun(x, "get", request.runID)
+	run, err := g.run(x, request.runID)
 	if err != nil {
 		return err
 	}
@@ -103,49 +110,23 @@ func (g *Gateway) observeRun(x *exchange) error {
 		// A client that reconnects sends its first body again.
 		request.offset = 0
 	}
-	return g.streamFrom(x, run.ID, cursor, request.offset, 0)
-}
-
-// nothingLeft reports whether a run's stream has ended with no chunk after a cursor.
-func (g *Gateway) nothingLeft(run string, cursor int64) (bool, error) {
-	events, _, err := g.Store.RunEvents(run, cursor)
-	if err != nil || len(events) == 0 || slices.ContainsFunc(events, func(event store.Event) bool { return event.Marker == "" }) {
-		return false, err
-	}
-	last := events[len(events)-1]
-	if last.Marker == store.MarkerFollow {
-		return g.nothingLeft(string(last.Body), max(cursor, last.ID))
-	}
-	return last.Marker == store.MarkerEnd, nil
-}
-
-// stopRun cancels the run in the path, and returns it as it was before.
-func (g *Gateway) stopRun(x *exchange) (*store.Run, error) {
-	run, err := g.existingRun(x, "patch", x.PathValue("run"))
-	if err != nil {
-		return nil, err
-	}
-	return run, g.Ledger.StopRun(run.ID, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "cancelled by "+x.user.GetName())
+	return g.streamFrom(x, run, cursor, request.offset, 0)
 }
 
 func (g *Gateway) cancelRun(x *exchange) error {
-	run, err := g.stopRun(x)
+	run, _, err := g.Service.CancelRun(x.Context(), x.caller, x.runRef(x.PathValue("run")))
 	if err != nil {
-		return err
-	}
-	if run, err = g.Store.Run(run.ID); err != nil {
 		return err
 	}
 	return g.replyRun(x, run)
 }
 
 func (g *Gateway) abortRun(x *exchange) error {
-	run, err := g.stopRun(x)
-	if err != nil && asProblem(err).status == http.StatusNotFound {
-		// An abort can overtake the request that starts its run. Mastra's client asks again after false, but not after a 404.
-		return x.reply(http.StatusOK, wire.Abort{})
-	} else if err != nil {
+	_, stopped, err := g.Service.CancelRun(x.Context(), x.caller, x.runRef(x.PathValue("run")))
+	// An abort can overtake the request that starts its run. Mastra's client asks again after false, but not
+	// after a 404.
+	if err != nil && asProblem(err).status != http.StatusNotFound {
 		return err
 	}
-	return x.reply(http.StatusOK, wire.Abort{Aborted: run.Open() || run.HasOpenTasks()})
+	return x.reply(http.StatusOK, wire.Abort{Aborted: stopped})
 }

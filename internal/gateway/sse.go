@@ -1,48 +1,27 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/service"
 )
-
-// sink takes the chunks of a stream.
-type sink interface {
-	// chunk takes one chunk. One with the id 0 is for this reader alone, and is not in the log.
-	chunk(id int64, data []byte)
-	// flush is called before each wait, and heartbeat when a wait is long.
-	flush() error
-	heartbeat()
-}
-
-// deliver hands on those of an event's chunks that come after a cursor.
-func deliver(to sink, event store.Event, after int64) {
-	id := event.ID - int64(bytes.Count(event.Body, []byte("\n")))
-	for data := range bytes.SplitSeq(event.Body, []byte("\n")) {
-		if id > after {
-			to.chunk(id, data)
-		}
-		id++
-	}
-}
 
 // skipper is a sink that drops the first chunks of the log.
 type skipper struct {
-	sink
+	service.Sink
 	count int32
 }
 
-func (s *skipper) chunk(id int64, data []byte) {
+func (s *skipper) Event(id int64, data []byte) {
 	if id != 0 && s.count > 0 {
 		s.count--
 		return
 	}
-	s.sink.chunk(id, data)
+	s.Sink.Event(id, data)
 }
 
 // eventStream is a sink that writes server-sent events.
@@ -51,42 +30,45 @@ type eventStream struct {
 	pending  []byte
 }
 
-func (x *exchange) openEventStream() *eventStream {
-	header := x.response.Header()
-	header.Set("Cache-Control", "no-cache, no-transform")
-	header.Set("X-Accel-Buffering", "no")
-	x.begin(http.StatusOK, "text/event-stream")
-	return &eventStream{exchange: x}
+// serveEvents answers with the stream that follow delivers. A stream that ends without [DONE] was cut off.
+func (x *exchange) serveEvents(follow func(service.Sink) error) error {
+	stream := &eventStream{exchange: x}
+	if err := follow(stream); err != nil {
+		return err
+	}
+	stream.Event(0, []byte("[DONE]"))
+	return stream.Flush()
 }
 
-// chunk gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line.
-func (s *eventStream) chunk(id int64, data []byte) {
+func (s *eventStream) Begin() {
+	header := s.exchange.response.Header()
+	header.Set("Cache-Control", "no-cache, no-transform")
+	header.Set("X-Accel-Buffering", "no")
+	s.exchange.begin(http.StatusOK, "text/event-stream")
+}
+
+// Event gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line.
+func (s *eventStream) Event(id int64, data []byte) {
 	s.pending = append(append(append(s.pending, "data: "...), data...), "\n\n"...)
 	if id != 0 {
-		s.mark(id)
+		s.Mark(id)
 	}
 }
 
-// mark sets the id from which the client would resume.
-func (s *eventStream) mark(id int64) {
+// Mark sets the id from which the client would resume.
+func (s *eventStream) Mark(id int64) {
 	s.pending = append(strconv.AppendInt(append(s.pending, "id: "...), id, 10), "\n\n"...)
 }
 
-func (s *eventStream) heartbeat() { s.pending = append(s.pending, ": heartbeat\n\n"...) }
+func (s *eventStream) Heartbeat() { s.pending = append(s.pending, ": heartbeat\n\n"...) }
 
-func (s *eventStream) flush() error {
+func (s *eventStream) Flush() error {
 	if err := s.exchange.write(s.pending); err != nil {
 		return err
 	}
 	control := http.NewResponseController(s.exchange.response)
 	s.pending = nil
-	return cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{}))
-}
-
-// done tells the client that there is no more to come. A stream that ends without it was cut off.
-func (s *eventStream) done() error {
-	s.chunk(0, []byte("[DONE]"))
-	return s.flush()
+	return clientGone(cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

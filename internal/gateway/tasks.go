@@ -1,17 +1,13 @@
 package gateway
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
@@ -20,7 +16,7 @@ import (
 var taskStatuses = []string{"pending", "running", "suspended", "completed", "failed", "cancelled", "timed_out"}
 
 func (g *Gateway) listTasks(x *exchange) error {
-	if err := g.authorize(x, "list", resourceTasks, ""); err != nil {
+	if err := x.authorizeList(service.Tasks); err != nil {
 		return err
 	}
 	filter, err := x.taskFilter()
@@ -60,14 +56,12 @@ func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
 	return filter, err
 }
 
-// task returns the task in the path, if the caller may use a verb on it.
-func (g *Gateway) task(x *exchange, verb string) (*store.Call, error) {
-	name := x.PathValue("task")
-	if err := g.authorize(x, verb, resourceTasks, name); err != nil {
-		return nil, err
-	}
-	call, err := g.Store.Task(types.NamespacedName{Namespace: x.namespace, Name: name})
-	return call, orNotFound(err, "task", name)
+func (x *exchange) taskRef() service.TaskRef {
+	return service.TaskRef{Namespace: x.namespace, Name: x.PathValue("task")}
+}
+
+func (g *Gateway) task(x *exchange) (*store.Call, error) {
+	return g.Service.Task(x.Context(), x.caller, x.taskRef())
 }
 
 func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
@@ -79,7 +73,7 @@ func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
 }
 
 func (g *Gateway) getTask(x *exchange) error {
-	call, err := g.task(x, "get")
+	call, err := g.task(x)
 	if err != nil {
 		return err
 	}
@@ -88,7 +82,7 @@ func (g *Gateway) getTask(x *exchange) error {
 
 // getResult serves a task's result alone, whatever its size.
 func (g *Gateway) getResult(x *exchange) error {
-	call, err := g.task(x, "get")
+	call, err := g.task(x)
 	if err != nil {
 		return err
 	}
@@ -103,60 +97,25 @@ func (g *Gateway) getResult(x *exchange) error {
 }
 
 func (g *Gateway) cancelTask(x *exchange) error {
-	call, err := g.task(x, "patch")
+	call, err := g.Service.CancelTask(x.Context(), x.caller, x.taskRef())
 	if err != nil {
-		return err
-	}
-	if err := g.Ledger.CancelCall(call.ID, fmt.Sprintf("cancelled by %s", x.user.GetName())); err != nil {
-		return err
-	}
-	if call, err = g.Store.Call(call.ID); err != nil {
 		return err
 	}
 	return g.replyTask(x, call)
 }
 
 func (g *Gateway) resumeTask(x *exchange) error {
-	call, err := g.task(x, "patch")
+	call, err := g.Service.AnswerTask(x.Context(), x.caller, x.taskRef(), deferredBody(x, answerReaders))
 	if err != nil {
-		return err
-	}
-	var body wire.Resume
-	if err := x.decode(answerReaders(&body)); err != nil {
-		return err
-	}
-	if err := completeAnswer(&body, call); err != nil {
-		return err
-	}
-	if call, _, err = g.Ledger.Answer(call.ID, body.Suspension, body.ResumeData, x.user.GetName()); err != nil {
 		return err
 	}
 	return g.replyTask(x, call)
 }
 
-func answerReaders(answer *wire.Resume) readers {
+func answerReaders(answer *service.Answer) readers {
 	return readers{
-		"resumeData":  func(f field) error { answer.ResumeData = f.value(); return nil },
+		"resumeData":  func(f field) error { answer.Data = f.value(); return nil },
 		"suspension":  countInto(&answer.Suspension, 0),
 		"suspendedAt": into(&answer.SuspendedAt),
 	}
-}
-
-// completeAnswer turns the time of a suspension into its number, and no data into null.
-func completeAnswer(answer *wire.Resume, call *store.Call) error {
-	if answer.ResumeData == nil {
-		answer.ResumeData = json.RawMessage("null")
-	}
-	if answer.SuspendedAt == "" {
-		return nil
-	}
-	at, err := time.Parse(time.RFC3339, answer.SuspendedAt)
-	if err != nil {
-		return badRequest("suspendedAt", "must be the time from the task's record, such as 2027-01-31T09:00:00.000Z")
-	}
-	if call.Suspension == nil || at.UnixMilli() != call.Suspension.At.UnixMilli() {
-		return conflict("suspendedAt is not the time of the latest suspension of task %q", call.Name)
-	}
-	answer.Suspension = call.Suspension.Number
-	return nil
 }

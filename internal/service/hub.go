@@ -1,4 +1,4 @@
-package gateway
+package service
 
 import (
 	"sync"

@@ -1,12 +1,15 @@
-package gateway
+package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/view"
@@ -15,36 +18,81 @@ import (
 
 // follower is one reader's place on a run's stream.
 type follower struct {
-	*Gateway
-	to     sink
+	*Service
+	to     Sink
 	cursor int64
 	// maxIdle ends the stream after that long with no chunk, between turns. 0 means never.
 	maxIdle time.Duration
 }
 
-// streamFrom serves a run's stream from a cursor to its end, less its first skip chunks.
-func (g *Gateway) streamFrom(x *exchange, run string, cursor int64, skip int32, maxIdle time.Duration) error {
-	foreign, err := g.beyondLog(cursor)
-	if err != nil {
+// FollowRun delivers a run's stream from a cursor to its end. Unless maxIdle is 0, it ends early after that long
+// with no event between turns.
+func (s *Service) FollowRun(ctx context.Context, run *store.Run, cursor int64, maxIdle time.Duration, to Sink) error {
+	_, err := s.followRun(ctx, run.ID, cursor, maxIdle, to)
+	return err
+}
+
+// FollowResumed delivers all that follows from an answer: the stream of the run that waits for the task, or if none
+// does, the task's own events until it ends or suspends again.
+func (s *Service) FollowResumed(ctx context.Context, resumed *Resumed, maxIdle time.Duration, to Sink) error {
+	call := resumed.Task
+	run := call.Follower
+	if call.Mode == store.ModeAwaited {
+		run = call.Origin.Run
+	}
+	if run != "" {
+		_, err := s.followRun(ctx, run, resumed.cursor, maxIdle, to)
 		return err
 	}
-	stream := x.openEventStream()
+	return s.newTaskReader(to, call.Scope(), resumed.cursor).follow(ctx, func() (bool, error) {
+		call, err := s.Store.Call(call.ID)
+		return err == nil && (!call.Open() || call.Phase == v1alpha1.PhaseSuspended), err
+	})
+}
+
+// followRun returns the id of the last run that it read.
+func (s *Service) followRun(
+	ctx context.Context, run string, cursor int64, maxIdle time.Duration, to Sink,
+) (last string, err error) {
+	foreign, err := s.beyondLog(cursor)
+	if err != nil {
+		return "", err
+	}
+	to.Begin()
 	if foreign {
 		cursor = 0
-		stream.chunk(0, resync("the log does not reach to this cursor; the run's stream follows from its start"))
+		to.Event(0, resync("the log does not reach to this cursor; the run's stream follows from its start"))
 	}
-	if _, err := (&follower{Gateway: g, to: &skipper{stream, skip}, cursor: cursor, maxIdle: maxIdle}).follow(x.Context(), run); err != nil {
-		return err
+	return (&follower{Service: s, to: to, cursor: cursor, maxIdle: maxIdle}).follow(ctx, run)
+}
+
+// NothingLeft reports whether FollowRun would end at once, with nothing to deliver.
+func (s *Service) NothingLeft(_ context.Context, run *store.Run, cursor int64) (bool, error) {
+	over, overErr := s.nothingLeft(run.ID, cursor)
+	foreign, err := s.beyondLog(cursor)
+	return over && !foreign, cmp.Or(overErr, err)
+}
+
+// nothingLeft reports whether a run's stream has ended with no chunk after a cursor.
+func (s *Service) nothingLeft(run string, cursor int64) (bool, error) {
+	events, _, err := s.Store.RunEvents(run, cursor)
+	isChunk := func(event store.Event) bool { return event.Marker == "" }
+	if err != nil || len(events) == 0 || slices.ContainsFunc(events, isChunk) {
+		return false, err
 	}
-	return stream.done()
+	last := events[len(events)-1]
+	if last.Marker == store.MarkerFollow {
+		return s.nothingLeft(string(last.Body), max(cursor, last.ID))
+	}
+	return last.Marker == store.MarkerEnd, nil
 }
 
 // beyondLog reports whether a cursor comes from another database, or from this one before it was restored.
-func (g *Gateway) beyondLog(cursor int64) (bool, error) {
+func (s *Service) beyondLog(cursor int64) (bool, error) {
 	if cursor == 0 {
 		return false, nil
 	}
-	bounds, err := g.Store.Bounds()
+	bounds, err := s.Store.Bounds()
 	return cursor > bounds.Head, err
 }
 
@@ -66,7 +114,7 @@ func (f *follower) follow(ctx context.Context, run string) (string, error) {
 func (f *follower) followOne(ctx context.Context, id string) (next string, err error) {
 	subscription := f.hub.subscribe(id)
 	defer subscription.cancel()
-	heartbeat := time.NewTicker(f.Options.Heartbeat)
+	heartbeat := time.NewTicker(f.Heartbeat)
 	defer heartbeat.Stop()
 	for {
 		last, err := f.catchUp(id)
@@ -99,7 +147,7 @@ func (f *follower) catchUp(id string) (last store.Event, err error) {
 			// The end of the stream shares this write.
 			return last, nil
 		}
-		if err := f.to.flush(); err != nil {
+		if err := f.to.Flush(); err != nil {
 			return last, err
 		}
 	}
@@ -120,14 +168,14 @@ func (f *follower) wait(ctx context.Context, id string, wake <-chan struct{}, he
 		case <-wake:
 			return false, nil
 		case <-heartbeat:
-			f.to.heartbeat()
+			f.to.Heartbeat()
 		case <-idle:
 			timedOut = true
 		}
 		run, err := f.Store.Run(id)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-			f.to.chunk(0, resync("the run was deleted, and the rest of its stream with it"))
+			f.to.Event(0, resync("the run was deleted, and the rest of its stream with it"))
 			return true, nil
 		case err != nil:
 			return true, err
@@ -136,12 +184,12 @@ func (f *follower) wait(ctx context.Context, id string, wake <-chan struct{}, he
 			if unread, _, err := f.Store.RunEvents(id, f.cursor); err != nil || len(unread) > 0 && unread[len(unread)-1].ID > f.cursor {
 				return false, err
 			}
-			f.to.chunk(0, view.Chunk(run.RunID, wire.ChunkIdleTimeout, wire.Notice{
+			f.to.Event(0, view.Chunk(run.RunID, wire.ChunkIdleTimeout, wire.Notice{
 				Message: fmt.Sprintf("nothing happened for maxIdleMs (%d); the run goes on, and a request with its runId attaches to it", f.maxIdle.Milliseconds()),
 			}))
 			return true, nil
 		}
-		if err := f.to.flush(); err != nil {
+		if err := f.to.Flush(); err != nil {
 			return true, err
 		}
 	}

@@ -1,4 +1,4 @@
-package gateway
+package jsonvalue
 
 import (
 	"encoding/json"
@@ -7,8 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// firstDifference returns the first key of the object wanted that the object have lacks or has with another value.
-func firstDifference(wanted, have json.RawMessage) string {
+// FirstDifference returns the first key of the object wanted that the object have lacks or has with another
+// value.
+func FirstDifference(wanted, have json.RawMessage) string {
 	had := gjson.ParseBytes(have).Map()
 	for key, value := range gjson.ParseBytes(wanted).ForEach {
 		if !reflect.DeepEqual(value.Value(), had[key.Str].Value()) {

@@ -1,0 +1,153 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// ResumeRequest answers a task by way of its run.
+type ResumeRequest struct {
+	// Run names the run. It may repeat the run's options, context and thread, but not change them.
+	// With UntilIdle, a new run takes over a background task that no run follows any more.
+	Run RunRequest
+	// ToolCallID or Task chooses among several suspended tasks.
+	ToolCallID, Task string
+	Answer           Answer
+}
+
+// Resumed is a task that has been answered. FollowResumed delivers what comes of that.
+type Resumed struct {
+	Task *store.Call
+	// cursor is where the log was just before the answer.
+	cursor int64
+}
+
+// Resume answers a run's suspended task.
+func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequest) (*Resumed, error) {
+	run, err := s.Run(ctx, caller, request.Run.RunRef)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkUnchanged(run, &request.Run); err != nil {
+		return nil, err
+	}
+	call, err := s.suspendedCall(run, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := caller.Authorize(ctx, Action{"patch", Tasks, request.Run.Namespace, call.Name}); err != nil {
+		return nil, err
+	}
+	answer := request.Answer
+	if err := answer.complete(call); err != nil {
+		return nil, err
+	}
+	// The suspension that was found is the one answered, even if another has opened since.
+	open := call.Suspension.Number
+	if cmp.Or(answer.Suspension, open) != open {
+		return nil, Errorf(Conflict, "the open suspension of task %q is %d, not %d", call.Name, open, answer.Suspension)
+	}
+	if err := ledger.CheckAnswer(call, answer.Data); err != nil {
+		return nil, err
+	}
+	if request.Run.UntilIdle && call.Mode == store.ModeBackground && call.Follower == "" {
+		if err := s.takeOverTask(ctx, caller, &request.Run, run, call); err != nil {
+			return nil, err
+		}
+	}
+	call, head, err := s.Ledger.Answer(call.ID, open, answer.Data, caller.Name())
+	if err != nil {
+		return nil, err
+	}
+	return &Resumed{Task: call, cursor: head}, nil
+}
+
+// checkUnchanged refuses an option that differs from the run's own, which would otherwise be ignored.
+func (s *Service) checkUnchanged(run *store.Run, request *RunRequest) error {
+	runContext, err := s.Store.Load(run.Context)
+	if err != nil {
+		return err
+	}
+	options := request.Options
+	// The choice bound the first step alone, and the instructions may have had others added.
+	options.ToolChoice = ""
+	if strings.HasPrefix(run.Options.Instructions, options.Instructions) {
+		options.Instructions = ""
+	}
+	changed := jsonvalue.FirstDifference(jsonvalue.Encode(options), jsonvalue.Encode(run.Options))
+	switch thread := request.Thread; {
+	case jsonvalue.FirstDifference(request.Context, runContext) != "":
+		changed = "context"
+	case thread.Name != "" && thread.Name != run.Thread.Name:
+		changed = "memory.thread"
+	case thread.Resource != "" && run.Thread.Resource != "" && thread.Resource != run.Thread.Resource:
+		changed = "memory.resource"
+	case changed == "":
+		return nil
+	}
+	return invalid(changed,
+		"differs from that of run %q, which keeps its own: leave it out, and put new data in resumeData", run.RunID)
+}
+
+// suspendedCalls returns the suspended tasks that a run made or follows.
+func (s *Service) suspendedCalls(run *store.Run) ([]*store.Call, error) {
+	calls, err := s.Store.OpenCalls(run.Thread.ID)
+	return slices.DeleteFunc(calls, func(call *store.Call) bool {
+		ofRun := call.Origin.Run == run.ID || call.Follower == run.ID
+		return !ofRun || call.Phase != v1alpha1.PhaseSuspended
+	}), err
+}
+
+// suspendedCall returns the one suspended task that a request means.
+func (s *Service) suspendedCall(run *store.Run, request *ResumeRequest) (*store.Call, error) {
+	calls, err := s.suspendedCalls(run)
+	calls = slices.DeleteFunc(calls, func(call *store.Call) bool {
+		otherCall := request.ToolCallID != "" && call.ToolCallID != request.ToolCallID
+		otherTask := request.Task != "" && call.Name != request.Task
+		return otherCall || otherTask
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(calls) == 0:
+		return nil, Errorf(Conflict, "run %q has no suspended task that fits the request", run.RunID)
+	case len(calls) > 1:
+		return nil, invalid("toolCallId",
+			"run %q has %d suspended tasks: name one with toolCallId or taskId", run.RunID, len(calls))
+	}
+	return calls[0], nil
+}
+
+// takeOverTask starts a run that follows a task of a finished one, with that one's options.
+func (s *Service) takeOverTask(
+	ctx context.Context, caller Caller, request *RunRequest, finished *store.Run, call *store.Call,
+) error {
+	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
+		return err
+	}
+	spec := v1alpha1.AgentRunSpec{
+		Agent: v1alpha1.ObjectName(finished.Agent), FollowTask: v1alpha1.ObjectName(call.Name),
+		UntilIdle: new(true), RunOptions: finished.Options,
+	}
+	spec.ToolChoice = ""
+	if call.Thread.Name != "" {
+		spec.Memory = &v1alpha1.RunMemory{Thread: call.Thread.Name, Resource: call.Thread.Resource}
+	}
+	runContext, err := s.Store.Load(finished.Context)
+	if err != nil {
+		return err
+	} else if runContext != nil {
+		spec.Context = &apiextensionsv1.JSON{Raw: runContext}
+	}
+	_, err = s.createRun(ctx, runObject(request, spec))
+	return err
+}

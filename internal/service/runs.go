@@ -1,0 +1,79 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// RunRef names a run by the id that clients know.
+type RunRef struct {
+	Namespace, ID string
+	// Agent is the one whose run it must be. Empty means any.
+	Agent string
+}
+
+// Run returns a run.
+func (s *Service) Run(ctx context.Context, caller Caller, ref RunRef) (*store.Run, error) {
+	return s.run(ctx, caller, "get", ref)
+}
+
+// CancelRun cancels a run and its tasks. It returns the run as it is now, and whether there was anything to cancel.
+func (s *Service) CancelRun(ctx context.Context, caller Caller, ref RunRef) (run *store.Run, stopped bool, err error) {
+	if run, err = s.run(ctx, caller, "patch", ref); err != nil {
+		return nil, false, err
+	}
+	stopped = run.Open() || run.HasOpenTasks()
+	err = s.Ledger.StopRun(run.ID, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, cancelledBy(caller))
+	if err != nil {
+		return nil, false, err
+	}
+	run, err = s.Store.Run(run.ID)
+	return run, stopped, err
+}
+
+func cancelledBy(caller Caller) string { return "cancelled by " + caller.Name() }
+
+// run returns a run, if the caller may use a verb on it.
+func (s *Service) run(ctx context.Context, caller Caller, verb string, ref RunRef) (*store.Run, error) {
+	if ref.ID == "" {
+		return nil, invalid("runId", "is required")
+	}
+	name := runName(ref.ID)
+	run, err := s.Store.RunKnownAs(ref.Namespace, ref.ID)
+	if err == nil {
+		name = run.Name
+	}
+	if err := caller.Authorize(ctx, Action{verb, Runs, ref.Namespace, name}); err != nil {
+		return nil, err
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		// Its object may be so new that no reconciler has seen it.
+		run, err = s.runFromObject(ctx, ref)
+	}
+	if err == nil && ref.Agent != "" && run.Agent != ref.Agent {
+		return nil, Errorf(Conflict, "run %q is a run of another agent", ref.ID)
+	}
+	return run, err
+}
+
+func (s *Service) runFromObject(ctx context.Context, ref RunRef) (*store.Run, error) {
+	object := &v1alpha1.AgentRun{}
+	switch err := s.Live.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: runName(ref.ID)}, object); {
+	case absent(err):
+		return nil, Errorf(NotFound, "run %q does not exist", ref.ID)
+	case err != nil:
+		return nil, err
+	case !object.Status.Phase.Final():
+		return s.Loop.Admit(ctx, object)
+	}
+	run, err := s.Store.Run(string(object.UID))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, Errorf(Gone, "run %q has finished, and this database has no record of it", ref.ID)
+	}
+	return run, err
+}

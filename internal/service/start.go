@@ -1,0 +1,55 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// RunRequest asks for a run of an agent. Its ID may be empty.
+type RunRequest struct {
+	RunRef
+	// Messages gives at least one. It is nil in a request that only attaches to a run.
+	Messages Deferred[[]chat.Message]
+	// Thread has no name if the run is to have no memory.
+	Thread    ThreadRequest
+	UntilIdle bool
+	// Context is a JSON object for the run's tools.
+	Context json.RawMessage
+	Timeout v1alpha1.Duration
+	// ExtraInstructions are added to those of Options, or else to the agent's.
+	ExtraInstructions string
+	Options           v1alpha1.RunOptions
+	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
+	Traceparent string
+}
+
+// Start starts the run that a request asks for. If its ID has a run already, it returns that one.
+func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
+	if request.ID != "" {
+		_, err := s.Store.RunKnownAs(request.Namespace, request.ID)
+		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
+			return s.Run(ctx, caller, request.RunRef)
+		}
+	}
+	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
+		return nil, err
+	}
+	spec, err := s.runSpec(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.createRun(ctx, runObject(request, spec))
+	if apierrors.IsAlreadyExists(err) {
+		return s.Run(ctx, caller, request.RunRef)
+	} else if err != nil {
+		return nil, err
+	}
+	return run, s.labelThread(run, request.Thread)
+}

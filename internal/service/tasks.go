@@ -1,0 +1,38 @@
+package service
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// TaskRef names a background task.
+type TaskRef = types.NamespacedName
+
+// Task returns a task.
+func (s *Service) Task(ctx context.Context, caller Caller, ref TaskRef) (*store.Call, error) {
+	return s.task(ctx, caller, "get", ref)
+}
+
+// CancelTask cancels a task, and returns it as it is now.
+func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef) (*store.Call, error) {
+	call, err := s.task(ctx, caller, "patch", ref)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Ledger.CancelCall(call.ID, cancelledBy(caller)); err != nil {
+		return nil, err
+	}
+	return s.Store.Call(call.ID)
+}
+
+// task returns a task, if the caller may use a verb on it.
+func (s *Service) task(ctx context.Context, caller Caller, verb string, ref TaskRef) (*store.Call, error) {
+	if err := caller.Authorize(ctx, Action{verb, Tasks, ref.Namespace, ref.Name}); err != nil {
+		return nil, err
+	}
+	call, err := s.Store.Task(ref)
+	return call, orNotFound(err, "task", ref.Name)
+}
