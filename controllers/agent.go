@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -12,18 +13,19 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 )
 
-// +kubebuilder:rbac:groups=offstage.dev,resources=agents/status,verbs=patch
+// +kubebuilder:rbac:groups=offstage.dev,resources=agents/status,verbs=update
 
 // AgentReconciler keeps the Ready condition of Agents current.
 type AgentReconciler struct {
 	Catalog *catalog.Catalog
+	Clock   clock.PassiveClock
 
-	client client.Client
+	mirror
 }
 
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *AgentReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	r.client = mgr.GetClient()
+	r.connect(mgr, r.Clock)
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Agent{}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue requestQueue) error {
@@ -49,6 +51,7 @@ func (r *AgentReconciler) enqueueAll(ctx context.Context, queue requestQueue) {
 func (r *AgentReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	agent := &v1alpha1.Agent{}
 	if err := r.client.Get(ctx, request.NamespacedName, agent); err != nil {
+		r.memos.Delete(request.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	before := agent.DeepCopy()
@@ -56,5 +59,5 @@ func (r *AgentReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 	if err != nil || equality.Semantic.DeepEqual(before.Status, agent.Status) {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, client.IgnoreNotFound(r.client.Status().Patch(ctx, agent, client.MergeFrom(before)))
+	return ctrl.Result{}, r.writeStatus(ctx, agent)
 }

@@ -3,12 +3,14 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,26 +33,30 @@ const (
 
 // TaskReconciler reconciles BackgroundTasks.
 type TaskReconciler struct {
-	Ledger    *ledger.Ledger
-	Retention Retention
+	Ledger *ledger.Ledger
+	Clock  clock.WithDelayedExecution
 
 	mirror
+	records  records[*store.Call]
 	recorder events.EventRecorder
 }
 
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *TaskReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	r.client, r.live, r.recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("offstage")
-	r.Ledger.Store.Observe(func(changes *store.Changes) {
-		for _, call := range changes.Calls {
-			if call.Mode != store.ModeInline {
-				r.enqueue(call.Key())
-			}
-		}
+	db := r.Ledger.Store
+	r.connect(mgr, r.Clock)
+	r.recorder = mgr.GetEventRecorder("offstage")
+	r.records = records[*store.Call]{
+		clock: r.Clock, read: db.Work.Task, names: db.TaskNames,
+		lifecycle: func(call *store.Call) *store.Lifecycle { return &call.Lifecycle },
+	}
+	db.Observe(func(changes *store.Changes) {
+		isInline := func(call *store.Call) bool { return call.Mode == store.ModeInline }
+		r.records.observe(slices.DeleteFunc(slices.Clone(changes.Calls), isInline), changes.Missed)
 	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.BackgroundTask{}).
-		WatchesRawSource(r.records(r.Ledger.Store.TaskNames)).
+		WatchesRawSource(r.records.source()).
 		WithOptions(mirrorOptions()).
 		Complete(r)
 }
@@ -58,11 +64,11 @@ func (r *TaskReconciler) SetupWithManager(mgr ctrl.Manager) error {
 // Reconcile brings one task's object and record together.
 func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var expected types.UID
-	call, err := r.Ledger.Store.Task(request.NamespacedName)
-	if err == nil {
-		expected = expectedUID(&call.Lifecycle)
-	} else if !errors.Is(err, store.ErrNotFound) {
+	call, err := r.records.get(request.NamespacedName)
+	if err != nil {
 		return ctrl.Result{}, err
+	} else if call != nil {
+		expected = expectedUID(&call.Lifecycle)
 	}
 	task := &v1alpha1.BackgroundTask{}
 	found, err := r.fetch(ctx, request.NamespacedName, task, expected)
@@ -74,7 +80,13 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 	case found == absent && (call == nil || !call.GoneAt.IsZero()):
 		return ctrl.Result{}, nil
 	case found == absent && expected != "":
-		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.ID))
+		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.Ref()))
+	case found == absent && call.Object == store.ObjectRefused:
+		return ctrl.Result{}, nil
+	case found == absent && call.Object == store.ObjectDelayed && r.until(call.ObjectAt) > 0:
+		return soonest(r.until(call.ObjectAt)), nil
+	case found == absent && call.Object == store.ObjectDelayed:
+		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.ExposeTask(call.Ref()))
 	case found == absent:
 		return r.create(ctx, call)
 	case call == nil && task.Status.Phase.Final():
@@ -82,8 +94,13 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		return r.expire(ctx, task, &store.Call{})
 	}
 
+	return r.sync(ctx, task, call)
+}
+
+// sync takes in what is new on an object, and brings its status up to date. call is nil if it has no record yet.
+func (r *TaskReconciler) sync(ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call) (_ ctrl.Result, err error) {
 	if call == nil || ledger.Behind(call, task) {
-		if call, err = r.observe(task); err != nil {
+		if call, err = r.observe(task, call); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
@@ -97,38 +114,44 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		task.Status = status
 		return ctrl.Result{}, r.writeStatus(ctx, task)
 	}
+	r.records.forget(call)
 	return r.expire(ctx, task, call)
 }
 
 func (r *TaskReconciler) create(ctx context.Context, call *store.Call) (ctrl.Result, error) {
-	run, err := r.Ledger.Store.Run(call.Origin.Run)
-	switch {
-	case errors.Is(err, store.ErrNotFound) || err == nil && !run.GoneAt.IsZero():
-		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.ID))
-	case err != nil:
+	run, err := r.Ledger.Store.CurrentRun(store.Ref{Conversation: call.Conversation, ID: call.Origin.Run})
+	if errors.Is(err, store.ErrNotFound) {
+		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.Ref()))
+	} else if err != nil {
 		return ctrl.Result{}, err
-	case run.UID == "":
+	}
+	owner, state := asOwner(&run.Lifecycle)
+	switch state {
+	case ownerDeleted:
+		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.Ref()))
+	case ownerPending:
 		return soonest(ownerWait), nil
 	}
-	task := newTaskObject(call, run)
+	task := newTaskObject(call, owner)
 	refused, err := r.createObject(ctx, task)
 	switch {
 	case apierrors.IsAlreadyExists(err):
 		return soonest(cacheGrace), nil
 	case refused:
-		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.AbandonTask(call.ID, "the API server refused the task's object: "+err.Error()))
+		ctrl.LoggerFrom(ctx).Error(err, "The API server refused a task's object")
+		err = ledger.IgnoreStale(r.Ledger.RefuseTaskObject(call.Ref(), "the API server refused the task's object: "+err.Error()))
 	case err == nil:
-		_, err = r.observe(task)
+		_, err = r.observe(task, call)
 	}
 	return ctrl.Result{}, err
 }
 
-func (r *TaskReconciler) observe(task *v1alpha1.BackgroundTask) (*store.Call, error) {
-	call, warnings, err := r.Ledger.ObserveTask(task)
-	for _, warning := range warnings {
+func (r *TaskReconciler) observe(task *v1alpha1.BackgroundTask, known *store.Call) (*store.Call, error) {
+	seen, err := r.Ledger.ObserveTask(task, known)
+	for _, warning := range seen.Warnings {
 		r.warn(task, "AnswerIgnored", warning)
 	}
-	return call, err
+	return seen.Call, err
 }
 
 // removeRefused takes refused answers off the object, so that a plain kubectl annotate can give the next.
@@ -151,7 +174,7 @@ func (r *TaskReconciler) removeRefused(ctx context.Context, task *v1alpha1.Backg
 	for _, warning := range warnings {
 		r.warn(task, "AnswerRefused", warning)
 	}
-	_, err := r.observe(task)
+	_, err := r.observe(task, call)
 	return err
 }
 
@@ -160,14 +183,14 @@ func (r *TaskReconciler) warn(task *v1alpha1.BackgroundTask, reason, note string
 }
 
 func (r *TaskReconciler) expire(ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call) (ctrl.Result, error) {
-	life, expires := r.Retention.lifeAfter(task, task.Spec.TTLAfterFinished, task.Status.Phase)
+	life, expires := lifeAfter(r.Ledger.Retention, task, task.Spec.TTLAfterFinished, task.Status.Phase)
 	if !expires {
 		return ctrl.Result{}, nil
 	}
-	if wait := time.Until(finishedAt(call.FinishedAt, task.Status.Progress).Add(life)); wait > 0 {
+	if wait := r.until(finishedAt(call.FinishedAt, task.Status.Progress).Add(life)); wait > 0 {
 		return soonest(wait), nil
 	}
-	if undelivered, err := r.Ledger.Store.HasDeliveries(call.ID); err != nil {
+	if undelivered, err := r.Ledger.Store.Work.HasDeliveries(call.ID); err != nil {
 		return ctrl.Result{}, err
 	} else if undelivered {
 		return soonest(callbackWait), nil

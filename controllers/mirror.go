@@ -7,17 +7,17 @@ import (
 	"errors"
 	"regexp"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -35,16 +35,20 @@ const (
 // deliberate matches the refusals of a quota, an admission policy and an admission webhook.
 var deliberate = regexp.MustCompile(`exceeded quota|denied (the )?request`)
 
-type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// mirror is what the reconcilers of runs and tasks share.
+// mirror reads and writes objects for a reconciler, and keeps it from acting on a cache that is behind its own writes.
 type mirror struct {
 	client       client.Client
 	live         client.Reader
-	queue        atomic.Pointer[requestQueue]
+	clock        clock.PassiveClock
 	memos        sync.Map
 	refusedSince sync.Map
 }
+
+func (m *mirror) connect(mgr ctrl.Manager, clock clock.PassiveClock) {
+	m.client, m.live, m.clock = mgr.GetClient(), mgr.GetAPIReader(), clock
+}
+
+func (m *mirror) until(t time.Time) time.Duration { return t.Sub(m.clock.Now()) }
 
 // mirrorOptions retry without end but never slowly, so that statuses catch up soon after an outage.
 func mirrorOptions() controller.Options {
@@ -66,25 +70,6 @@ type memo struct {
 func (m *mirror) memo(key types.NamespacedName) *memo {
 	known, _ := m.memos.LoadOrStore(key, &memo{})
 	return known.(*memo)
-}
-
-// enqueue has a name reconciled. Before the controller starts it does nothing, since records covers that time.
-func (m *mirror) enqueue(key types.NamespacedName) {
-	if queue := m.queue.Load(); queue != nil {
-		(*queue).Add(reconcile.Request{NamespacedName: key})
-	}
-}
-
-// records is a source of every name that has a record, and then of what enqueue is given.
-func (m *mirror) records(names func() ([]types.NamespacedName, error)) source.Source {
-	return source.Func(func(_ context.Context, queue requestQueue) error {
-		m.queue.Store(&queue)
-		keys, err := names()
-		for _, key := range keys {
-			m.enqueue(key)
-		}
-		return err
-	})
 }
 
 // presence is what is known of an object.
@@ -109,9 +94,9 @@ func (m *mirror) fetch(ctx context.Context, key types.NamespacedName, object cli
 	case expected == "" || err == nil && object.GetUID() == expected:
 		memo.seen, memo.missedAt = object.GetUID(), time.Time{}
 	case memo.seen != expected && memo.missedAt.IsZero():
-		memo.missedAt = time.Now()
+		memo.missedAt = m.clock.Now()
 		return unsure, nil
-	case memo.seen != expected && time.Since(memo.missedAt) < cacheGrace:
+	case memo.seen != expected && m.clock.Since(memo.missedAt) < cacheGrace:
 		return unsure, nil
 	default:
 		err = m.live.Get(ctx, key, object)
@@ -136,24 +121,26 @@ func mayOverwrite(record *store.Lifecycle, written v1alpha1.Phase) bool {
 	return !written.Final() || written == record.Phase && !record.Adopted
 }
 
-// writeDelay returns how long a status may wait. Short work thus costs one write, as its Running status is never due.
+// writeDelay returns how long a status may wait. Work that ends within the delay never has Running written, which
+// saves one API write.
 func (m *mirror) writeDelay(record *store.Lifecycle, written v1alpha1.Phase, runningDelay time.Duration) time.Duration {
 	lastWrite := m.memo(record.Key()).writtenAt
 	switch {
-	case record.Phase == v1alpha1.PhaseSuspended:
+	case record.Phase == v1alpha1.PhaseSuspended, record.Object == store.ObjectLate && lastWrite.IsZero():
 		return 0
 	case record.Phase == written && lastWrite.After(record.PhaseAt):
-		return time.Until(lastWrite.Add(progressInterval))
+		return m.until(lastWrite.Add(progressInterval))
 	case record.Phase == written:
-		return time.Until(record.PhaseAt.Add(progressInterval))
+		return m.until(record.PhaseAt.Add(progressInterval))
 	case record.Phase == v1alpha1.PhaseRunning && written != v1alpha1.PhaseSuspended:
-		return time.Until(record.PhaseAt.Add(runningDelay))
+		return m.until(record.PhaseAt.Add(runningDelay))
 	default:
 		return 0
 	}
 }
 
-// writeStatus writes under the object's resource version. After a conflict the newer object brings another reconcile.
+// writeStatus is the one way in which a status is written. It writes under the object's resource version.
+// After a conflict the newer object brings another reconcile.
 func (m *mirror) writeStatus(ctx context.Context, object client.Object) error {
 	err := m.write(object, func() error { return m.client.Status().Update(ctx, object) })
 	if apierrors.IsConflict(err) {
@@ -167,7 +154,7 @@ func (m *mirror) write(object client.Object, write func() error) error {
 	err := write()
 	if err == nil && object.GetResourceVersion() != before {
 		memo := m.memo(client.ObjectKeyFromObject(object))
-		memo.replaced, memo.writtenAt = before, time.Now()
+		memo.replaced, memo.writtenAt = before, m.clock.Now()
 	}
 	return err
 }
@@ -182,8 +169,8 @@ func (m *mirror) createObject(ctx context.Context, object client.Object) (refuse
 		refused = true
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		// An API server that has just started says this of everything.
-		since, _ := m.refusedSince.LoadOrStore(key, time.Now())
-		if refused = time.Since(since.(time.Time)) > refusalPatience; !refused {
+		since, _ := m.refusedSince.LoadOrStore(key, m.clock.Now())
+		if refused = m.clock.Since(since.(time.Time)) > refusalPatience; !refused {
 			return false, err
 		}
 	}

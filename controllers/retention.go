@@ -8,27 +8,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/ledger"
 )
 
 // callbackWait is how soon an object that is due to go is looked at again, while its callbacks are undelivered.
 const callbackWait = 2 * time.Second
 
-// Retention is how long the objects that Offstage created stay after they have finished.
-type Retention struct {
-	Completed, Other time.Duration
-}
-
-func (r Retention) of(phase v1alpha1.Phase) time.Duration {
-	if phase == v1alpha1.PhaseCompleted {
-		return r.Completed
-	}
-	return r.Other
-}
-
 // lifeAfter returns how long a finished object stays, unless that is for ever.
-func (r Retention) lifeAfter(object client.Object, ttl v1alpha1.Duration, phase v1alpha1.Phase) (life time.Duration, expires bool) {
+func lifeAfter(
+	retention ledger.Retention, object client.Object, ttl v1alpha1.Duration, phase v1alpha1.Phase,
+) (life time.Duration, expires bool) {
 	_, ours := object.GetLabels()[v1alpha1.LabelCreatedBy]
-	return ttl.Or(r.of(phase)), phase.Final() && (ours || ttl != "")
+	return ttl.Or(retention.Of(phase)), phase.Final() && (ours || ttl != "")
 }
 
 // finishedAt prefers the record's time, since a status has only whole seconds.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -33,21 +34,35 @@ func progressOf(record *store.Lifecycle, generation int64) v1alpha1.Progress {
 	if record.Open() {
 		finished.Status, finished.Message, finished.LastTransitionTime = metav1.ConditionFalse, "", seconds(record.CreatedAt)
 	}
+	// Flux and kstatus read these three.
+	ready := finished
+	ready.Type, ready.Status, ready.Message = v1alpha1.ConditionReady, metav1.ConditionFalse, ""
+	conditions := []metav1.Condition{phase, finished}
+	switch abnormal := phase; {
+	case record.Phase == v1alpha1.PhaseCompleted:
+		ready.Status = metav1.ConditionTrue
+	case record.Open():
+		abnormal.Type, abnormal.LastTransitionTime = v1alpha1.ConditionReconciling, seconds(record.CreatedAt)
+		conditions = append(conditions, abnormal)
+	default:
+		abnormal.Type = v1alpha1.ConditionStalled
+		conditions = append(conditions, abnormal)
+	}
 	return v1alpha1.Progress{
 		Phase: record.Phase, Reason: record.Reason, Message: record.Message, ObservedGeneration: generation,
-		Conditions: []metav1.Condition{phase, finished}, StartedAt: optional(record.StartedAt), FinishedAt: optional(record.FinishedAt),
+		Conditions: append(conditions, ready), StartedAt: optional(record.StartedAt), FinishedAt: optional(record.FinishedAt),
 	}
 }
 
 // fit returns a value as an object can hold it: whole, or as a preview.
-func fit(value store.Value) (*apiextensionsv1.JSON, *v1alpha1.Preview) {
+func fit(value payload.Value) (*apiextensionsv1.JSON, *v1alpha1.Preview) {
 	if value.JSON == nil {
 		return nil, value.Preview
 	}
 	// The API server refuses some valid JSON, such as 1e999.
 	var decoded any
 	if kubejson.Unmarshal(value.JSON, &decoded) != nil {
-		return nil, store.PreviewOf(value.JSON)
+		return nil, payload.PreviewOf(value.JSON)
 	}
 	return &apiextensionsv1.JSON{Raw: value.JSON}, nil
 }
@@ -90,7 +105,7 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 	}
 	raw, err := db.Load(run.Text)
 	text := jsonvalue.Text(raw)
-	if status.Text = jsonvalue.Head(text, store.InlineBytes); len(status.Text) < len(text) {
+	if status.Text = jsonvalue.Head(text, payload.InlineBytes); len(status.Text) < len(text) {
 		status.TextBytes = int64(len(text))
 	}
 	return status, err

@@ -6,15 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
-	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/payload"
 )
 
 // +kubebuilder:rbac:groups=offstage.dev,resources=tools/status,verbs=update
@@ -22,20 +23,23 @@ import (
 // maxDefinitionsBytes keeps a Tool with a large MCP server well within what etcd takes.
 const maxDefinitionsBytes = 256 << 10
 
-// ToolReconciler keeps the status of Tools current, and their runners in step with them.
+// ToolReconciler keeps the status of Tools current.
 type ToolReconciler struct {
 	Catalog *catalog.Catalog
+	Clock   clock.PassiveClock
 
 	mirror
+	trigger
 }
 
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *ToolReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	r.client, r.Catalog.ToolChanged = mgr.GetClient(), r.enqueue
+	r.connect(mgr, r.Clock)
+	r.Catalog.ToolChanged = r.enqueue
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.Tool{}).
 		WatchesMetadata(catalog.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.usersOf)).
-		WatchesRawSource(r.records(func() ([]types.NamespacedName, error) { return nil, nil })).
+		WatchesRawSource(source.Func(r.start)).
 		Complete(r)
 }
 
@@ -73,7 +77,7 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 	tool := &v1alpha1.Tool{}
 	if err := r.client.Get(ctx, request.NamespacedName, tool); apierrors.IsNotFound(err) {
 		r.memos.Delete(request.NamespacedName)
-		return ctrl.Result{}, r.Catalog.ForgetTool(ctx, request.NamespacedName)
+		return ctrl.Result{}, nil
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -94,7 +98,7 @@ func abridge(definitions []v1alpha1.ToolDefinition) []v1alpha1.ToolDefinition {
 	}
 	abridged := make([]v1alpha1.ToolDefinition, len(definitions))
 	for i, definition := range definitions {
-		room := min(store.InlineBytes, maxDefinitionsBytes/len(definitions))
+		room := min(payload.InlineBytes, maxDefinitionsBytes/len(definitions))
 		abridged[i] = v1alpha1.ToolDefinition{Name: definition.Name, Description: jsonvalue.Head(definition.Description, room)}
 	}
 	return abridged

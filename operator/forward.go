@@ -24,7 +24,7 @@ func shimAddress(host string, options pod.Options) string {
 
 // forwardShims passes the connections of shims on to the leader, unread, until stop is called.
 // A shim whose connection is dropped tries again.
-func forwardShims(ctx context.Context, options pod.Options, leadership store.Leadership) (stop func(), err error) {
+func forwardShims(ctx context.Context, options pod.Options, replicas store.Replicas) (stop func(), err error) {
 	if options.ShimImage == "" {
 		return func() {}, nil
 	}
@@ -36,7 +36,7 @@ func forwardShims(ctx context.Context, options pod.Options, leadership store.Lea
 	go func() {
 		for ctx.Err() == nil {
 			if shim, err := listener.Accept(); err == nil {
-				go forward(ctx, shim, leadership)
+				go forward(ctx, shim, replicas)
 			}
 		}
 	}()
@@ -46,10 +46,10 @@ func forwardShims(ctx context.Context, options pod.Options, leadership store.Lea
 	}, nil
 }
 
-func forward(ctx context.Context, shim net.Conn, leadership store.Leadership) {
+func forward(ctx context.Context, shim net.Conn, replicas store.Replicas) {
 	defer shim.Close()
-	address, err := leadership.Leader(ctx)
-	if err != nil || address == "" {
+	address := replicas.LeaderAddress()
+	if address == "" {
 		return
 	}
 	leader, err := (&net.Dialer{Timeout: forwardDialTimeout}).DialContext(ctx, "tcp", address)

@@ -13,13 +13,13 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/controllers"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/gateway"
-	"github.com/offstage-dev/offstage/internal/loop"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/policy"
+	"github.com/offstage-dev/offstage/internal/stepper"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/runner/pod"
 )
@@ -39,17 +39,18 @@ type options struct {
 	replicaAddress                                        string
 	namespaces                                            []string
 	allowLoopback                                         bool
+	maxObjectDelay                                        time.Duration
 	drainTimeout, retryDelay, taskEventLife               time.Duration
 	defaultRetries, maxRetries                            int
 	stepConcurrency                                       int
-	backpressure                                          loop.Backpressure
+	backpressure                                          stepper.Backpressure
 
 	onComplete, onFailed, onSuspended []v1alpha1.Callback
 	signingSecretFile                 string
 
 	policy    policy.Manager
 	limits    dispatch.Limits
-	retention controllers.Retention
+	retention ledger.Retention
 	gateway   gateway.Options
 	model     model.Options
 	pod       pod.Options
@@ -82,10 +83,12 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	flags.IntVar(&s.limits.PerAgent, "per-agent-concurrency", 5, "Background tasks of one agent that may run at once.")
 	flags.IntVar(&s.limits.Pods, "pod-concurrency", 10, "Background tasks that may run as pods at once.")
 	flags.IntVar(&s.limits.Queued, "max-queued-tasks", 20_000, "Tasks of one agent that may wait for a slot. A further one fails at once.")
-	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Calls of models that may be under way at once.")
-	s.backpressure = loop.Queue
+	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Calls of models that one replica may have under way at once.")
+	s.backpressure = stepper.Queue
 	flags.Var(&s.backpressure, "backpressure", "What becomes of a background call with no free slot: queue, reject or fallback-sync.")
 
+	flags.DurationVar(&s.maxObjectDelay, "max-object-delay", time.Minute,
+		"The most that an Agent's objectDelay counts as. Work with no object escapes quotas and admission rules; 0 allows none.")
 	flags.DurationVar(&s.retention.Completed, "completed-ttl", time.Hour, "How long completed runs and tasks that Offstage created stay.")
 	flags.DurationVar(&s.retention.Other, "failed-ttl", 24*time.Hour, "How long failed and cancelled runs and tasks that Offstage created stay.")
 	flags.DurationVar(&s.taskEventLife, "task-stream-retention", time.Hour, "How far back a client can resume the task stream.")
@@ -143,6 +146,7 @@ func (s *options) complete() error {
 	require(s.policy.DefaultTimeout >= 0, "default-timeout", "0 or more")
 	require(s.policy.MaxTimeout > 0, "max-override-timeout", "more than 0")
 	require(0 <= s.retryDelay && s.retryDelay <= time.Hour, "retry-delay", "from 0 to 1h")
+	require(s.maxObjectDelay >= 0, "max-object-delay", "0 or more")
 	require(s.retention.Completed >= 0, "completed-ttl", "0 or more")
 	require(s.retention.Other >= 0, "failed-ttl", "0 or more")
 	require(s.taskEventLife > 0, "task-stream-retention", "more than 0")

@@ -29,11 +29,12 @@ import (
 	"github.com/offstage-dev/offstage/internal/certs"
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/gateway"
+	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
-	"github.com/offstage-dev/offstage/internal/loop"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/netguard"
 	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/internal/stepper"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
 	"github.com/offstage-dev/offstage/runner"
@@ -50,7 +51,10 @@ type parts struct {
 	catalog    *catalog.Catalog
 	ledger     *ledger.Ledger
 	dispatcher *dispatch.Dispatcher
-	loop       *loop.Loop
+	stepper    *stepper.Stepper
+	intake     *intake.Intake
+	audit      *controllers.Audit
+	clock      clock.RealClock
 	courier    *callbacks.Courier
 	// certificate is that of the gateway's TLS port.
 	certificate certs.Source
@@ -81,7 +85,10 @@ func (o *Operator) Run(ctx context.Context, config *rest.Config) (err error) {
 	p := &parts{options: &o.options, leading: make(chan struct{})}
 	p.term, p.endTerm = context.WithCancel(context.Background())
 	defer p.endTerm()
-	if p.store, err = store.Open(ctx, p.database, clock.RealClock{}); errors.Is(err, context.Canceled) {
+	p.store, err = store.Open(ctx, store.Options{
+		Location: p.database, Address: shimAddress(p.replicaAddress, p.pod), StepLimit: p.stepConcurrency, Clock: p.clock,
+	})
+	if errors.Is(err, context.Canceled) {
 		return nil
 	} else if err != nil {
 		return err
@@ -164,14 +171,19 @@ func (p *parts) assemble(o *Operator, guarded *http.Client, runners map[v1alpha1
 	p.catalog = &catalog.Catalog{
 		Cache: p.manager.GetCache(), Live: p.manager.GetAPIReader(), Policy: p.policy, Runners: runners, Functions: &o.Hooks,
 	}
-	p.ledger = &ledger.Ledger{Store: p.store, RetryDelay: p.retryDelay, OnComplete: p.onComplete, OnFailed: p.onFailed, OnSuspended: p.onSuspended}
-	p.dispatcher = &dispatch.Dispatcher{Ledger: p.ledger, Catalog: p.catalog, Limits: p.limits}
-	p.loop = &loop.Loop{
-		Ledger: p.ledger, Catalog: p.catalog, Dispatcher: p.dispatcher, Model: model.NewClient(guarded, p.model),
-		Hooks: &o.Hooks, Backpressure: p.backpressure, Concurrency: p.stepConcurrency,
+	p.ledger = &ledger.Ledger{
+		Store: p.store, RetryDelay: p.retryDelay, Retention: p.retention,
+		OnComplete: p.onComplete, OnFailed: p.onFailed, OnSuspended: p.onSuspended,
 	}
+	p.intake = &intake.Intake{Ledger: p.ledger, Catalog: p.catalog, Cache: p.manager.GetCache()}
+	p.audit = &controllers.Audit{Ledger: p.ledger, Cache: p.manager.GetCache(), Live: p.manager.GetAPIReader()}
+	p.dispatcher = dispatch.New(dispatch.Config{Ledger: p.ledger, Catalog: p.catalog, Limits: p.limits, Clock: p.clock})
+	p.stepper = stepper.New(stepper.Config{
+		Ledger: p.ledger, Catalog: p.catalog, Dispatcher: p.dispatcher, Model: model.NewClient(guarded, p.model),
+		Hooks: &o.Hooks, Backpressure: p.backpressure, Concurrency: p.stepConcurrency, Clock: p.clock,
+	})
 	p.courier = &callbacks.Courier{
-		Store: p.store, Catalog: p.catalog, Hooks: &o.Hooks, ManagerSigner: p.signer,
+		Store: p.store, Catalog: p.catalog, Hooks: &o.Hooks, ManagerSigner: p.signer, Clock: p.clock,
 		Guarded: guarded, Trusted: netguard.Guard{AllowLoopback: true}.Client(),
 	}
 }
@@ -189,10 +201,10 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	}
 	api := &gateway.Gateway{
 		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog,
-		Service: service.New(service.Config{
+		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
-			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Loop: p.loop,
-		}),
+			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,
+		},
 	}
 	server := api.Server(alive)
 	// Requests wait on the socket until the caches are filled, instead of being refused.
@@ -200,15 +212,15 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		return fmt.Errorf("--gateway-bind-address: %w", err)
 	}
 	return errors.Join(
-		p.catalog.Watch(ctx),
-		p.watch(ctx, &v1alpha1.AgentRun{}), p.watch(ctx, &v1alpha1.BackgroundTask{}),
-		(&controllers.ToolReconciler{Catalog: p.catalog}).SetupWithManager(mgr),
-		(&controllers.AgentReconciler{Catalog: p.catalog}).SetupWithManager(mgr),
-		(&controllers.RunReconciler{Ledger: p.ledger, Loop: p.loop, Retention: p.retention}).SetupWithManager(mgr),
-		(&controllers.TaskReconciler{Ledger: p.ledger, Retention: p.retention}).SetupWithManager(mgr),
+		p.catalog.Watch(ctx), p.catalog.FollowTools(alive),
+		p.intake.Watch(ctx), p.watch(ctx, &v1alpha1.BackgroundTask{}),
+		(&controllers.ToolReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.TaskReconciler{Ledger: p.ledger, Clock: p.clock}).SetupWithManager(mgr),
 		mgr.Add(everyReplica(server.Start)),
 		p.serveTLS(ctx, api.Server(alive)),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.store.Sweep(ctx, p.taskEventLife) })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.store.SweepEvery(ctx, p.taskEventLife) })),
 		mgr.Add(everyReplica(func(running context.Context) error {
 			err := p.work(ctx, running)
 			// An error stops the manager by itself, and would go unreported after stop.

@@ -21,8 +21,12 @@ func (p Phase) Final() bool {
 
 // Condition types besides the phases.
 const (
-	// ConditionReady is true on an Agent or Tool that can be used.
+	// ConditionReady is true on an Agent or Tool that can be used, and on a run or task that has completed.
 	ConditionReady = "Ready"
+	// ConditionReconciling is true on a run or task that has yet to end.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true on a run or task that has failed or was cancelled.
+	ConditionStalled = "Stalled"
 	// ConditionFinished is true on a run or task in any final phase.
 	ConditionFinished = "Finished"
 )
@@ -36,6 +40,9 @@ const (
 	// AnnotationTraceparent puts a new run or task into the trace that its W3C traceparent names.
 	AnnotationTraceparent = "offstage.dev/traceparent"
 )
+
+// AnnotationRecord marks an AgentRun that Offstage created after its run had begun. It holds the id of the record.
+const AnnotationRecord = "offstage.dev/record"
 
 // Labels on the objects that Offstage creates.
 const (
@@ -114,4 +121,5 @@ const (
 	ReasonModelError       = "ModelError"
 	ReasonTaskFailed       = "TaskFailed"
 	ReasonThreadConflict   = "ThreadConflict"
+	ReasonRunIDTaken       = "RunIDTaken"
 )

@@ -72,6 +72,7 @@ rules:
   - offstage.dev
   resources:
   - agentruns/status
+  - agents/status
   - backgroundtasks/status
   - tools/status
   verbs:
@@ -85,12 +86,6 @@ rules:
   - get
   - list
   - watch
-- apiGroups:
-  - offstage.dev
-  resources:
-  - agents/status
-  verbs:
-  - patch
 - apiGroups:
   - offstage.dev
   resources:

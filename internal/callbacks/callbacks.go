@@ -14,14 +14,15 @@ import (
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/internal/catalog"
-	"github.com/offstage-dev/offstage/internal/crew"
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/workers"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/wire"
 )
@@ -31,6 +32,8 @@ const (
 	firstDelay  = time.Second
 	maxDelay    = 10 * time.Minute
 	giveUpAfter = 24 * time.Hour
+	// wholeOutbox is the key that has every callback queued.
+	wholeOutbox = "*"
 )
 
 // Courier delivers callbacks. Each has a goroutine while it is tried, so a receiver that hangs holds up no other.
@@ -42,49 +45,37 @@ type Courier struct {
 	Guarded, Trusted *http.Client
 	// ManagerSigner returns what signs the manager's own callbacks, or nil.
 	ManagerSigner func() (*standardwebhooks.Webhook, error)
-
-	queue workqueue.TypedRateLimitingInterface[string]
-	crew  *crew.Crew
+	Clock         clock.WithTicker
 }
 
-// Recover takes up the callbacks that the last leader left. Call it before Run.
-func (c *Courier) Recover() error {
-	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstDelay, maxDelay))
-	c.crew = crew.New(c.queue.Done)
+// Run delivers the callbacks of all replicas until ctx ends, and then waits for the tries under way, until cutoff ends.
+func (c *Courier) Run(ctx, cutoff context.Context) {
+	queue := workers.NewQueue[string](c.Clock, "Could not deliver a callback; it will be tried again", firstDelay, maxDelay)
 	c.Store.Observe(func(changes *store.Changes) {
 		for _, id := range changes.Deliveries {
-			c.queue.Add(id)
+			queue.Add(id)
+		}
+		if changes.Missed {
+			queue.Add(wholeOutbox)
 		}
 	})
-	ids, err := c.Store.DeliveryIDs()
-	for _, id := range ids {
-		c.queue.Add(id)
-	}
-	return err
-}
-
-// Run delivers until ctx ends, and then waits for the tries under way, until cutoff ends.
-func (c *Courier) Run(ctx, cutoff context.Context) {
-	context.AfterFunc(ctx, c.queue.ShutDown)
-	for {
-		id, stopped := c.queue.Get()
-		if stopped || ctx.Err() != nil {
-			break
+	queue.Add(wholeOutbox)
+	tries := workers.NewGroup(queue.Done)
+	queue.ServeIn(ctx, tries, func(ctx context.Context, id string) error {
+		if id != wholeOutbox {
+			return c.try(ctx, id)
 		}
-		c.crew.Go(ctx, id, func(ctx context.Context) {
-			if err := c.try(ctx, id); err != nil {
-				log.FromContext(ctx).Error(err, "Could not deliver a callback; it will be tried again", "id", id)
-				c.queue.AddRateLimited(id)
-			} else {
-				c.queue.Forget(id)
-			}
-		})
-	}
-	c.crew.Drain(cutoff, runner.ErrShutdown)
+		ids, err := c.Store.Work.DeliveryIDs()
+		for _, id := range ids {
+			queue.Add(id)
+		}
+		return err
+	})
+	tries.Drain(cutoff, runner.ErrShutdown)
 }
 
 func (c *Courier) try(ctx context.Context, id string) error {
-	delivery, err := c.Store.Delivery(id)
+	delivery, err := c.Store.Work.Delivery(id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -93,23 +84,20 @@ func (c *Courier) try(ctx context.Context, id string) error {
 	switch err := c.deliver(ctx, delivery); {
 	case err == nil:
 		telemetry.CallbackTried(delivery.Namespace, "delivered")
-	case time.Since(delivery.CreatedAt) < giveUpAfter:
+	case c.Clock.Since(delivery.CreatedAt) < giveUpAfter:
 		telemetry.CallbackTried(delivery.Namespace, "failed")
 		return err
 	default:
 		telemetry.CallbackTried(delivery.Namespace, "abandoned")
 		log.FromContext(ctx).Error(err, "Giving up on a callback", "id", id, "namespace", delivery.Namespace, "after", giveUpAfter)
 	}
-	return c.Store.Write(func(tx *store.Tx) error {
-		tx.DeleteDelivery(id)
-		return nil
-	})
+	return c.Store.DeleteDelivery(id)
 }
 
 func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
-	body, err := c.Store.Load(delivery.Body)
+	body, err := render.Callback(c.Store.Work, delivery)
 	if err != nil {
 		return err
 	}
@@ -132,15 +120,17 @@ func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
 	if err != nil {
 		return err
 	}
-	return post(ctx, client, delivery, signer, body)
+	return c.post(ctx, client, delivery, signer, body)
 }
 
-func post(ctx context.Context, client *http.Client, delivery *store.Delivery, signer *standardwebhooks.Webhook, body []byte) error {
+func (c *Courier) post(
+	ctx context.Context, client *http.Client, delivery *store.Delivery, signer *standardwebhooks.Webhook, body []byte,
+) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(delivery.Callback.URL), bytes.NewReader(body))
 	if err != nil {
 		return errors.Unwrap(err)
 	}
-	now := time.Now()
+	now := c.Clock.Now()
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set(standardwebhooks.HeaderWebhookID, delivery.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))

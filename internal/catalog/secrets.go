@@ -18,13 +18,11 @@ import (
 // Secret returns the current value of a key, without the line break that editors and echo leave.
 func (c *Catalog) Secret(ctx context.Context, namespace string, ref v1alpha1.SecretKeyRef) (string, error) {
 	key := types.NamespacedName{Namespace: namespace, Name: string(ref.Name)}
-	metadata := SecretMetadata()
-	if err := c.get(ctx, key, metadata, "Secret", v1alpha1.ReasonSecretNotFound); err != nil {
+	secret, err := c.keptSecret(ctx, namespace, ref.Name)
+	if err != nil {
 		return "", err
 	}
-	known, _ := c.secrets.Load(key)
-	secret, ok := known.(*corev1.Secret)
-	if !ok || secret.ResourceVersion != metadata.ResourceVersion {
+	if secret == nil {
 		secret = &corev1.Secret{}
 		if err := c.Live.Get(ctx, key, secret); apierrors.IsNotFound(err) {
 			return "", missing(v1alpha1.ReasonSecretNotFound, "Secret %q was deleted", ref.Name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,10 +44,19 @@ func (c *Callable) Background() v1alpha1.ToolBackground {
 type offer struct {
 	uid         types.UID
 	generation  int64
+	header      http.Header
 	stale       atomic.Bool
 	definitions []v1alpha1.ToolDefinition
 	callables   []*Callable
 	err         error
+}
+
+func (o *offer) isCurrent(tool *v1alpha1.Tool, header http.Header) bool {
+	if o.stale.Load() || o.uid != tool.UID || o.generation < tool.Generation {
+		return false
+	}
+	// A Secret may have been rotated.
+	return o.generation > tool.Generation || maps.EqualFunc(o.header, header, slices.Equal)
 }
 
 // Callable finds the tool that a task names, and fills in its headers.
@@ -94,8 +104,8 @@ func (c *Catalog) CheckTool(ctx context.Context, tool *v1alpha1.Tool) ([]v1alpha
 	return offered.definitions, c.checkCallbacks(ctx, tool.Namespace, background.OnComplete, background.OnFailed, background.OnSuspended)
 }
 
-// ForgetTool drops what is kept for a Tool that was deleted.
-func (c *Catalog) ForgetTool(ctx context.Context, key types.NamespacedName) error {
+// forgetTool drops what is kept for a Tool that was deleted.
+func (c *Catalog) forgetTool(ctx context.Context, key types.NamespacedName) error {
 	c.toolsMutex.Lock()
 	defer c.toolsMutex.Unlock()
 	delete(c.tools, key)
@@ -117,11 +127,11 @@ func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.He
 	c.toolsMutex.Lock()
 	defer c.toolsMutex.Unlock()
 	known := c.tools[key]
-	if known != nil && !afresh && !known.stale.Load() && known.uid == tool.UID && known.generation >= tool.Generation {
+	if known != nil && !afresh && known.isCurrent(tool, header) {
 		return known
 	}
 
-	fresh := &offer{uid: tool.UID, generation: tool.Generation}
+	fresh := &offer{uid: tool.UID, generation: tool.Generation, header: header}
 	c.tools[key] = fresh
 	if fresh.err = c.forget(ctx, key, tool.Spec.Runner()); fresh.err != nil {
 		return fresh

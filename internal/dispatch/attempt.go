@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
 	"github.com/offstage-dev/offstage/runner"
@@ -36,7 +38,7 @@ type target struct {
 }
 
 func attemptID(call *store.Call) ledger.AttemptID {
-	return ledger.AttemptID{Call: call.ID, Number: call.Attempt}
+	return ledger.AttemptID{Call: call.Ref(), Number: call.Attempt}
 }
 
 func timedOut(call *store.Call) *runner.Error {
@@ -49,7 +51,7 @@ func timedOut(call *store.Call) *runner.Error {
 // persist repeats a change until the database takes it: to give up would lose an outcome.
 func persist(ctx context.Context, change func() error) (err error) {
 	_ = wait.PollUntilContextCancel(ctx, persistDelay, true, func(ctx context.Context) (bool, error) {
-		if err = change(); ledger.IgnoreStale(err) == nil || errors.Is(err, store.ErrDeposed) {
+		if err = change(); ledger.IgnoreStale(err) == nil || errors.Is(err, store.ErrNoSlot) || store.IsOver(err) {
 			return true, nil
 		}
 		log.FromContext(ctx).Error(err, "Could not store a change; trying again")
@@ -58,52 +60,29 @@ func persist(ctx context.Context, change func() error) (err error) {
 	return err
 }
 
-// launch claims the next attempt of a pending call and runs it, or follows the pod of a running one.
-// stopping ends when the manager begins to drain.
-func (d *Dispatcher) launch(stopping context.Context, call *store.Call, tool target) {
-	logger := log.FromContext(stopping).WithValues("namespace", call.Namespace, "task", call.Name)
-	// Only decide starts goroutines, and it has seen that this call has none, so the one below will run.
-	d.claiming.Add(1)
-	d.crew.Go(log.IntoContext(stopping, logger), call.ID, func(ctx context.Context) {
-		claimed, attempt := d.prepare(ctx, call, tool)
-		d.claiming.Done()
-		if attempt != nil {
-			d.attempt(ctx, stopping, claimed, tool, attempt)
-		}
+// launch gives a call a goroutine whose log names the task.
+func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(context.Context)) {
+	logger := log.FromContext(ctx).WithValues("namespace", call.Namespace, "task", call.Name)
+	d.workers.Go(log.IntoContext(ctx, logger), call.Ref(), work)
+}
+
+// claim starts the next attempt of a pending call, and runs it if that is for this goroutine to do.
+func (d *Dispatcher) claim(
+	ctx, stopping context.Context, call *store.Call, tool target, request slots.Request[store.Ref],
+) {
+	next := ledger.AttemptID{Call: call.Ref(), Number: call.Attempt + 1}
+	var claimed *store.Call
+	err := persist(ctx, func() (err error) {
+		claimed, err = d.Ledger.Claim(next, maxima(request))
+		return err
 	})
-}
-
-// prepare claims an attempt, unless it is a pod's that is running already. It returns none if there is no tool to run.
-func (d *Dispatcher) prepare(ctx context.Context, call *store.Call, tool target) (_ *store.Call, attempt *runner.Attempt) {
-	reattach := call.Phase == v1alpha1.PhaseRunning
-	if !reattach {
-		next := ledger.AttemptID{Call: call.ID, Number: call.Attempt + 1}
-		if persist(ctx, func() (err error) { call, err = d.claim(next); return err }) != nil || call.Subagent {
-			return nil, nil
-		}
+	if err != nil || call.Mode == store.ModeBackground {
+		// The database counts a task's slot from here on.
+		d.slots.Release(call.Ref())
 	}
-	if persist(ctx, func() (err error) { attempt, err = d.newAttempt(call, tool); return err }) != nil {
-		return nil, nil
+	if err == nil && claimed.RunsOn(d.store.ID()) {
+		d.attempt(ctx, stopping, claimed, tool, false)
 	}
-	// A leader that was frozen since the claim may have been replaced, and the attempt written off.
-	if persist(ctx, func() error { return d.Ledger.Store.Leadership().Confirm(ctx) }) != nil {
-		return nil, nil
-	}
-	attempt.Reattach = reattach
-	return call, attempt
-}
-
-// claim takes an attempt that is already claimed as its own: only an earlier try, with an uncertain commit, can have done that.
-func (d *Dispatcher) claim(next ledger.AttemptID) (*store.Call, error) {
-	call, err := d.Ledger.Claim(next)
-	if !errors.Is(err, ledger.ErrStale) {
-		return call, err
-	}
-	call, err = d.Ledger.Store.Call(next.Call)
-	if errors.Is(err, store.ErrNotFound) || err == nil && (call.Phase != v1alpha1.PhaseRunning || call.Attempt != next.Number) {
-		return nil, ledger.ErrStale
-	}
-	return call, err
 }
 
 func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt, error) {
@@ -116,7 +95,7 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 			Attempt: call.Attempt, Suspension: call.Suspensions() + 1, IdempotencyKey: fmt.Sprintf("%x", key[:16]),
 		},
 	}
-	db := d.Ledger.Store
+	db := d.store.Work
 	var errs [4]error
 	attempt.Args, errs[0] = db.Load(call.Args)
 	attempt.Context, errs[1] = db.Load(call.Context)
@@ -128,8 +107,20 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 	return attempt, errors.Join(errs[:]...)
 }
 
-// attempt runs a claimed attempt and stores how it ended.
-func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, tool target, attempt *runner.Attempt) {
+// attempt runs a claimed attempt and stores how it ended. stopping ends when the manager begins to drain.
+// reattach says that an earlier leader may have begun it.
+func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, tool target, reattach bool) {
+	var attempt *runner.Attempt
+	if persist(ctx, func() (err error) {
+		if attempt, err = d.newAttempt(call, tool); err != nil {
+			return err
+		}
+		// A replica that was frozen since the claim may have been evicted, and the attempt written off.
+		return d.store.Confirm(ctx)
+	}) != nil {
+		return
+	}
+	attempt.Reattach = reattach
 	chosen := d.Catalog.Runners[tool.Tool.Spec.Runner()]
 	if call.Terms.Pod {
 		chosen = d.Catalog.Runners[v1alpha1.RunnerPod]
@@ -148,7 +139,7 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 		defer context.AfterFunc(stopping, func() { cancel(runner.ErrShutdown) })()
 	}
 	if deadline := call.Deadline; !deadline.IsZero() {
-		if grace := time.Now().Add(reattachGrace); attempt.Reattach && deadline.Before(grace) {
+		if grace := d.Clock.Now().Add(reattachGrace); attempt.Reattach && deadline.Before(grace) {
 			deadline = grace
 		}
 		var stop context.CancelFunc
@@ -157,28 +148,38 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 	}
 
 	feed := d.Ledger.OutputFeed(ctx, attemptID(call))
-	attempt.Output = limitOutput(feed.Add)
+	attempt.Output = limitOutput(func(output json.RawMessage) { feed.Add(ledger.Output(output)) })
 	attempt.Waiting = func(reason, message string) { d.Ledger.NoteAttempt(attemptID(call), reason, message) }
 	outcome, err := run(running, chosen, attempt)
-	if err := ledger.IgnoreStale(feed.Close()); err != nil {
-		log.FromContext(ctx).Error(err, "Could not store all of a tool's output")
-	}
 	if errors.Is(err, runner.ErrShutdown) {
 		endSpan("")
+		logLostOutput(ctx, feed.Close())
 		return
 	}
 
-	failure := judge(tool.Callable, outcome, err)
-	endSpan(ptr.Deref(failure, runner.Error{}).Reason)
-	if ledger.IgnoreStale(persist(ctx, func() error { return d.Ledger.EndAttempt(attemptID(call), outcome, failure) })) != nil {
+	ending := ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended}
+	ending.Failure = failureOf(judge(tool.Callable, outcome, err))
+	ending.Output, err = feed.Rest()
+	logLostOutput(ctx, err)
+	endSpan(ptr.Deref(ending.Failure, ledger.Failure{}).Reason)
+	if ledger.IgnoreStale(persist(ctx, func() error { return d.Ledger.EndAttempt(attemptID(call), ending) })) != nil {
 		return
 	}
-	d.slots.Release(call.ID)
 	if isDurable {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 		defer cancel()
 		durable.Release(ctx, attempt)
 	}
+}
+
+func logLostOutput(ctx context.Context, err error) {
+	if ledger.IgnoreStale(err) != nil && !errors.Is(err, errSuperseded) {
+		log.FromContext(ctx).Error(err, "Could not store all of a tool's output")
+	}
+}
+
+func failureOf(cause *runner.Error) *ledger.Failure {
+	return (*ledger.Failure)(cause)
 }
 
 // run returns when ctx ends, whether or not the tool does, with the cause as its error.

@@ -1,9 +1,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
@@ -15,11 +15,6 @@ import (
 
 // callsPerStep bounds the foreground calls of one run that are under way at once.
 const callsPerStep = 10
-
-const (
-	globalLimit = "the manager (--global-concurrency)"
-	podLimit    = "the manager (--pod-concurrency)"
-)
 
 // Limits are the manager's bounds on background tasks that run at once.
 type Limits struct {
@@ -66,48 +61,66 @@ func (d *Dispatcher) Reserve(ctx context.Context, call *store.Call, tool *catalo
 	return ""
 }
 
-// Unreserve gives back the slot of a call that was not stored. One that was stored takes it again.
-func (d *Dispatcher) Unreserve(id string) { d.queue.Add(id) }
+// Unreserve gives back the slot of a call that was not stored. One that was stored keeps it.
+func (d *Dispatcher) Unreserve(ref store.Ref) { d.queue.Add(ref) }
 
 // request lists the limits that a call counts against, as they are now. tool may be nil.
-func (d *Dispatcher) request(ctx context.Context, call *store.Call, tool *catalog.Callable) slots.Request {
-	request := slots.Request{ID: call.ID, Position: call.Position, Group: call.Namespace + "/" + call.Origin.Agent}
-	add := func(most int, format string, args ...any) {
-		request.Limits = append(request.Limits, slots.Limit{Name: fmt.Sprintf(format, args...), Max: most})
+func (d *Dispatcher) request(ctx context.Context, call *store.Call, tool *catalog.Callable) slots.Request[store.Ref] {
+	request := slots.Request[store.Ref]{ID: call.Ref(), Position: call.Position}
+	add := func(name string, most int) {
+		request.Limits = append(request.Limits, slots.Limit{Name: name, Max: most})
 	}
 	if call.Mode != store.ModeBackground {
 		request.Group = call.Origin.Run
-		add(callsPerStep, "the step of run %s/%s", call.Namespace, call.Origin.RunName)
+		add("the step of run "+call.Namespace+"/"+call.Origin.RunName, callsPerStep)
 		return request
 	}
 
+	names := call.Slots()
+	request.Group = names.Agent
 	if tool != nil && tool.Background().Concurrency > 0 {
-		name, _, _ := strings.Cut(call.Tool, "/")
-		add(int(tool.Background().Concurrency), "tool %s/%s", call.Namespace, name)
+		add(names.Tool, int(tool.Background().Concurrency))
 	}
 	if call.Origin.Agent != "" {
 		most := d.Limits.PerAgent
-		if agent, err := d.Catalog.AgentObject(ctx, call.Namespace, call.Origin.Agent); err == nil && agent.Spec.BackgroundTasks.Concurrency > 0 {
+		agent, err := d.Catalog.AgentObject(ctx, call.Namespace, call.Origin.Agent)
+		if err == nil && agent.Spec.BackgroundTasks.Concurrency > 0 {
 			most = min(most, int(agent.Spec.BackgroundTasks.Concurrency))
 		}
-		add(most, "agent %s", request.Group)
+		add(names.Agent, most)
 	}
 	if call.Terms.Pod {
-		add(d.Limits.Pods, podLimit)
+		add(names.Pool, d.Limits.Pods)
 	} else {
-		add(d.Limits.Global, globalLimit)
+		add(names.Pool, d.Limits.Global)
 	}
 	return request
 }
 
+// maxima returns a request's limits as the database checks them.
+func maxima(request slots.Request[store.Ref]) map[string]int {
+	most := make(map[string]int, len(request.Limits))
+	for _, limit := range request.Limits {
+		most[limit.Name] = limit.Max
+	}
+	return most
+}
+
 // Pools returns the use of the manager's own limits.
 func (d *Dispatcher) Pools() []telemetry.Pool {
+	used := d.store.SlotsInUse()
 	return []telemetry.Pool{
-		{Name: "global", Used: d.slots.Held(globalLimit), Limit: d.Limits.Global},
-		{Name: "pod", Used: d.slots.Held(podLimit), Limit: d.Limits.Pods},
+		{Name: "global", Used: used[store.TaskSlots], Limit: d.Limits.Global},
+		{Name: "pod", Used: used[store.PodSlots], Limit: d.Limits.Pods},
 	}
 }
 
+// holders says whose limits the manager's own are.
+var holders = map[string]string{
+	store.TaskSlots: "the manager (--global-concurrency)",
+	store.PodSlots:  "the manager (--pod-concurrency)",
+}
+
 func describe(limit *slots.Limit) string {
-	return fmt.Sprintf("%s is at its limit of %d at once", limit.Name, limit.Max)
+	return fmt.Sprintf("%s is at its limit of %d at once", cmp.Or(holders[limit.Name], limit.Name), limit.Max)
 }

@@ -3,6 +3,8 @@
 package event
 
 import (
+	"slices"
+
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/payload"
 )
@@ -107,6 +109,14 @@ type Error struct {
 	StatusCode int `json:"statusCode,omitempty"`
 }
 
+// Some of the reasons for which a step or a turn finishes. The others are the model's.
+const (
+	FinishLength        = "length"
+	FinishContentFilter = "content-filter"
+	FinishError         = "error"
+	FinishAbort         = "abort"
+)
+
 // Finish is how a step or a turn ended.
 type Finish struct {
 	Reason string         `json:"reason"`
@@ -138,4 +148,16 @@ func (e Event) WithValues(replace func(payload.Value) payload.Value) Event {
 		e.Finish = &finish
 	}
 	return e
+}
+
+// HasLargeValue reports whether any of the event's values is too large to be held in place.
+func (e *Event) HasLargeValue() bool {
+	large := func(value payload.Value) bool { return value.Size() > payload.InlineBytes }
+	if large(e.Value) || e.Call != nil && large(e.Call.Args) {
+		return true
+	}
+	if e.Finish != nil && slices.ContainsFunc(e.Finish.Calls, func(call Call) bool { return large(call.Args) }) {
+		return true
+	}
+	return e.Inner != nil && e.Inner.HasLargeValue()
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
@@ -67,9 +68,10 @@ func tooLarge() error {
 	return problemf(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB", maxBodyBytes>>20)
 }
 
+// reply answers with JSON. Large values in it may be placeholders, which are read and sent piece by piece.
 func (x *exchange) reply(status int, body any) error {
 	x.begin(status, "application/json")
-	return x.write(append(jsonvalue.Encode(body), '\n'))
+	return payload.Expand(append(jsonvalue.Encode(body), '\n'), x.values, x.write)
 }
 
 func (x *exchange) begin(status int, contentType string) {

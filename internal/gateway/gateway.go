@@ -12,6 +12,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/console"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -87,6 +88,7 @@ type exchange struct {
 	// answered says that the response's header has gone out.
 	answered     bool
 	writeTimeout time.Duration
+	values       payload.Source
 }
 
 // Handler returns the API.
@@ -105,7 +107,7 @@ func (g *Gateway) Handler() http.Handler {
 
 func (g *Gateway) handle(route route) http.HandlerFunc {
 	return func(response http.ResponseWriter, request *http.Request) {
-		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout}
+		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		err := g.authenticate(x)
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)

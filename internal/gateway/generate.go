@@ -1,17 +1,17 @@
 package gateway
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/mastra"
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -25,7 +25,10 @@ func (g *Gateway) generate(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	gathered := &gatherer{step: newStep(), reply: wire.Generation{RunID: run.RunID, GeneratedStep: newStep(), Steps: []wire.GeneratedStep{}}}
+	gathered := &gatherer{
+		db: g.Store.Reader, step: newStep(),
+		reply: wire.Generation{RunID: run.RunID, GeneratedStep: newStep(), Steps: []wire.GeneratedStep{}},
+	}
 	outcome, err := g.Service.Wait(x.Context(), run, request.maxIdle, gathered)
 	if err != nil {
 		return err
@@ -39,14 +42,14 @@ func (g *Gateway) generate(x *exchange) error {
 	}
 
 	reply := gathered.result()
-	reply.Status = view.Run(ended).Status
+	reply.Status = render.Run(ended).Status
 	if ended.Phase == v1alpha1.PhaseSuspended {
 		reply.FinishReason = "suspended"
 	}
 	if reply.SuspendPayload, err = g.question(outcome.Suspended); err != nil {
 		return err
 	}
-	if reply.Messages, err = view.Messages(g.Store.Reader, run.Thread, outcome.Entries); err != nil {
+	if reply.Messages, err = render.Messages(g.Store.Reader, run.Thread, outcome.Entries); err != nil {
 		return err
 	}
 	return x.reply(http.StatusOK, reply)
@@ -57,55 +60,55 @@ func (g *Gateway) question(call *store.Call) (*wire.ToolCall, error) {
 	if call == nil {
 		return nil, nil
 	}
-	task, err := view.WholeTask(g.Store.Reader, call)
+	task, err := render.WholeTask(g.Store.Reader, call)
 	return &wire.ToolCall{
 		ToolCallID: task.ToolCallID, ToolName: task.ToolName, Args: task.Args,
-		SuspendPayload: task.SuspendPayload, ProviderMetadata: view.TaskMetadata(call),
+		SuspendPayload: task.SuspendPayload, ProviderMetadata: mastra.TaskMetadata(call.Name, call.Status()),
 	}, err
 }
 
 // gatherer is a sink that builds a Generation.
 type gatherer struct {
+	db        *store.Reader
 	reply     wire.Generation
 	step      wire.GeneratedStep
 	reasoning strings.Builder
-	err       error
 }
 
 func newStep() wire.GeneratedStep {
 	return wire.GeneratedStep{ToolCalls: []json.RawMessage{}, ToolResults: []json.RawMessage{}}
 }
 
-func (g *gatherer) Event(_ int64, data []byte) {
-	switch wire.ChunkType(gjson.GetBytes(data, "type").Str) {
-	case wire.ChunkStepStart:
-		// A step that was retracted has no step-finish, and is dropped here.
+func (g *gatherer) Event(_ int64, e *event.Event) (err error) {
+	switch e.Type {
+	case event.StepStarted:
+		// A step that was retracted never finishes, and is dropped here.
 		g.step = newStep()
 		g.reasoning.Reset()
-	case wire.ChunkReasoningDelta:
-		g.reasoning.WriteString(gjson.GetBytes(data, "payload.text").Str)
-	case wire.ChunkToolCall:
-		g.step.ToolCalls = append(g.step.ToolCalls, data)
-	case wire.ChunkToolResult:
-		g.step.ToolResults = append(g.step.ToolResults, data)
-	case wire.ChunkStepFinish:
-		var finish wire.Chunk[wire.Finish]
-		g.err = cmp.Or(g.err, json.Unmarshal(data, &finish))
-		g.step.Text, g.step.Usage, g.step.FinishReason = finish.Payload.Output.Text, finish.Payload.Output.Usage, finish.Payload.StepResult.Reason
+	case event.ReasoningDelta:
+		g.reasoning.WriteString(e.Text)
+	case event.CallMade:
+		g.step.ToolCalls = append(g.step.ToolCalls, mastra.Chunks(e)...)
+	case event.CallSucceeded:
+		g.step.ToolResults = append(g.step.ToolResults, mastra.Chunks(e)...)
+	case event.StepFinished:
+		var text json.RawMessage
+		text, err = g.db.Load(e.Value)
+		g.step.Text, g.step.Usage, g.step.FinishReason = jsonvalue.Text(text), e.Finish.Usage, e.Finish.Reason
 		g.step.ReasoningText = g.reasoning.String()
 		g.reply.Steps = append(g.reply.Steps, g.step)
 		g.step = newStep()
-	case wire.ChunkFinish:
-		g.reply.FinishReason = gjson.GetBytes(data, "payload.stepResult.reason").Str
-	case wire.ChunkAbort:
-		g.reply.FinishReason = "abort"
-	case wire.ChunkObjectResult:
-		g.reply.Object = json.RawMessage(gjson.GetBytes(data, "object").Raw)
-	default:
+	case event.TurnFinished:
+		g.reply.FinishReason = e.Finish.Reason
+	case event.RunCancelled:
+		g.reply.FinishReason = event.FinishAbort
+	case event.ObjectProduced:
+		g.reply.Object, err = g.db.Load(e.Value)
 	}
+	return err
 }
 
-func (g *gatherer) Flush() error { return g.err }
+func (g *gatherer) Flush() error { return nil }
 
 func (*gatherer) Begin()     {}
 func (*gatherer) Mark(int64) {}

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -46,7 +46,7 @@ func (g *Gateway) listThreads(x *exchange) error {
 	}
 	list := wire.ThreadList{Threads: make([]wire.Thread, len(threads)), Paging: paging(page, total)}
 	for i, thread := range threads {
-		list.Threads[i] = view.Thread(thread)
+		list.Threads[i] = render.Thread(thread)
 	}
 	return x.reply(http.StatusOK, list)
 }
@@ -76,7 +76,7 @@ func (g *Gateway) listMessages(x *exchange) error {
 	if entries = pageOf(entries, page); unordered {
 		slices.Reverse(entries)
 	}
-	if list.Messages, err = view.Messages(g.Store.Reader, thread.ThreadRef, entries); err != nil {
+	if list.Messages, err = render.Messages(g.Store.Reader, thread.ThreadRef, entries); err != nil {
 		return err
 	}
 	return x.reply(http.StatusOK, list)

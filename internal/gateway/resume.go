@@ -45,7 +45,7 @@ func (g *Gateway) resume(x *exchange, request *resumeRequest) error {
 	if err != nil {
 		return withOptionName(err)
 	}
-	return x.serveEvents(func(to service.Sink) error {
+	return x.serveEvents(0, func(to service.Sink) error {
 		return g.Service.FollowResumed(x.Context(), resumed, request.maxIdle, to)
 	})
 }

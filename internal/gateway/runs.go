@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -32,7 +32,7 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	}
 	list := wire.RunList{Runs: make([]wire.Run, len(runs)), Total: total}
 	for i, run := range runs {
-		list.Runs[i] = view.Run(run)
+		list.Runs[i] = render.Run(run)
 	}
 	return x.reply(http.StatusOK, list)
 }
@@ -55,7 +55,7 @@ func (g *Gateway) getRun(x *exchange) error {
 }
 
 func (g *Gateway) replyRun(x *exchange, run *store.Run) error {
-	record, err := view.WholeRun(g.Store.Reader, run)
+	record, err := render.WholeRun(g.Store.Reader, run)
 	if err != nil {
 		return err
 	}

@@ -7,36 +7,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/mastra"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
-// skipper is a sink that drops the first chunks of the log.
-type skipper struct {
-	service.Sink
-	count int32
-}
+// flushBytes is how much of a stream is gathered for one write, and so all that a reader who has stalled holds up.
+const flushBytes = 32 << 10
 
-func (s *skipper) Event(id int64, data []byte) {
-	if id != 0 && s.count > 0 {
-		s.count--
-		return
-	}
-	s.Sink.Event(id, data)
-}
-
-// eventStream is a sink that writes server-sent events.
+// eventStream is a sink that writes Mastra's chunks as server-sent events.
 type eventStream struct {
 	exchange *exchange
-	pending  []byte
+	// skip is how many of the log's chunks are yet to be left out.
+	skip    int32
+	pending []byte
 }
 
 // serveEvents answers with the stream that follow delivers. A stream that ends without [DONE] was cut off.
-func (x *exchange) serveEvents(follow func(service.Sink) error) error {
-	stream := &eventStream{exchange: x}
+func (x *exchange) serveEvents(skip int32, follow func(service.Sink) error) error {
+	stream := &eventStream{exchange: x, skip: skip}
 	if err := follow(stream); err != nil {
 		return err
 	}
-	stream.Event(0, []byte("[DONE]"))
+	stream.pending = append(stream.pending, "data: [DONE]\n\n"...)
 	return stream.Flush()
 }
 
@@ -47,12 +41,40 @@ func (s *eventStream) Begin() {
 	s.exchange.begin(http.StatusOK, "text/event-stream")
 }
 
-// Event gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line.
-func (s *eventStream) Event(id int64, data []byte) {
-	s.pending = append(append(append(s.pending, "data: "...), data...), "\n\n"...)
-	if id != 0 {
+// Event gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line. It
+// follows the event's last chunk, so that a client who resumes from it has them all.
+func (s *eventStream) Event(id int64, e *event.Event) error {
+	sent := false
+	for _, chunk := range mastra.Chunks(e) {
+		if id != 0 && s.skip > 0 {
+			s.skip--
+			continue
+		}
+		s.pending = append(s.pending, "data: "...)
+		if err := payload.Expand(chunk, s.exchange.values, s.append); err != nil {
+			return err
+		}
+		s.pending, sent = append(s.pending, "\n\n"...), true
+	}
+	if sent && id != 0 {
 		s.Mark(id)
 	}
+	return nil
+}
+
+func (s *eventStream) append(data []byte) error {
+	if len(s.pending)+len(data) <= flushBytes {
+		s.pending = append(s.pending, data...)
+		return nil
+	}
+	err := s.exchange.write(s.pending)
+	if s.pending = s.pending[:0]; err != nil {
+		return err
+	} else if len(data) > flushBytes {
+		return s.exchange.write(data)
+	}
+	s.pending = append(s.pending, data...)
+	return nil
 }
 
 // Mark sets the id from which the client would resume.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -33,7 +33,7 @@ func (g *Gateway) listTasks(x *exchange) error {
 	}
 	list := wire.TaskList{Tasks: make([]wire.Task, len(calls)), Total: total}
 	for i, call := range calls {
-		list.Tasks[i] = view.Task(call)
+		list.Tasks[i] = render.Task(call)
 	}
 	return x.reply(http.StatusOK, list)
 }
@@ -65,7 +65,7 @@ func (g *Gateway) task(x *exchange) (*store.Call, error) {
 }
 
 func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
-	task, err := view.WholeTask(g.Store.Reader, call)
+	task, err := render.WholeTask(g.Store.Reader, call)
 	if err != nil {
 		return err
 	}

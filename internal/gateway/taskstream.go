@@ -24,7 +24,7 @@ func (g *Gateway) streamTasks(x *exchange) error {
 		}
 		return &cursor, nil
 	}
-	return x.serveEvents(func(to service.Sink) error {
+	return x.serveEvents(0, func(to service.Sink) error {
 		return g.Service.WatchTasks(x.Context(), x.caller, x.taskScope(), readCursor, to)
 	})
 }
@@ -43,7 +43,7 @@ func (g *Gateway) replayTask(x *exchange) error {
 	if err != nil {
 		return badRequest("follow", "must be true or false")
 	}
-	return x.serveEvents(func(to service.Sink) error {
+	return x.serveEvents(0, func(to service.Sink) error {
 		return g.Service.FollowTask(x.Context(), call, cursor, follows, to)
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"unicode/utf8"
 
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
-	"github.com/offstage-dev/offstage/internal/view"
 )
 
 // maxIDLength is the bound that the API puts on the ids of runs, threads and resources.
@@ -49,7 +49,7 @@ func (g *Gateway) createThread(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, view.Thread(thread))
+	return x.reply(http.StatusOK, render.Thread(thread))
 }
 
 func (g *Gateway) getThread(x *exchange) error {
@@ -57,7 +57,7 @@ func (g *Gateway) getThread(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, view.Thread(thread))
+	return x.reply(http.StatusOK, render.Thread(thread))
 }
 
 func (g *Gateway) updateThread(x *exchange) error {
@@ -65,7 +65,7 @@ func (g *Gateway) updateThread(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, view.Thread(thread))
+	return x.reply(http.StatusOK, render.Thread(thread))
 }
 
 func (g *Gateway) deleteThread(x *exchange) error {

@@ -10,9 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/runner"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 const (
@@ -25,68 +24,79 @@ const (
 
 // AttemptID names one attempt of a call.
 type AttemptID struct {
-	Call   string
+	Call   store.Ref
 	Number int32
 }
 
-// Claim starts an attempt of a pending call. The tool may run once Claim has returned, and never before.
-func (l *Ledger) Claim(id AttemptID) (claimed *store.Call, err error) {
-	err = l.write(onCall(id.Call, func(c *change, call *store.Call) error {
-		if call.Phase != v1alpha1.PhasePending || call.Attempt != id.Number-1 {
+// Grant gives a pending call a slot within limits, for the owner of its conversation to Claim. It may fail with
+// store.ErrNoSlot. The attempt does not start here, so that one whose owner has just died is not lost with it.
+func (l *Ledger) Grant(ref store.Ref, limits map[string]int) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error {
+		if call.Phase != v1alpha1.PhasePending || call.Reason != v1alpha1.ReasonWaitingForSlot {
 			return ErrStale
 		}
-		claimed, call.Attempt = call, id.Number
-		call.Deadline, call.DrainsUntil = time.Time{}, time.Time{}
-		if timeout := call.Terms.Timeout; timeout > 0 {
-			call.Deadline = c.Now.Add(timeout)
-		}
-		announced := call.Announced
-		call.Announced = true
-		if err := c.move(call, v1alpha1.PhaseRunning, v1alpha1.ReasonAttemptStarted, ""); err != nil {
-			return err
-		}
-		if !announced {
-			kind := wire.ChunkTaskRunning
-			if call.Suspension != nil {
-				kind = wire.ChunkTaskResumed
-			}
-			if err := c.emitTask(kind, call); err != nil {
-				return err
-			}
-		}
-		if call.Subagent {
-			return c.delegate(call)
-		}
+		call.Granted = true
+		c.KeepTo(limits)
+		c.SaveCall(call)
 		return nil
 	}))
-	return claimed, err
+}
+
+// Claim starts an attempt of a pending call in this replica, which must own its conversation. The tool may run once
+// Claim has returned, and never before. Unless the call was granted a slot it takes one within limits, and may fail
+// with store.ErrNoSlot. It is safe to repeat after store.ErrUncertain.
+func (l *Ledger) Claim(id AttemptID, limits map[string]int) (*store.Call, error) {
+	return returning(l, func(claimed **store.Call) edit {
+		return onCall(id.Call, func(c *change, call *store.Call) error {
+			*claimed = call
+			if call.Attempt == id.Number && call.RunsOn(c.Replica()) {
+				return nil
+			}
+			if call.Phase != v1alpha1.PhasePending || call.Attempt != id.Number-1 || !c.Owned() {
+				return ErrStale
+			}
+			c.KeepTo(limits)
+			return c.startAttempt(call)
+		})
+	})
+}
+
+func (c *change) startAttempt(call *store.Call) error {
+	call.Attempt++
+	call.Deadline, call.Replica = time.Time{}, ""
+	if timeout := call.Terms.Timeout; timeout > 0 {
+		call.Deadline = c.Now.Add(timeout)
+	}
+	if !call.Subagent && !call.Terms.Pod {
+		call.Replica = c.Replica()
+	}
+	announced := call.Announced
+	call.Announced = true
+	if err := c.move(call, v1alpha1.PhaseRunning, v1alpha1.ReasonAttemptStarted, ""); err != nil {
+		return err
+	}
+	if !announced {
+		kind := event.TaskRunning
+		if call.Suspension != nil {
+			kind = event.TaskResumed
+		}
+		if err := c.emitTask(kind, call); err != nil {
+			return err
+		}
+	}
+	if call.Subagent {
+		return c.delegate(call)
+	}
+	return nil
 }
 
 // onAttempt drops whatever comes late from an attempt that is over.
-func onAttempt(id AttemptID, apply func(*change, *store.Call) error) func(*change) error {
+func onAttempt(id AttemptID, apply func(*change, *store.Call) error) edit {
 	return onCall(id.Call, func(c *change, call *store.Call) error {
 		if call.Phase != v1alpha1.PhaseRunning || call.Attempt != id.Number {
 			return ErrStale
 		}
 		return apply(c, call)
-	})
-}
-
-// Retain tells the next leader that this replica goes on with the running attempts of some calls, up to a time.
-func (l *Ledger) Retain(ids []string, until time.Time) error {
-	return l.write(func(c *change) error {
-		for _, id := range ids {
-			if err := IgnoreStale(onCall(id, func(c *change, call *store.Call) error {
-				if call.Phase == v1alpha1.PhaseRunning && !call.Subagent && !call.Terms.Pod {
-					call.DrainsUntil = until
-					c.SaveCall(call)
-				}
-				return nil
-			})(c)); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }
 
@@ -100,22 +110,44 @@ func (l *Ledger) NoteAttempt(id AttemptID, reason, message string) <-chan error 
 	}))
 }
 
-// EndAttempt records how an attempt went: with a failure, or else with an outcome.
-func (l *Ledger) EndAttempt(id AttemptID, outcome runner.Outcome, failure *runner.Error) error {
+// Failure is why an attempt failed.
+type Failure struct {
+	Reason, Message string
+	// Permanent says that another attempt would fail in the same way.
+	Permanent bool
+	// RetryAfter is the least delay before another attempt.
+	RetryAfter time.Duration
+}
+
+// Ending is how an attempt went: with a Failure, or else with a Value.
+type Ending struct {
+	// Output is that part of the attempt's output which is not in the log yet.
+	Output  []event.Event
+	Failure *Failure
+	// Value is the result or, if Suspended, the question.
+	Value     json.RawMessage
+	Suspended bool
+}
+
+// EndAttempt records how an attempt went.
+func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
+	if ending.Value == nil {
+		ending.Value = null
+	}
 	return l.write(onAttempt(id, func(c *change, call *store.Call) error {
-		if outcome.Value == nil {
-			outcome.Value = null
+		if err := c.emitOutput(call, ending.Output); err != nil {
+			return err
 		}
 		switch {
-		case failure != nil:
-			return c.failAttempt(call, failure)
-		case outcome.Suspended:
-			if err := c.suspend(call, store.Suspension{Payload: c.Keep(call.ID, outcome.Value)}); err != nil {
+		case ending.Failure != nil:
+			return c.failAttempt(call, ending.Failure)
+		case ending.Suspended:
+			if err := c.suspend(call, store.Suspension{Payload: c.Keep(call.ID, ending.Value)}); err != nil {
 				return err
 			}
 			return c.proceedAfter(call)
 		default:
-			return c.complete(call, outcome.Value)
+			return c.complete(call, ending.Value)
 		}
 	}))
 }
@@ -126,7 +158,7 @@ func (c *change) complete(call *store.Call, result json.RawMessage) error {
 }
 
 // failAttempt tries again if the call's terms allow it, and otherwise fails the call.
-func (c *change) failAttempt(call *store.Call, failure *runner.Error) error {
+func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 	reason, message := cmp.Or(failure.Reason, v1alpha1.ReasonToolError), failure.Message
 	interrupted := reason == v1alpha1.ReasonInterrupted
 	if interrupted {
@@ -143,7 +175,7 @@ func (c *change) failAttempt(call *store.Call, failure *runner.Error) error {
 		delay = max(delay, min(failure.RetryAfter, maxRetryAfter))
 		call.Retries++
 	}
-	call.NotBefore, call.Error = c.Now.Add(delay), &v1alpha1.TaskError{Reason: reason, Message: tidy(message)}
+	call.NotBefore, call.Error = c.Now.Add(delay), &v1alpha1.TaskError{Reason: reason, Message: Tidy(message)}
 	return errors.Join(
 		c.move(call, v1alpha1.PhasePending, v1alpha1.ReasonBackingOff,
 			fmt.Sprintf("attempt %d failed, and the next starts after %s: %s", call.Attempt, delay.Round(time.Millisecond), message)),

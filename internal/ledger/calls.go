@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 const maxHistory = 16
@@ -20,8 +20,13 @@ func (c *change) move(call *store.Call, phase v1alpha1.Phase, reason, message st
 	}
 	if c.enter(&call.Lifecycle, phase, reason, message) && from != phase {
 		c.noteTransition(call)
+		call.Granted = false
+		if needsObject(phase) {
+			c.exposeCall(call)
+		}
+		c.closeIfObjectless(call)
 		moved := *call
-		c.OnCommit(func() { telemetry.CallMoved(&moved, from, since) })
+		c.OnCommit(func(int64) { telemetry.CallMoved(&moved, from, since) })
 	}
 	c.SaveCall(call)
 	if call.Origin.Run == "" || call.Mode == store.ModeInline {
@@ -37,6 +42,8 @@ func (c *change) move(call *store.Call, phase v1alpha1.Phase, reason, message st
 	}
 	*counterOf(&run.Tasks, from)--
 	*counterOf(&run.Tasks, phase)++
+	// A run stays for as long as its tasks do.
+	keepUntil(&run.Lifecycle, call.KeepUntil)
 	c.SaveRun(run)
 	c.touch(call.Thread.ID)
 	return nil
@@ -66,10 +73,15 @@ func counterOf(counts *v1alpha1.TaskCounts, phase v1alpha1.Phase) *int32 {
 	}
 }
 
-// HoldCall says what a pending call waits for.
-func (l *Ledger) HoldCall(id, reason, message string) <-chan error {
-	return l.enqueue(onCall(id, func(c *change, call *store.Call) error {
-		if call.Phase == v1alpha1.PhasePending && c.enter(&call.Lifecycle, call.Phase, reason, message) {
+// HoldCall says what a pending call waits for, and takes back any slot that it was granted. seen is the call as
+// the caller knows it; if that has since been granted a slot, nothing changes.
+func (l *Ledger) HoldCall(seen *store.Call, reason, message string) error {
+	return l.write(onCall(seen.Ref(), func(c *change, call *store.Call) error {
+		if call.Phase != v1alpha1.PhasePending || call.Attempt != seen.Attempt || call.Granted != seen.Granted {
+			return ErrStale
+		}
+		if c.enter(&call.Lifecycle, call.Phase, reason, message) || call.Granted {
+			call.Granted = false
 			c.SaveCall(call)
 		}
 		return nil
@@ -77,8 +89,8 @@ func (l *Ledger) HoldCall(id, reason, message string) <-chan error {
 }
 
 // SetTerms fixes the settings of a task written by hand, once its Tool is known.
-func (l *Ledger) SetTerms(id string, terms store.Terms, argsProblem error) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error {
+func (l *Ledger) SetTerms(ref store.Ref, terms store.Terms, argsProblem error) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error {
 		if !call.Open() || call.Terms != nil {
 			return ErrStale
 		}
@@ -95,13 +107,15 @@ func (l *Ledger) SetTerms(id string, terms store.Terms, argsProblem error) error
 }
 
 // FailCall ends a call that cannot be run.
-func (l *Ledger) FailCall(id, reason, message string) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error { return c.failCall(call, reason, message) }))
+func (l *Ledger) FailCall(ref store.Ref, reason, message string) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error { return c.failCall(call, reason, message) }))
 }
 
 // CancelCall cancels a call, if it is open.
-func (l *Ledger) CancelCall(id, message string) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error { return c.cancelCall(call, v1alpha1.ReasonCancelled, message) }))
+func (l *Ledger) CancelCall(ref store.Ref, message string) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error {
+		return c.cancelCall(call, v1alpha1.ReasonCancelled, message)
+	}))
 }
 
 func (c *change) failCall(call *store.Call, reason, message string) error {
@@ -129,22 +143,22 @@ func (c *change) settle(call *store.Call, phase v1alpha1.Phase, reason, message 
 	}
 	call.Error = nil
 	if phase == v1alpha1.PhaseFailed {
-		call.Error = &v1alpha1.TaskError{Reason: reason, Message: tidy(message)}
+		call.Error = &v1alpha1.TaskError{Reason: reason, Message: Tidy(message)}
 	}
 	if err := errors.Join(c.move(call, phase, reason, message), c.stopChild(call, message)); err != nil {
 		return err
 	}
 
-	var err error
+	kind := event.TaskCancelled
 	switch phase {
 	case v1alpha1.PhaseCompleted:
-		err = errors.Join(c.emitTask(wire.ChunkTaskCompleted, call), c.notifyTask(wire.TaskCompleted, call))
+		kind = event.TaskCompleted
+		c.notifyTask(store.TaskCompleted, call)
 	case v1alpha1.PhaseFailed:
-		err = errors.Join(c.emitTask(wire.ChunkTaskFailed, call), c.notifyTask(wire.TaskFailed, call))
-	default:
-		err = c.emitTask(wire.ChunkTaskCancelled, call)
+		kind = event.TaskFailed
+		c.notifyTask(store.TaskFailed, call)
 	}
-	if err != nil {
+	if err := c.emitTask(kind, call); err != nil {
 		return err
 	}
 	return c.handOn(call)
@@ -157,8 +171,7 @@ func (c *change) handOn(call *store.Call) error {
 		return err
 	}
 	if reply != nil {
-		result, err := c.Load(call.Result)
-		if err := errors.Join(err, c.answer(run, reply, call, result, failureOf(call))); err != nil {
+		if err := c.answer(run, reply, call, call.Result, failureOf(call)); err != nil {
 			return err
 		}
 	}
@@ -173,12 +186,12 @@ func (c *change) handOn(call *store.Call) error {
 	return nil
 }
 
-func failureOf(call *store.Call) *wire.Error {
+func failureOf(call *store.Call) *event.Error {
 	switch call.Phase {
 	case v1alpha1.PhaseFailed:
-		return &wire.Error{Name: call.Reason, Message: call.Message}
+		return &event.Error{Reason: call.Reason, Message: call.Message}
 	case v1alpha1.PhaseCancelled:
-		return &wire.Error{Name: call.Reason, Message: "The call was cancelled: " + call.Message}
+		return &event.Error{Reason: call.Reason, Message: "The call was cancelled: " + call.Message}
 	default:
 		return nil
 	}
@@ -192,7 +205,7 @@ func (c *change) failStrictRun(call *store.Call) error {
 		}
 		run, err := c.Run(id)
 		if err == nil && run.Options.FailOnTaskFailure {
-			err = c.failRun(run, wire.Error{Name: v1alpha1.ReasonTaskFailed, Message: fmt.Sprintf("task %q failed: %s", call.Name, call.Message)})
+			err = c.failRun(run, event.Error{Reason: v1alpha1.ReasonTaskFailed, Message: fmt.Sprintf("task %q failed: %s", call.Name, call.Message)})
 		}
 		if err != nil {
 			return err

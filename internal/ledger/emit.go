@@ -1,39 +1,48 @@
 package ledger
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
-// emit adds chunks to a run's stream. Those of a subagent are also the output of its task.
-func (c *change) emit(run *store.Run, chunks ...json.RawMessage) error {
-	c.Emit(run.ID, chunks...)
+// emit adds events to a run's stream. Those of a subagent are also the output of its task.
+func (c *change) emit(run *store.Run, events ...event.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	for _, e := range events {
+		e.Run = run.RunID
+		c.Emit(run.ID, e)
+	}
 	c.keepEnded(run)
 	parent, err := c.parentOf(run)
 	if parent == nil || parent.Phase != v1alpha1.PhaseRunning {
 		return err
 	}
-	return c.emitOutput(parent, chunks)
+	outputs := make([]event.Event, len(events))
+	for i, inner := range events {
+		inner.Run = run.RunID
+		outputs[i].Inner = &inner
+	}
+	return c.emitOutput(parent, outputs)
 }
 
-func (c *change) emitOutput(call *store.Call, outputs []json.RawMessage) error {
-	toolChunks := make([]json.RawMessage, len(outputs))
-	for i, output := range outputs {
-		toolChunks[i] = view.ToolOutput(call, output)
+// emitOutput tells of a call's output. Each of outputs has only its Value or Inner.
+func (c *change) emitOutput(call *store.Call, outputs []event.Event) error {
+	if len(outputs) == 0 {
+		return nil
+	}
+	wrap := func(template event.Event) []event.Event {
+		wrapped := make([]event.Event, len(outputs))
+		for i, output := range outputs {
+			wrapped[i] = template
+			wrapped[i].Value, wrapped[i].Inner = output.Value, output.Inner
+		}
+		return wrapped
 	}
 	if call.Mode != store.ModeInline {
-		taskChunks := make([]json.RawMessage, len(outputs))
-		for i, chunk := range toolChunks {
-			taskChunks[i] = view.TaskOutput(call, chunk)
-		}
-		if err := c.publish(call, taskChunks...); err != nil {
+		if err := c.publish(call, wrap(TaskEvent(event.TaskOutput, call))...); err != nil {
 			return err
 		}
 	}
@@ -44,20 +53,41 @@ func (c *change) emitOutput(call *store.Call, outputs []json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	return c.emit(run, toolChunks...)
+	named := &event.Call{ID: call.ToolCallID, Tool: call.ToolName}
+	return c.emit(run, wrap(event.Event{Type: event.CallOutput, Call: named})...)
+}
+
+// TaskEvent returns an event of a task, with what its record says for that kind.
+func TaskEvent(kind event.Type, call *store.Call) event.Event {
+	e := event.Event{
+		Type: kind, Namespace: call.Namespace, Agent: call.Origin.Agent, Run: call.Origin.RunID,
+		Call: &event.Call{ID: call.ToolCallID, Tool: call.ToolName, Task: call.Name},
+	}
+	switch kind {
+	case event.TaskRunning, event.TaskResumed:
+		e.Call.Args, e.At = call.Args, call.StartedAt.UnixMilli()
+	case event.TaskSuspended:
+		e.Call.Args, e.At = call.Args, call.Suspension.At.UnixMilli()
+		e.Suspension, e.Value = call.Suspension.Number, call.Suspension.Payload
+	case event.TaskCompleted, event.TaskFailed, event.TaskCancelled:
+		e.At, e.Value = call.FinishedAt.UnixMilli(), call.Result
+		if call.Error != nil {
+			e.Error = &event.Error{Reason: call.Error.Reason, Message: call.Error.Message}
+		}
+	}
+	return e
 }
 
 // emitTask tells the task stream, and the run that follows the task, of its new phase.
-func (c *change) emitTask(kind wire.ChunkType, call *store.Call) error {
+func (c *change) emitTask(kind event.Type, call *store.Call) error {
 	if call.Mode == store.ModeInline {
 		return nil
 	}
-	chunk, err := view.TaskChunk(&c.Reader, kind, call)
-	return errors.Join(err, c.publish(call, chunk))
+	return c.publish(call, TaskEvent(kind, call))
 }
 
-func (c *change) publish(call *store.Call, chunks ...json.RawMessage) error {
-	c.EmitTask(call.Follower, call.Scope(), chunks...)
+func (c *change) publish(call *store.Call, events ...event.Event) error {
+	c.EmitTask(call.Follower, call.Scope(), events...)
 	if call.Follower == "" {
 		return nil
 	}
@@ -68,7 +98,7 @@ func (c *change) publish(call *store.Call, chunks ...json.RawMessage) error {
 	return err
 }
 
-// keepEnded repeats the end marker after chunks that come to a suspended run. Readers look only at the last event.
+// keepEnded repeats the end marker after events that come to a suspended run. Readers look only at the last event.
 func (c *change) keepEnded(run *store.Run) {
 	if run.StreamEnded {
 		c.Mark(run.ID, store.MarkerEnd, "")
@@ -86,48 +116,4 @@ func (c *change) markStream(run *store.Run) {
 		marker = store.MarkerEnd
 	}
 	c.Mark(run.ID, marker, "")
-}
-
-// notifyTask queues the callbacks of every level for an event of a task.
-func (c *change) notifyTask(event wire.EventType, call *store.Call) error {
-	var terms store.Terms
-	if call.Terms != nil {
-		terms = *call.Terms
-	}
-	manifests, manager := terms.OnComplete, c.ledger.OnComplete
-	switch event {
-	case wire.TaskFailed:
-		manifests, manager = terms.OnFailed, c.ledger.OnFailed
-	case wire.TaskSuspended:
-		manifests, manager = terms.OnSuspended, c.ledger.OnSuspended
-	}
-	if call.Mode == store.ModeInline || len(manifests)+len(manager) == 0 {
-		return nil
-	}
-	task, err := view.WholeTask(&c.Reader, call)
-	data := jsonvalue.Encode(task)
-	for _, callback := range manifests {
-		c.notify(&call.Lifecycle, callback, false, event, data)
-	}
-	for _, callback := range manager {
-		c.notify(&call.Lifecycle, callback, true, event, data)
-	}
-	return err
-}
-
-func (c *change) notifyRun(event wire.EventType, run *store.Run, callback *v1alpha1.Callback) error {
-	if callback == nil {
-		return nil
-	}
-	record, err := view.WholeRun(&c.Reader, run)
-	c.notify(&run.Lifecycle, *callback, false, event, jsonvalue.Encode(record))
-	return err
-}
-
-func (c *change) notify(about *store.Lifecycle, callback v1alpha1.Callback, fromManager bool, event wire.EventType, data json.RawMessage) {
-	id := "msg_" + digest(fmt.Sprint(about.ID, "/", c.Next()))
-	c.AddDelivery(&store.Delivery{
-		ID: id, Owner: about.ID, Namespace: about.Namespace, Callback: callback, FromManager: fromManager, CreatedAt: c.Now,
-		Body: c.Keep(id, jsonvalue.Encode(wire.Event{Type: event, Timestamp: wire.Time{Time: c.Now}, Data: data})),
-	})
 }

@@ -1,6 +1,6 @@
-// Package ledger is the state machine of runs and calls. Each exported method is one
-// transaction, which changes the records and also writes all that follows from the
-// change: chunks, messages, inbox entries and callbacks. It calls nothing outside the store.
+// Package ledger is the state machine of runs and calls. Each exported method is one change of one conversation,
+// which alters the records and also writes all that follows from that: events, messages, inbox entries and
+// callbacks. It calls nothing outside the store, and knows no client's or provider's format.
 package ledger
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -29,19 +30,38 @@ type Ledger struct {
 	Store *store.Store
 	// RetryDelay is the delay before a first retry. It doubles for each further one.
 	RetryDelay time.Duration
+	Retention  Retention
 	// OnComplete, OnFailed and OnSuspended are the manager's own callbacks, for every task.
 	OnComplete, OnFailed, OnSuspended []v1alpha1.Callback
 }
 
-// change is a transaction with the threads that it has yet to advance.
-type change struct {
-	*store.Tx
-	ledger  *Ledger
-	touched []string
+// Retention is how long the runs and tasks that Offstage created stay after they have finished.
+type Retention struct {
+	Completed, Other time.Duration
 }
 
-func (l *Ledger) enqueue(apply func(*change) error) <-chan error {
-	return l.Store.Enqueue(func(tx *store.Tx) error {
+// Of returns how long one that ended in a phase stays.
+func (r Retention) Of(phase v1alpha1.Phase) time.Duration {
+	if phase == v1alpha1.PhaseCompleted {
+		return r.Completed
+	}
+	return r.Other
+}
+
+// change is a transaction with what it has yet to do before it ends.
+type change struct {
+	*store.Tx
+	ledger *Ledger
+	// touched holds the threads to advance.
+	touched []string
+	// exposedRuns and exposedCalls have just been found to need objects, and so do their owners.
+	exposedRuns  []*store.Run
+	exposedCalls []*store.Call
+}
+
+// transaction completes apply with all that follows from it.
+func (l *Ledger) transaction(apply func(*change) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
 		c := &change{Tx: tx, ledger: l}
 		err := apply(c)
 		for err == nil && len(c.touched) > 0 {
@@ -49,11 +69,34 @@ func (l *Ledger) enqueue(apply func(*change) error) <-chan error {
 			c.touched = c.touched[1:]
 			err = c.advanceThread(thread)
 		}
-		return err
-	})
+		if err != nil {
+			return err
+		}
+		return c.exposeOwners()
+	}
 }
 
-func (l *Ledger) write(apply func(*change) error) error { return <-l.enqueue(apply) }
+// edit is a change, and the conversation that it is of.
+type edit struct {
+	conversation string
+	apply        func(*change) error
+}
+
+func (l *Ledger) write(e edit) error { return l.Store.Change(e.conversation, l.transaction(e.apply)) }
+
+func (l *Ledger) enqueue(e edit) <-chan error {
+	return l.Store.Enqueue(e.conversation, l.transaction(e.apply))
+}
+
+// returning runs the change that build makes, which leaves its result in a variable. After an error the change
+// may still be running, so the variable is then not read.
+func returning[T any](l *Ledger, build func(result *T) edit) (zero T, err error) {
+	result := new(T)
+	if err := l.write(build(result)); err != nil {
+		return zero, err
+	}
+	return *result, nil
+}
 
 // touch has a thread looked at before the transaction ends.
 func (c *change) touch(thread string) {
@@ -62,26 +105,26 @@ func (c *change) touch(thread string) {
 	}
 }
 
-// onRun adapts a change of one run, which is stale if the run no longer exists.
-func onRun(id string, apply func(*change, *store.Run) error) func(*change) error {
-	return func(c *change) error {
-		run, err := c.Run(id)
+// onRun makes a change of one run, which is stale if the run no longer exists.
+func onRun(ref store.Ref, apply func(*change, *store.Run) error) edit {
+	return edit{ref.Conversation, func(c *change) error {
+		run, err := c.Run(ref.ID)
 		if err != nil {
 			return staleIfMissing(err)
 		}
 		return apply(c, run)
-	}
+	}}
 }
 
 // onCall is onRun for a call.
-func onCall(id string, apply func(*change, *store.Call) error) func(*change) error {
-	return func(c *change) error {
-		call, err := c.Call(id)
+func onCall(ref store.Ref, apply func(*change, *store.Call) error) edit {
+	return edit{ref.Conversation, func(c *change) error {
+		call, err := c.Call(ref.ID)
 		if err != nil {
 			return staleIfMissing(err)
 		}
 		return apply(c, call)
-	}
+	}}
 }
 
 func staleIfMissing(err error) error {
@@ -101,14 +144,15 @@ func IgnoreStale(err error) error {
 
 func (c *change) begin(id, namespace, name string) store.Lifecycle {
 	return store.Lifecycle{
-		ID: id, Position: c.Next(), Namespace: namespace, Name: name,
+		ID: id, Conversation: c.Conversation(), Position: c.Next(), LogStart: c.LogHead(),
+		Namespace: namespace, Name: name,
 		Phase: v1alpha1.PhasePending, Reason: v1alpha1.ReasonAccepted, CreatedAt: c.Now, PhaseAt: c.Now,
 	}
 }
 
 // enter moves a record to a phase, and reports whether that changed anything.
 func (c *change) enter(record *store.Lifecycle, phase v1alpha1.Phase, reason, message string) bool {
-	message = tidy(message)
+	message = Tidy(message)
 	if record.Phase.Final() || record.Phase == phase && record.Reason == reason && record.Message == message {
 		return false
 	}
@@ -121,12 +165,15 @@ func (c *change) enter(record *store.Lifecycle, phase v1alpha1.Phase, reason, me
 	}
 	if phase.Final() {
 		record.FinishedAt = c.Now
+		if record.Object != "" {
+			keepUntil(record, c.Now.Add(c.ledger.Retention.Of(phase)))
+		}
 	}
 	return true
 }
 
-// tidy makes a message fit for a status.
-func tidy(message string) string {
+// Tidy makes a message fit for a status.
+func Tidy(message string) string {
 	message = strings.ToValidUTF8(message, "\ufffd")
 	if len(message) <= maxMessageBytes {
 		return message
@@ -136,15 +183,9 @@ func tidy(message string) string {
 }
 
 // text loads a Value that holds a JSON string.
-func (c *change) text(value store.Value) (string, error) {
+func (c *change) text(value payload.Value) (string, error) {
 	raw, err := c.Load(value)
 	return jsonvalue.Text(raw), err
-}
-
-// copyValue gives a value a second owner, which may outlive the first.
-func (c *change) copyValue(owner string, value store.Value) (store.Value, error) {
-	raw, err := c.Load(value)
-	return c.Keep(owner, raw), err
 }
 
 var (

@@ -15,9 +15,9 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // CancelledByAnnotation is the message of what a user cancelled with kubectl.
@@ -37,8 +37,11 @@ func begun(status v1alpha1.Progress) bool {
 	return status.StartedAt != nil || status.Phase != "" && status.Phase != v1alpha1.PhasePending
 }
 
-func isSubagentRun(object *v1alpha1.AgentRun) bool {
-	return object.Labels[v1alpha1.LabelCreatedBy] == v1alpha1.CreatedBySubagentCall
+// madeFromRecord reports whether Offstage created a run's object after its record. Without that record, the work
+// may have begun whatever the status says.
+func madeFromRecord(object *v1alpha1.AgentRun) bool {
+	isSubagent := object.Labels[v1alpha1.LabelCreatedBy] == v1alpha1.CreatedBySubagentCall
+	return isSubagent || object.Annotations[v1alpha1.AnnotationRecord] != ""
 }
 
 // Belongs reports whether a task's object is that of a record.
@@ -63,55 +66,69 @@ func resumeAnnotations(object metav1.Object) map[string]string {
 	return found
 }
 
-// ObserveTask takes in a BackgroundTask: its existence, a request to cancel it, and its answers.
-// It returns warnings about answers that stay on the object but do nothing.
-func (l *Ledger) ObserveTask(object *v1alpha1.BackgroundTask) (call *store.Call, warnings []string, err error) {
-	err = l.write(func(c *change) (err error) {
-		if call, err = c.recordOf(object); err != nil {
-			return err
-		}
-		if err := c.adoptTask(call, &object.Status); err != nil {
-			return err
-		}
-		if CancelRequested(object) {
-			if err := c.cancelCall(call, v1alpha1.ReasonCancelled, CancelledByAnnotation); err != nil {
-				return err
-			}
-		}
-		warnings, err = c.takeAnnotations(call, resumeAnnotations(object))
-		c.SaveCall(call)
-		return err
-	})
-	return call, warnings, err
+// Observation is a task's record after ObserveTask.
+type Observation struct {
+	Call *store.Call
+	// Warnings are about answers that stay on the object but do nothing.
+	Warnings []string
 }
 
-func (c *change) recordOf(object *v1alpha1.BackgroundTask) (*store.Call, error) {
-	call, err := c.Task(objectKey(object))
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-	case err != nil:
-		return nil, err
-	case call.UID == object.UID:
-		return call, nil
-	case Belongs(object, call):
-		call.UID = object.UID
-		if call.Phase == v1alpha1.PhaseSuspended {
-			return call, c.notifyTask(wire.TaskSuspended, call)
-		}
-		return call, nil
-	default:
-		if err := c.dropTask(call); err != nil {
-			return nil, err
+// ObserveTask takes in a BackgroundTask: its existence, a request to cancel it, and its answers.
+// known is the latest record with the object's name, if there is one.
+func (l *Ledger) ObserveTask(object *v1alpha1.BackgroundTask, known *store.Call) (Observation, error) {
+	ref := store.Ref{Conversation: string(object.UID), ID: string(object.UID)}
+	if known != nil && Belongs(object, known) {
+		ref = known.Ref()
+	} else if known != nil {
+		if err := IgnoreStale(l.DropTask(known.Ref())); err != nil {
+			return Observation{}, err
 		}
 	}
-	return c.admitTask(object)
+	return returning(l, func(seen *Observation) edit {
+		return edit{ref.Conversation, func(c *change) (err error) {
+			if seen.Call, err = c.recordOf(object, ref.ID); err != nil {
+				return err
+			}
+			call := seen.Call
+			if err := c.adoptTask(call, &object.Status); err != nil {
+				return err
+			}
+			if CancelRequested(object) {
+				if err := c.cancelCall(call, v1alpha1.ReasonCancelled, CancelledByAnnotation); err != nil {
+					return err
+				}
+			}
+			seen.Warnings, err = c.takeAnnotations(call, resumeAnnotations(object))
+			c.SaveCall(call)
+			return err
+		}}
+	})
+}
+
+// recordOf returns the record with an id, joined to its object. A task written by hand gets its record here.
+func (c *change) recordOf(object *v1alpha1.BackgroundTask, id string) (*store.Call, error) {
+	call, err := c.Call(id)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && id == string(object.UID):
+		return c.admitTask(object)
+	case err != nil:
+		return nil, staleIfMissing(err)
+	case !Belongs(object, call):
+		return nil, ErrStale
+	case call.UID == "":
+		call.UID = object.UID
+		if call.Suspended() {
+			c.notifyTask(store.TaskSuspended, call)
+		}
+	}
+	return call, nil
 }
 
 func (c *change) admitTask(object *v1alpha1.BackgroundTask) (*store.Call, error) {
 	spec, id := &object.Spec, string(object.UID)
 	call := &store.Call{
 		Lifecycle: c.begin(id, object.Namespace, object.Name),
-		Mode:      store.ModeBackground, Tool: spec.Tool, ToolName: spec.Tool, Args: store.Value{JSON: json.RawMessage("{}")},
+		Mode:      store.ModeBackground, Tool: spec.Tool, ToolName: spec.Tool, Args: payload.Value{JSON: json.RawMessage("{}")},
 		Asked: v1alpha1.Execution{Timeout: spec.Timeout, MaxRetries: spec.MaxRetries, SuspendTimeout: spec.SuspendTimeout},
 	}
 	call.UID, call.Traceparent = object.UID, telemetry.Clean(object.Annotations[v1alpha1.AnnotationTraceparent])
@@ -142,15 +159,8 @@ func checkDepth(field string, value *apiextensionsv1.JSON) error {
 }
 
 // DropTask cancels a task whose object is gone.
-func (l *Ledger) DropTask(id string) error {
-	return l.write(onCall(id, (*change).dropTask))
-}
-
-// AbandonTask fails a task whose object the API server will not take.
-func (l *Ledger) AbandonTask(id, message string) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error {
-		return errors.Join(c.failCall(call, v1alpha1.ReasonObjectRefused, message), c.dropTask(call))
-	}))
+func (l *Ledger) DropTask(ref store.Ref) error {
+	return l.write(onCall(ref, (*change).dropTask))
 }
 
 func (c *change) dropTask(call *store.Call) error {

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 const defaultMaxTurns = 25
@@ -18,7 +18,7 @@ const defaultMaxTurns = 25
 // Plan is what to do about one call of a step.
 type Plan struct {
 	// Refusal is the call's result if it must not run. The other fields are then empty.
-	Refusal  *wire.Error
+	Refusal  *event.Error
 	Tool     string
 	Subagent bool
 	// Args are without the override field.
@@ -39,15 +39,15 @@ func (p *Plan) mode() store.Mode {
 
 // plan gives each of a step's calls a record, or refuses it.
 func (c *change) plan(run *store.Run, id StepID, step *Step) error {
-	parts := step.Reply.Message.Calls()
+	parts := step.Message.Calls()
 	replies := make([]store.Reply, len(parts))
-	chunks := make([]json.RawMessage, len(parts))
+	events := make([]event.Event, len(parts))
 	for i, part := range parts {
 		replies[i] = store.Reply{Call: id.CallID(i), ToolCallID: part.CallID, ToolName: part.Tool, Args: c.Keep(run.ID, part.Args)}
-		chunks[i] = view.Chunk(run.RunID, wire.ChunkToolCall, wire.ToolCall{ToolCallID: part.CallID, ToolName: part.Tool, Args: part.Args})
+		events[i] = event.Event{Type: event.CallMade, Call: describeReply(&replies[i], nil)}
 	}
 	run.Turn.Step.Replies = replies
-	if err := c.emit(run, chunks...); err != nil {
+	if err := c.emit(run, events...); err != nil {
 		return err
 	}
 
@@ -59,7 +59,7 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 		}
 		var err error
 		if refusal != nil {
-			err = c.answer(run, reply, nil, nil, refusal)
+			err = c.answer(run, reply, nil, payload.Value{}, refusal)
 		} else {
 			err = c.start(run, reply, plan)
 		}
@@ -71,7 +71,7 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 }
 
 // spendTaskTurn counts a turn that starts tasks, and refuses one past the run's limit.
-func spendTaskTurn(run *store.Run) *wire.Error {
+func spendTaskTurn(run *store.Run) *event.Error {
 	limit, turn := cmp.Or(run.Options.MaxTurns, defaultMaxTurns), &run.Turn
 	switch {
 	case turn.StartedTasks:
@@ -80,7 +80,7 @@ func spendTaskTurn(run *store.Run) *wire.Error {
 		turn.StartedTasks = true
 	default:
 		turn.StopReason, turn.StopMessage = v1alpha1.ReasonMaxTurnsReached, fmt.Sprintf("the model asked for more tasks after maxTurns (%d) turns had started some", limit)
-		return &wire.Error{Name: turn.StopReason, Message: "Not started: the run has reached its limit of turns."}
+		return &event.Error{Reason: turn.StopReason, Message: "Not started: the run has reached its limit of turns."}
 	}
 	return nil
 }
@@ -92,14 +92,16 @@ func (c *change) start(run *store.Run, reply *store.Reply, plan *Plan) (err erro
 		Args: c.Keep(reply.Call, plan.Args), Terms: &plan.Terms, Traceparent: run.Trace.Span,
 		Origin: store.Origin{Run: run.ID, RunName: run.Name, RunID: run.RunID, Agent: run.Agent}, Thread: run.Thread,
 	}
-	if call.Context, err = c.copyValue(call.ID, run.Context); err != nil {
-		return err
-	}
+	call.Context = c.Copy(call.ID, run.Context)
+	c.delayObject(&call.Lifecycle, run.ObjectDelay)
 	c.noteTransition(call)
 	if mode := plan.mode(); mode != store.ModeInline {
 		if err := c.promote(run, call, mode); err != nil {
 			return err
 		}
+	}
+	if plan.Terms.Pod {
+		c.exposeCall(call)
 	}
 	background := call.Mode == store.ModeBackground
 	if plan.Terms.RequireApproval {
@@ -125,7 +127,8 @@ func (c *change) promote(run *store.Run, call *store.Call, mode store.Mode) erro
 	}
 	run.Tasks.Total++
 	*counterOf(&run.Tasks, call.Phase)++
-	return c.emit(run, view.Chunk(run.RunID, wire.ChunkTaskStarted, view.TaskChange(call)))
+	c.SaveRun(run)
+	return c.emit(run, TaskEvent(event.TaskCreated, call))
 }
 
 // acknowledge answers a call whose real outcome comes later.
@@ -139,15 +142,15 @@ func (c *change) acknowledge(run *store.Run, reply *store.Reply, call *store.Cal
 		state = "waits for a person's answer"
 	}
 	text := fmt.Sprintf("Background task %s (%s) %s. Its outcome will arrive in a later message; do not repeat the call.", call.Name, call.ToolName, state)
-	return c.answer(run, reply, call, jsonvalue.Encode(text), nil)
+	return c.answer(run, reply, call, payload.OfText(text), nil)
 }
 
 // askApproval suspends a call before its tool has run.
 func (c *change) askApproval(call *store.Call) error {
 	args, err := c.Load(call.Args)
-	payload := jsonvalue.Encode(struct {
+	question := jsonvalue.Encode(struct {
 		Tool string          `json:"tool"`
 		Args json.RawMessage `json:"args"`
 	}{call.Tool, args})
-	return errors.Join(err, c.suspend(call, store.Suspension{Approval: true, Payload: c.Keep(call.ID, payload)}))
+	return errors.Join(err, c.suspend(call, store.Suspension{Approval: true, Payload: c.Keep(call.ID, question)}))
 }

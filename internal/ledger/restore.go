@@ -4,10 +4,9 @@ import (
 	"encoding/json"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // A status only ever repeats its record. One that is ahead shows that the database was restored from
@@ -27,8 +26,8 @@ func RunIsAhead(run *store.Run, status *v1alpha1.AgentRunStatus) bool {
 }
 
 // AdoptTask settles a call as its status says, so that its thread gets the true outcome, or fails it if that has none.
-func (l *Ledger) AdoptTask(id string, status *v1alpha1.BackgroundTaskStatus) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error { return c.adoptTask(call, status) }))
+func (l *Ledger) AdoptTask(ref store.Ref, status *v1alpha1.BackgroundTaskStatus) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error { return c.adoptTask(call, status) }))
 }
 
 func (c *change) adoptTask(call *store.Call, status *v1alpha1.BackgroundTaskStatus) error {
@@ -58,13 +57,17 @@ func adoptedResult(status *v1alpha1.BackgroundTaskStatus) json.RawMessage {
 }
 
 // AdoptRun ends a run as its status says, or fails it if that is still open.
-func (l *Ledger) AdoptRun(id string, status *v1alpha1.AgentRunStatus) error {
-	return l.write(onRun(id, func(c *change, run *store.Run) error {
+func (l *Ledger) AdoptRun(ref store.Ref, status *v1alpha1.AgentRunStatus) error {
+	return l.write(onRun(ref, func(c *change, run *store.Run) error {
+		if !run.Open() || !RunIsAhead(run, status) {
+			return ErrStale
+		}
 		if !status.Phase.Final() {
-			return c.failRun(run, wire.Error{Name: v1alpha1.ReasonRecordLost, Message: behindMessage})
+			return c.failRun(run, event.Error{Reason: v1alpha1.ReasonRecordLost, Message: behindMessage})
 		}
 		run.Adopted = true
-		return c.abortRun(run, status.Phase, status.Reason, status.Message, view.Chunk(run.RunID, wire.ChunkResync,
-			wire.Notice{Message: "the rest of this stream was lost when the database was restored"}))
+		return c.abortRun(run, status.Phase, status.Reason, status.Message, event.Event{
+			Type: event.Resync, Text: "the rest of this stream was lost when the database was restored",
+		})
 	}))
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 // subagentResult is the result of a call of a subagent.
@@ -66,19 +66,15 @@ func (c *change) release(call *store.Call) error {
 	case parent.Answered() || parent.Suspension.Source != call.ID:
 		return nil
 	}
-	if err := c.copyAnswer(call, parent); err != nil {
-		return err
-	}
+	c.copyAnswer(call, parent)
 	return c.release(parent)
 }
 
 // copyAnswer answers the latest suspension of one call as that of another was.
-func (c *change) copyAnswer(from, to *store.Call) error {
+func (c *change) copyAnswer(from, to *store.Call) {
 	answer := from.Answers[from.Suspensions()]
-	data, err := c.copyValue(to.ID, answer.Data)
-	setAnswer(to, to.Suspensions(), store.Answer{Data: data, By: answer.By})
+	setAnswer(to, to.Suspensions(), store.Answer{Data: c.Copy(to.ID, answer.Data), By: answer.By})
 	c.SaveCall(to)
-	return err
 }
 
 // delegate carries out a claimed attempt of a subagent: it starts a run, or lets the one that there is go on.
@@ -87,11 +83,11 @@ func (c *change) delegate(call *store.Call) error {
 		return c.startChild(call)
 	}
 	source, err := c.openSource(call.Suspension)
-	if source != nil && !source.Answered() {
-		err = c.copyAnswer(call, source)
-	}
 	if err != nil {
 		return err
+	}
+	if source != nil && !source.Answered() {
+		c.copyAnswer(call, source)
 	}
 	child, err := c.Run(call.Child)
 	if err != nil {
@@ -137,13 +133,18 @@ func (c *change) startChild(call *store.Call) error {
 		Options: v1alpha1.RunOptions{OutputProcessors: call.Terms.OutputProcessors},
 		Thread:  store.ThreadRef{ID: id, Resource: call.Thread.Resource},
 		Input:   c.Keep(id, jsonvalue.Encode([]chat.Message{chat.Say(chat.RoleUser, args.Prompt)})),
-		Prompt:  jsonvalue.Shorten(args.Prompt, store.InlineBytes/4),
+		Prompt:  jsonvalue.Shorten(args.Prompt, promptBytes),
 	}
-	child.Context, err = c.copyValue(id, call.Context)
+	origin, err := c.Run(call.Origin.Run)
+	if err != nil {
+		return err
+	}
+	child.Context, child.ObjectDelay = c.Copy(id, call.Context), origin.ObjectDelay
+	c.delayObject(&child.Lifecycle, origin.ObjectDelay)
 	call.Child, call.ChildName = id, name
 	c.SaveRun(child)
 	c.SaveCall(call)
-	return err
+	return nil
 }
 
 // stopChild cancels the run of a subagent's attempt that is over. A retry starts a new one.
@@ -173,7 +174,9 @@ func (c *change) reportToParent(child *store.Run) error {
 	case child.Phase == v1alpha1.PhaseCancelled:
 		return c.cancelCall(call, v1alpha1.ReasonCancelled, "the subagent's run was cancelled")
 	case child.Phase == v1alpha1.PhaseFailed:
-		return c.failAttempt(call, &runner.Error{Reason: v1alpha1.ReasonSubagentFailed, Message: fmt.Sprintf("subagent %q failed: %s", child.Agent, child.Message)})
+		return c.failAttempt(call, &Failure{
+			Reason: v1alpha1.ReasonSubagentFailed, Message: fmt.Sprintf("subagent %q failed: %s", child.Agent, child.Message),
+		})
 	case child.Phase == v1alpha1.PhaseCompleted:
 		text, err := c.text(child.Text)
 		return errors.Join(err, c.complete(call, jsonvalue.Encode(subagentResult{text, child.Turn.StopReason, child.Turn.StopMessage})))
@@ -192,10 +195,10 @@ func (c *change) passUp(call *store.Call, child *store.Run) error {
 		return err
 	}
 	source := awaited[0]
-	payload, err := c.copyValue(call.ID, source.Suspension.Payload)
-	if err := errors.Join(err, c.suspend(call, store.Suspension{
-		Approval: source.Suspension.Approval, Payload: payload, Source: source.ID, SourceNumber: source.Suspension.Number,
-	})); err != nil {
+	if err := c.suspend(call, store.Suspension{
+		Approval: source.Suspension.Approval, Payload: c.Copy(call.ID, source.Suspension.Payload),
+		Source: source.ID, SourceNumber: source.Suspension.Number,
+	}); err != nil {
 		return err
 	}
 	return c.proceedAfter(call)
@@ -206,7 +209,7 @@ func (c *change) releaseIfMoot(call *store.Call) error {
 	if source, err := c.openSource(call.Suspension); source != nil || err != nil || call.Answered() {
 		return err
 	}
-	setAnswer(call, call.Suspensions(), store.Answer{Data: store.Value{JSON: null}})
+	setAnswer(call, call.Suspensions(), store.Answer{Data: payload.Value{JSON: null}})
 	c.SaveCall(call)
 	return c.release(call)
 }

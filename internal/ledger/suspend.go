@@ -1,14 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // Refusal is why an answer was not taken. The task is as it was.
@@ -59,14 +59,12 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 		reason, message = v1alpha1.ReasonAwaitingApproval, "to approve (or deny, with false): "+ResumeCommand(call)
 		dropEarlyAnswer(call, suspension.Number)
 	}
-	if err := errors.Join(c.move(call, v1alpha1.PhaseSuspended, reason, message), c.emitTask(wire.ChunkTaskSuspended, call)); err != nil {
+	if err := errors.Join(c.move(call, v1alpha1.PhaseSuspended, reason, message), c.emitTask(event.TaskSuspended, call)); err != nil {
 		return err
 	}
 	// A callback may answer at once with kubectl, so for a task with no object yet it waits for that.
-	if call.UID != "" {
-		if err := c.notifyTask(wire.TaskSuspended, call); err != nil {
-			return err
-		}
+	if call.UID != "" || call.Object == store.ObjectRefused {
+		c.notifyTask(store.TaskSuspended, call)
 	}
 	if reply != nil {
 		if err := c.tellStep(run, reply, call); err != nil {
@@ -80,11 +78,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 }
 
 func (c *change) tellStep(run *store.Run, reply *store.Reply, call *store.Call) error {
-	task, err := view.WholeTask(&c.Reader, call)
-	err = errors.Join(err, c.emit(run, view.Chunk(run.RunID, wire.ChunkToolSuspended, wire.ToolCall{
-		ToolCallID: call.ToolCallID, ToolName: call.ToolName, Args: task.Args,
-		SuspendPayload: task.SuspendPayload, ProviderMetadata: view.TaskMetadata(call),
-	})))
+	described := describeReply(reply, call)
+	described.Args = call.Args
+	err := c.emit(run, event.Event{Type: event.CallSuspended, Call: described, Value: call.Suspension.Payload})
 	if err != nil || call.Mode != store.ModeBackground {
 		return err
 	}
@@ -116,20 +112,25 @@ func (c *change) proceedAfter(call *store.Call) error {
 	return c.proceed(run)
 }
 
+// Answered is a task that has taken an answer.
+type Answered struct {
+	Call *store.Call
+	// Cursor is the place in the log just before all that follows from the answer.
+	Cursor int64
+}
+
 // Answer answers a suspension of a task, or the open one if number is 0. It may fail with a *Refusal.
-// head is the position in the log just before.
-func (l *Ledger) Answer(id string, number int32, data json.RawMessage, by string) (answered *store.Call, head int64, err error) {
-	err = l.write(onCall(id, func(c *change, call *store.Call) error {
-		if number == 0 {
-			if call.Phase != v1alpha1.PhaseSuspended {
+func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, by string) (Answered, error) {
+	return returning(l, func(answered *Answered) edit {
+		return onCall(ref, func(c *change, call *store.Call) error {
+			if number == 0 && !call.Suspended() {
 				return refuse("task %q is %s, not suspended", call.Name, call.Status())
 			}
-			number = call.Suspension.Number
-		}
-		answered, head = call, c.Head()
-		return c.takeAnswer(call, number, data, store.Answer{By: by})
-	}))
-	return answered, head, err
+			answered.Call = call
+			c.OnCommit(func(cursor int64) { answered.Cursor = cursor })
+			return c.takeAnswer(call, cmp.Or(number, call.Suspensions()), data, store.Answer{By: by})
+		})
+	})
 }
 
 // accepted reports whether the answer to a suspension has taken effect.
@@ -207,8 +208,8 @@ func (c *change) resume(call *store.Call) error {
 }
 
 // ExpireSuspension fails a task whose suspension is still open.
-func (l *Ledger) ExpireSuspension(id string, number int32) error {
-	return l.write(onCall(id, func(c *change, call *store.Call) error {
+func (l *Ledger) ExpireSuspension(ref store.Ref, number int32) error {
+	return l.write(onCall(ref, func(c *change, call *store.Call) error {
 		if call.Phase != v1alpha1.PhaseSuspended || call.Suspension.Number != number || call.Answered() {
 			return ErrStale
 		}

@@ -1,141 +1,189 @@
 package ledger
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
-// ThreadConflict says why a resource may not use a thread, or returns nil.
-func ThreadConflict(thread *store.Thread, resource string) error {
+// ThreadConflict says that a thread belongs to another resource than the one that wants to use it.
+type ThreadConflict struct {
+	Thread, Resource string
+}
+
+func (c *ThreadConflict) Error() string {
+	return fmt.Sprintf("thread %q belongs to another resource than %q", c.Thread, c.Resource)
+}
+
+// CheckResource returns a *ThreadConflict if a resource may not use a thread.
+func CheckResource(thread store.ThreadRef, resource string) error {
 	if resource == "" || thread.Resource == "" || resource == thread.Resource {
 		return nil
 	}
-	return fmt.Errorf("thread %q belongs to another resource than %q", thread.Name, resource)
+	return &ThreadConflict{Thread: thread.Name, Resource: resource}
 }
 
-// joinThread puts a run on a named thread, which it creates on first use.
-func (c *change) joinThread(run *store.Run, memory v1alpha1.RunMemory) (conflict, err error) {
-	id := store.ThreadID(run.Namespace, memory.Thread)
-	thread, err := c.Thread(id)
-	if errors.Is(err, store.ErrNotFound) {
-		thread = &store.Thread{
-			ThreadRef: store.ThreadRef{ID: id, Name: memory.Thread},
-			Namespace: run.Namespace, Agent: run.Agent, CreatedAt: c.Now, UpdatedAt: c.Now,
+// CheckThread returns a *ThreadConflict if a run could not join a thread.
+func (l *Ledger) CheckThread(namespace string, memory v1alpha1.RunMemory) error {
+	return l.write(edit{store.ConversationOf(store.ThreadID(namespace, memory.Thread)), func(c *change) error {
+		resource, _ := c.ThreadResource()
+		return CheckResource(store.ThreadRef{Name: memory.Thread, Resource: resource}, memory.Resource)
+	}})
+}
+
+// joinThread puts a run on the conversation's named thread, which it creates on first use.
+func (c *change) joinThread(run *store.Run, memory v1alpha1.RunMemory) error {
+	resource, exists := c.ThreadResource()
+	ref := store.ThreadRef{ID: store.ThreadID(run.Namespace, memory.Thread), Name: memory.Thread, Resource: resource}
+	if err := CheckResource(ref, memory.Resource); err != nil {
+		return err
+	}
+	ref.Resource = cmp.Or(resource, memory.Resource)
+	run.Thread = ref
+	switch {
+	case !exists:
+		c.SaveThread(&store.Thread{
+			ThreadRef: ref, Namespace: run.Namespace, Agent: run.Agent, CreatedAt: c.Now, UpdatedAt: c.Now,
+		})
+	case ref.Resource != resource:
+		thread, err := c.Thread()
+		if err != nil {
+			return err
 		}
-	} else if err != nil {
-		return nil, err
-	}
-	if conflict := ThreadConflict(thread, memory.Resource); conflict != nil {
-		return conflict, nil
-	}
-	if thread.Resource == "" {
-		thread.Resource = memory.Resource
+		thread.ThreadRef = ref
 		c.SaveThread(thread)
 	}
-	run.Thread = thread.ThreadRef
-	return nil, nil
+	return nil
 }
 
 // DeleteThread cancels a thread's runs and tasks, and removes its messages.
 func (l *Ledger) DeleteThread(id string) error {
 	const message = "the thread was deleted"
-	return l.write(func(c *change) error {
-		if _, err := c.Thread(id); err != nil {
-			return err
+	return l.write(edit{store.ConversationOf(id), func(c *change) error {
+		if _, exists := c.ThreadResource(); !exists {
+			return store.ErrNotFound
 		}
-		runs, err := c.OpenRuns(id)
-		if err != nil {
-			return err
-		}
-		for _, run := range runs {
+		for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == id }) {
 			if err := c.stopRun(run, v1alpha1.PhaseCancelled, v1alpha1.ReasonDeleted, message); err != nil {
 				return err
 			}
 		}
-		calls, err := c.OpenCalls(id)
-		if err != nil {
-			return err
-		}
-		for _, call := range calls {
+		for _, call := range c.LiveCalls(func(call *store.Call) bool { return call.Thread.ID == id }) {
 			if err := c.cancelCall(call, v1alpha1.ReasonDeleted, message); err != nil {
 				return err
 			}
 		}
-		// A thread that is made again under the name must not get these outcomes.
-		inbox, err := c.Inbox(id)
-		for _, call := range inbox {
-			call.Inbox = 0
-			c.SaveCall(call)
-		}
-		c.DeleteThread(id)
-		return err
-	})
+		return c.DeleteThread(id)
+	}})
 }
 
 // advanceThread gives a free thread to the next run, and brings its waiting runs up to date.
-// It decides from stored state alone, so it does no harm to run it again.
+//
+// Invariant: afterwards at most one run holds the thread, and if none does, no run that could start a turn waits.
+// New messages go first, in the order in which they were admitted: a person waits for them, and their turn takes
+// the outcomes too. Continuations follow, oldest first. It decides from stored state alone, so it does no harm to
+// run it again, and it saves only the runs that change, so that a long queue costs little.
 func (c *change) advanceThread(thread string) error {
-	runs, err := c.OpenRuns(thread)
-	if err != nil {
-		return err
+	holder, next := c.headOfQueue(thread)
+	if holder == "" && next != "" {
+		run, err := c.Run(next)
+		if err != nil {
+			return err
+		}
+		holder = run.Name
+		if err := c.beginTurn(run); err != nil {
+			return err
+		}
 	}
-	var holder *store.Run
-	if i := slices.IndexFunc(runs, (*store.Run).InTurn); i >= 0 {
-		holder = runs[i]
+	isNewInQueue := func(run *store.Run) bool {
+		return run.Stage == store.StageQueued && run.Reason != v1alpha1.ReasonWaitingForThread
 	}
-	// New messages go before continuations: a person waits for them, and their turn takes the outcomes too.
-	for _, stage := range []store.Stage{store.StageQueued, store.StageIdle} {
-		for _, run := range runs {
-			if !run.Open() || run.Stage != stage {
-				continue
-			}
-			wantsTurn := stage == store.StageQueued
-			if !wantsTurn {
-				if wantsTurn, err = c.rest(run); err != nil {
-					return err
-				}
-			}
-			switch {
-			case !wantsTurn:
-			case holder == nil:
-				holder = run
-				if err := c.beginTurn(run); err != nil {
-					return err
-				}
-			default:
-				c.waitForThread(run, holder)
-			}
+	for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == thread && isNewInQueue(run) }) {
+		c.waitForThread(run, v1alpha1.PhasePending, cmp.Or(c.queuedBefore(run), holder))
+	}
+
+	for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == thread && run.Stage == store.StageIdle }) {
+		if !run.Open() {
+			continue
+		}
+		wantsTurn, err := c.rest(run)
+		switch {
+		case err != nil || !wantsTurn:
+		case holder == "":
+			holder, err = run.Name, c.beginTurn(run)
+		default:
+			c.waitForThread(run, v1alpha1.PhaseRunning, holder)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *change) waitForThread(run, holder *store.Run) {
-	phase := v1alpha1.PhaseRunning
-	if run.Stage == store.StageQueued {
-		phase = v1alpha1.PhasePending
+// headOfQueue returns the name of the run that holds a thread, and the id of the queued run that is next.
+//
+// A run does not pass an older one whose agent has yet to be looked at, or that waits for the same agent: either
+// may be queued at any moment. It does pass one that waits for another agent, which may never come.
+func (c *change) headOfQueue(thread string) (holder, next string) {
+	const anyAgent = ""
+	blocked := map[string]int64{}
+	for run := range c.PeekOpenRuns(thread) {
+		if run.InTurn() {
+			return run.Name, ""
+		}
+		agent := run.Agent
+		if run.Reason == v1alpha1.ReasonAccepted {
+			agent = anyAgent
+		}
+		if oldest, found := blocked[agent]; run.Stage == store.StageBlocked && (!found || run.Position < oldest) {
+			blocked[agent] = run.Position
+		}
 	}
-	c.setRunPhase(run, phase, v1alpha1.ReasonWaitingForThread, fmt.Sprintf("waiting for run %q to end its turn on the thread", holder.Name))
+	isBehind := func(run *store.Run, agent string) bool {
+		oldest, found := blocked[agent]
+		return found && oldest < run.Position
+	}
+	first := int64(math.MaxInt64)
+	for run := range c.PeekOpenRuns(thread) {
+		mayStart := run.Stage == store.StageQueued && !isBehind(run, anyAgent) && !isBehind(run, run.Agent)
+		if mayStart && run.Position < first {
+			first, next = run.Position, run.ID
+		}
+	}
+	return "", next
+}
+
+// queuedBefore returns the name of the run that is just ahead of a queued one, unless only the holder is.
+func (c *change) queuedBefore(queued *store.Run) (name string) {
+	var latest int64
+	for run := range c.PeekOpenRuns(queued.Thread.ID) {
+		waits := run.Stage == store.StageQueued || run.Stage == store.StageBlocked
+		if waits && latest < run.Position && run.Position < queued.Position {
+			latest, name = run.Position, run.Name
+		}
+	}
+	return name
+}
+
+func (c *change) waitForThread(run *store.Run, phase v1alpha1.Phase, ahead string) {
+	message := fmt.Sprintf("waiting for run %q to end its turn on the thread", ahead)
+	c.setRunPhase(run, phase, v1alpha1.ReasonWaitingForThread, message)
 }
 
 // rest settles what a run does between turns, and reports whether it has outcomes to answer.
 func (c *change) rest(run *store.Run) (wantsTurn bool, err error) {
-	awaited, err := c.Awaited(run)
-	switch {
-	case err != nil || awaited.Outcomes:
-		return awaited.Outcomes, err
+	switch awaited := c.Awaited(run); {
+	case awaited.Outcomes:
+		return true, nil
 	case awaited.Active:
 		c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonWaitingForTasks, "waiting for background tasks")
 	case awaited.Suspended:
-		names, err := c.OpenTaskNames(run)
-		c.setRunPhase(run, v1alpha1.PhaseSuspended, v1alpha1.ReasonTasksSuspended, suspendedMessage(names))
-		return false, err
+		c.setRunPhase(run, v1alpha1.PhaseSuspended, v1alpha1.ReasonTasksSuspended, suspendedMessage(c.OpenTaskNames(run)))
 	default:
 		return false, c.completeRun(run)
 	}
@@ -160,88 +208,5 @@ func (c *change) beginTurn(run *store.Run) error {
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {
 		c.SaveRun(run)
 	}
-	return c.emit(run, view.Chunk(run.RunID, wire.ChunkStart, wire.Start{ID: run.Agent, MessageID: view.MessageID(run)}))
-}
-
-// unheard returns the calls of a thread that are open, or whose outcomes wait in its inbox.
-func (c *change) unheard(thread string) ([]*store.Call, error) {
-	open, openErr := c.OpenCalls(thread)
-	inbox, inboxErr := c.Inbox(thread)
-	return append(open, inbox...), errors.Join(openErr, inboxErr)
-}
-
-// takeOverThread makes a run follow the thread's pending and running tasks and its waiting outcomes.
-func (c *change) takeOverThread(heir *store.Run) error {
-	calls, err := c.unheard(heir.Thread.ID)
-	if err != nil {
-		return err
-	}
-	return c.takeOver(heir, slices.DeleteFunc(calls, func(call *store.Call) bool {
-		return call.Mode != store.ModeBackground || call.Phase == v1alpha1.PhaseSuspended
-	})...)
-}
-
-// takeOver makes heir the follower of tasks. A run that is left with nothing to wait for is continued by heir.
-func (c *change) takeOver(heir *store.Run, calls ...*store.Call) error {
-	var former []string
-	for _, call := range calls {
-		if call.Follower == heir.ID {
-			continue
-		}
-		if call.Follower != "" && !slices.Contains(former, call.Follower) {
-			former = append(former, call.Follower)
-		}
-		call.Follower = heir.ID
-		c.SaveCall(call)
-	}
-	c.touch(heir.Thread.ID)
-
-	for _, id := range former {
-		run, err := c.Run(id)
-		if err != nil {
-			return err
-		}
-		awaited, err := c.Awaited(run)
-		if err != nil {
-			return err
-		}
-		if run.Stage != store.StageIdle || awaited != (store.Awaited{}) {
-			continue
-		}
-		run.ContinuedBy, run.StreamEnded = heir.Name, true
-		c.Mark(run.ID, store.MarkerFollow, heir.ID)
-		if err := c.concludeRun(run, v1alpha1.PhaseCompleted, v1alpha1.ReasonContinued, fmt.Sprintf("run %q took over its tasks", heir.Name)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// refollow hands a resumed task to the newest untilIdle run that has begun on its thread.
-func (c *change) refollow(call *store.Call) error {
-	if call.Mode != store.ModeBackground || call.Thread.ID == "" {
-		return nil
-	}
-	runs, err := c.OpenRuns(call.Thread.ID)
-	for _, run := range slices.Backward(runs) {
-		if run.UntilIdle && run.Stage != store.StageBlocked && run.Stage != store.StageQueued {
-			return c.takeOver(run, call)
-		}
-	}
-	return err
-}
-
-// unfollow leaves a run's tasks and outcomes to the thread's next turn.
-func (c *change) unfollow(run *store.Run) error {
-	calls, err := c.unheard(run.Thread.ID)
-	if err != nil {
-		return err
-	}
-	for _, call := range calls {
-		if call.Follower == run.ID {
-			call.Follower = ""
-			c.SaveCall(call)
-		}
-	}
-	return nil
+	return c.emit(run, event.Event{Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run)})
 }

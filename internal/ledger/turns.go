@@ -1,34 +1,35 @@
 package ledger
 
 import (
-	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
-func (c *change) newFinish(run *store.Run, reason, text string, usage v1alpha1.Usage) wire.Finish {
-	finish := wire.Finish{MessageID: view.MessageID(run), FinishedAt: c.Now.UnixMilli()}
-	finish.StepResult.Reason = reason
-	finish.Output.Text, finish.Output.Usage, finish.Output.ToolCalls = text, usage, []wire.ToolCall{}
-	return finish
+// MessageID names the answer of a run's latest turn.
+func MessageID(run *store.Run) string { return run.ID + "-" + strconv.Itoa(int(run.Turns)) }
+
+func (c *change) finished(kind event.Type, run *store.Run, text payload.Value, finish event.Finish) event.Event {
+	return event.Event{Type: kind, Message: MessageID(run), At: c.Now.UnixMilli(), Value: text, Finish: &finish}
 }
 
 // endTurn gives up the thread after a turn that ran its course.
 func (c *change) endTurn(run *store.Run, finish string) error {
 	if run.Turn.StopReason == v1alpha1.ReasonMaxTurnsReached {
-		return c.failRun(run, wire.Error{Name: run.Turn.StopReason, Message: run.Turn.StopMessage})
+		return c.failRun(run, event.Error{Reason: run.Turn.StopReason, Message: run.Turn.StopMessage})
 	}
-	if err := errors.Join(c.closeTurn(run, finish), c.notifyRun(wire.TurnFinished, run, run.OnTurnFinished)); err != nil {
+	if err := c.closeTurn(run, finish); err != nil {
 		return err
 	}
+	c.notifyRun(store.TurnFinished, run, run.OnTurnFinished)
 	if !run.UntilIdle {
 		return c.completeRun(run)
 	}
@@ -38,9 +39,8 @@ func (c *change) endTurn(run *store.Run, finish string) error {
 }
 
 func (c *change) closeTurn(run *store.Run, finish string) error {
-	run.Stage, run.Text, run.Turn.Text = store.StageIdle, run.Turn.Text, store.Value{}
-	text, err := c.text(run.Text)
-	return errors.Join(err, c.emit(run, view.Chunk(run.RunID, wire.ChunkFinish, c.newFinish(run, finish, text, run.Turn.Usage))))
+	run.Stage, run.Text, run.Turn.Text = store.StageIdle, run.Turn.Text, payload.Value{}
+	return c.emit(run, c.finished(event.TurnFinished, run, run.Text, event.Finish{Reason: finish, Usage: run.Turn.Usage}))
 }
 
 // checkOutput holds a run's last answer to its output schema, and leaves it as bare JSON.
@@ -61,9 +61,7 @@ func (c *change) checkOutput(run *store.Run) (problem, err error) {
 		return problem, nil
 	}
 	run.Text = c.Keep(run.ID, jsonvalue.Encode(string(object)))
-	return nil, c.emit(run, jsonvalue.Encode(wire.Chunk[json.RawMessage]{
-		Type: wire.ChunkObjectResult, RunID: run.RunID, From: "AGENT", Payload: object, Object: object,
-	}))
+	return nil, c.emit(run, event.Event{Type: event.ObjectProduced, Value: payload.Of(object)})
 }
 
 // unfence takes off the Markdown code fence that models like to put around JSON.

@@ -32,8 +32,8 @@ func (s *Service) AnswerTask(
 	if err := answer.complete(call); err != nil {
 		return nil, err
 	}
-	call, _, err = s.Ledger.Answer(call.ID, answer.Suspension, answer.Data, caller.Name())
-	return call, err
+	answered, err := s.Ledger.Answer(call.Ref(), answer.Suspension, answer.Data, caller.Name())
+	return answered.Call, err
 }
 
 // complete turns the time of a suspension into its number, and no data into null.

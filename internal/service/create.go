@@ -7,8 +7,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -45,13 +47,45 @@ func runObject(request *RunRequest, spec v1alpha1.AgentRunSpec) *v1alpha1.AgentR
 	return object
 }
 
-// createRun creates a run's object and gives it a record. Every new run comes through here.
-func (s *Service) createRun(ctx context.Context, object *v1alpha1.AgentRun) (*store.Run, error) {
+// createRun gives a run its record and, unless that may wait, its object. Every new run comes through here.
+func (s *Service) createRun(ctx context.Context, admission ledger.Admission) (*store.Run, error) {
 	// A request that was read whole is carried out, whether or not its client stays.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), createTimeout)
 	defer cancel()
-	if err := s.Client.Create(ctx, object); err != nil {
+	prepare := s.createObject
+	if admission.Delay > 0 {
+		prepare = s.checkObject
+	}
+	if err := prepare(ctx, admission); err != nil {
 		return nil, err
 	}
-	return s.Loop.Admit(ctx, object)
+	return s.Intake.Admit(ctx, admission)
+}
+
+func (s *Service) createObject(ctx context.Context, admission ledger.Admission) error {
+	object := admission.Object
+	if memory := object.Spec.Memory; memory != nil && memory.Resource != "" {
+		if err := s.Ledger.CheckThread(object.Namespace, *memory); err != nil {
+			return err
+		}
+	}
+	if stored := object.Spec.StoredInput; stored != nil {
+		// If this replica dies, the leader admits the run from its object.
+		if err := s.Store.AddUpload(object.Namespace, stored.Digest, admission.Input); err != nil {
+			return err
+		}
+	}
+	return s.Client.Create(ctx, object)
+}
+
+// checkObject does what it can of the API server's work for a run that has no object yet.
+func (s *Service) checkObject(ctx context.Context, admission ledger.Admission) error {
+	object := admission.Object
+	if object.Spec.RunID != "" {
+		// An applied run may be so new that it has no record.
+		if err := s.Client.Get(ctx, client.ObjectKeyFromObject(object), &v1alpha1.AgentRun{}); err == nil {
+			return store.ErrNameTaken
+		}
+	}
+	return intake.Validate(ctx, object)
 }

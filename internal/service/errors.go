@@ -78,6 +78,9 @@ func AsError(err error) *Error {
 	} else if ok {
 		return Errorf(Conflict, "%s", refusal.Message)
 	}
+	if conflict, ok := errors.AsType[*ledger.ThreadConflict](err); ok {
+		return invalid("memory.resource", "%v", conflict)
+	}
 	if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return fromAPIServer(refused)
 	}
@@ -86,6 +89,10 @@ func AsError(err error) *Error {
 		return Errorf(NotFound, "it was deleted in the meantime")
 	case errors.Is(err, store.ErrFull):
 		return Errorf(Full, "the disk of the manager's database is full")
+	case errors.Is(err, store.ErrNameTaken):
+		return Errorf(Conflict, "%v", err)
+	case errors.Is(err, store.ErrUpgrading):
+		return Errorf(Unavailable, "the manager is being upgraded")
 	case errors.Is(err, store.ErrUncertain):
 		return Errorf(Unavailable, "the database did not confirm the request, which may have taken effect")
 	case errors.Is(err, store.ErrFailed):
@@ -100,5 +107,5 @@ func AsError(err error) *Error {
 
 // Stopping reports whether an error says only that the manager is stopping, or that the request was given up.
 func Stopping(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, store.ErrDeposed) || errors.Is(err, store.ErrClosed)
+	return errors.Is(err, context.Canceled) || store.IsOver(err)
 }

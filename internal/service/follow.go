@@ -3,32 +3,28 @@ package service
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
-// follower is one reader's place on a run's stream.
-type follower struct {
+// runReader is one reader's place on a run's stream.
+type runReader struct {
 	*Service
 	to     Sink
 	cursor int64
-	// maxIdle ends the stream after that long with no chunk, between turns. 0 means never.
+	// maxIdle ends the stream after that long with no event, between turns. 0 means never.
 	maxIdle time.Duration
 }
 
 // FollowRun delivers a run's stream from a cursor to its end. Unless maxIdle is 0, it ends early after that long
 // with no event between turns.
 func (s *Service) FollowRun(ctx context.Context, run *store.Run, cursor int64, maxIdle time.Duration, to Sink) error {
-	_, err := s.followRun(ctx, run.ID, cursor, maxIdle, to)
+	_, err := s.followRun(ctx, run, cursor, maxIdle, to)
 	return err
 }
 
@@ -40,125 +36,126 @@ func (s *Service) FollowResumed(ctx context.Context, resumed *Resumed, maxIdle t
 	if call.Mode == store.ModeAwaited {
 		run = call.Origin.Run
 	}
+	to.Begin()
 	if run != "" {
-		_, err := s.followRun(ctx, run, resumed.cursor, maxIdle, to)
+		_, err := (&runReader{Service: s, to: to, cursor: resumed.cursor, maxIdle: maxIdle}).follow(ctx, run, 0)
 		return err
 	}
 	return s.newTaskReader(to, call.Scope(), resumed.cursor).follow(ctx, func() (bool, error) {
 		call, err := s.Store.Call(call.ID)
-		return err == nil && (!call.Open() || call.Phase == v1alpha1.PhaseSuspended), err
+		return err == nil && (!call.Open() || call.Suspended()), err
 	})
 }
 
 // followRun returns the id of the last run that it read.
 func (s *Service) followRun(
-	ctx context.Context, run string, cursor int64, maxIdle time.Duration, to Sink,
+	ctx context.Context, run *store.Run, cursor int64, maxIdle time.Duration, to Sink,
 ) (last string, err error) {
-	foreign, err := s.beyondLog(cursor)
+	issued, err := s.issued(cursor)
 	if err != nil {
 		return "", err
 	}
 	to.Begin()
-	if foreign {
+	if !issued {
 		cursor = 0
-		to.Event(0, resync("the log does not reach to this cursor; the run's stream follows from its start"))
+		if err := resync(to, "the log does not reach to this cursor; the run's stream follows from its start"); err != nil {
+			return "", err
+		}
 	}
-	return (&follower{Service: s, to: to, cursor: cursor, maxIdle: maxIdle}).follow(ctx, run)
+	var logStart int64
+	if cursor == 0 {
+		logStart = run.LogStart
+	}
+	return (&runReader{Service: s, to: to, cursor: cursor, maxIdle: maxIdle}).follow(ctx, run.ID, logStart)
 }
 
 // NothingLeft reports whether FollowRun would end at once, with nothing to deliver.
 func (s *Service) NothingLeft(_ context.Context, run *store.Run, cursor int64) (bool, error) {
+	if cursor == 0 && run.Open() {
+		return false, nil
+	}
 	over, overErr := s.nothingLeft(run.ID, cursor)
-	foreign, err := s.beyondLog(cursor)
-	return over && !foreign, cmp.Or(overErr, err)
+	issued, err := s.issued(cursor)
+	return over && issued, cmp.Or(overErr, err)
 }
 
-// nothingLeft reports whether a run's stream has ended with no chunk after a cursor.
+// nothingLeft reports whether a run's stream has ended with no event after a cursor.
 func (s *Service) nothingLeft(run string, cursor int64) (bool, error) {
-	events, _, err := s.Store.RunEvents(run, cursor)
-	isChunk := func(event store.Event) bool { return event.Marker == "" }
-	if err != nil || len(events) == 0 || slices.ContainsFunc(events, isChunk) {
+	segments, _, err := s.Store.RunEvents(run, cursor)
+	hasEvents := func(segment store.Segment) bool { return segment.Marker == "" }
+	if err != nil || len(segments) == 0 || slices.ContainsFunc(segments, hasEvents) {
 		return false, err
 	}
-	last := events[len(events)-1]
+	last := segments[len(segments)-1]
 	if last.Marker == store.MarkerFollow {
-		return s.nothingLeft(string(last.Body), max(cursor, last.ID))
+		return s.nothingLeft(last.Next, max(cursor, last.LastID))
 	}
 	return last.Marker == store.MarkerEnd, nil
 }
 
-// beyondLog reports whether a cursor comes from another database, or from this one before it was restored.
-func (s *Service) beyondLog(cursor int64) (bool, error) {
-	if cursor == 0 {
-		return false, nil
-	}
-	bounds, err := s.Store.Bounds()
-	return cursor > bounds.Head, err
-}
-
-func resync(message string) json.RawMessage {
-	return jsonvalue.Encode(wire.Chunk[wire.Notice]{Type: wire.ChunkResync, Payload: wire.Notice{Message: message}})
-}
-
 // follow reads a run's stream to its end, and then that of any run that continues it. It returns the last run's id.
-func (f *follower) follow(ctx context.Context, run string) (string, error) {
+func (r *runReader) follow(ctx context.Context, run string, logStart int64) (string, error) {
 	for {
-		next, err := f.followOne(ctx, run)
+		next, err := r.followOne(ctx, run, logStart)
 		if next == "" {
 			return run, err
 		}
-		run = next
+		run, logStart = next, 0
 	}
 }
 
-func (f *follower) followOne(ctx context.Context, id string) (next string, err error) {
-	subscription := f.hub.subscribe(id)
-	defer subscription.cancel()
-	heartbeat := time.NewTicker(f.Heartbeat)
+func (r *runReader) followOne(ctx context.Context, id string, logStart int64) (next string, err error) {
+	subscription := r.Store.Subscribe(id, logStart)
+	defer subscription.Close()
+	heartbeat := time.NewTicker(r.Heartbeat)
 	defer heartbeat.Stop()
 	for {
-		last, err := f.catchUp(id)
+		last, err := r.catchUp(id, subscription.News())
 		switch {
 		case err != nil || last.Marker == store.MarkerEnd:
+			// The end of the stream shares the adapter's last write.
 			return "", err
 		case last.Marker == store.MarkerFollow:
-			return string(last.Body), nil
+			return last.Next, nil
 		}
-		if over, err := f.wait(ctx, id, subscription.wake, heartbeat.C); over || err != nil {
+		if err := r.to.Flush(); err != nil {
+			return "", err
+		}
+		if over, err := r.wait(ctx, id, subscription.Wake, heartbeat.C); over || err != nil {
 			return "", err
 		}
 	}
 }
 
-// catchUp delivers all that the log has, and returns the last event.
-func (f *follower) catchUp(id string) (last store.Event, err error) {
-	for more := true; more; {
-		var events []store.Event
-		if events, more, err = f.Store.RunEvents(id, f.cursor); err != nil {
-			return last, err
-		}
-		for _, last = range events {
-			if last.Marker == "" {
-				deliver(f.to, last, f.cursor)
+// catchUp delivers all that has come, and returns the last segment of the stream if that is among it.
+func (r *runReader) catchUp(id string, news store.News) (last store.Segment, err error) {
+	// A read of the database may have been ahead of the news. An end marker that it saw overruled must not count.
+	segments := slices.DeleteFunc(news.Segments, func(s store.Segment) bool { return s.LastID <= r.cursor })
+	for more := news.Unread; ; {
+		if more {
+			if segments, more, err = r.Store.RunEvents(id, r.cursor); err != nil {
+				return last, err
 			}
-			f.cursor = max(f.cursor, last.ID)
 		}
-		if last.Marker == store.MarkerEnd && !more {
-			// The end of the stream shares this write.
-			return last, nil
+		for _, last = range segments {
+			if err := deliver(r.to, last, r.cursor); err != nil {
+				return last, err
+			}
+			r.cursor = max(r.cursor, last.LastID)
 		}
-		if err := f.to.Flush(); err != nil {
-			return last, err
+		if !more {
+			return store.Segment{Marker: last.Marker, Next: last.Next}, nil
 		}
 	}
-	return last, nil
 }
 
 // wait returns when the stream has grown, or reports that it is over for this reader.
-func (f *follower) wait(ctx context.Context, id string, wake <-chan struct{}, heartbeat <-chan time.Time) (over bool, err error) {
+func (r *runReader) wait(
+	ctx context.Context, id string, wake <-chan struct{}, heartbeat <-chan time.Time,
+) (over bool, err error) {
 	var idle <-chan time.Time
-	if f.maxIdle > 0 {
-		idle = time.After(f.maxIdle)
+	if r.maxIdle > 0 {
+		idle = time.After(r.maxIdle)
 	}
 	for {
 		timedOut := false
@@ -168,28 +165,27 @@ func (f *follower) wait(ctx context.Context, id string, wake <-chan struct{}, he
 		case <-wake:
 			return false, nil
 		case <-heartbeat:
-			f.to.Heartbeat()
+			r.to.Heartbeat()
 		case <-idle:
 			timedOut = true
 		}
-		run, err := f.Store.Run(id)
+		run, err := r.Store.Run(id)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-			f.to.Event(0, resync("the run was deleted, and the rest of its stream with it"))
-			return true, nil
+			return true, resync(r.to, "the run was deleted, and the rest of its stream with it")
 		case err != nil:
 			return true, err
 		case timedOut && run.Stage == store.StageIdle:
-			// The turn may have ended just now, with chunks that this reader has yet to get.
-			if unread, _, err := f.Store.RunEvents(id, f.cursor); err != nil || len(unread) > 0 && unread[len(unread)-1].ID > f.cursor {
+			// The turn may have ended just now, with events that this reader has yet to hear of.
+			unread, _, err := r.Store.RunEvents(id, r.cursor)
+			if err != nil || len(unread) > 0 && unread[len(unread)-1].LastID > r.cursor {
 				return false, err
 			}
-			f.to.Event(0, view.Chunk(run.RunID, wire.ChunkIdleTimeout, wire.Notice{
-				Message: fmt.Sprintf("nothing happened for maxIdleMs (%d); the run goes on, and a request with its runId attaches to it", f.maxIdle.Milliseconds()),
-			}))
-			return true, nil
+			return true, r.to.Event(0, &event.Event{Type: event.IdleTimeout, Run: run.RunID, Text: fmt.Sprintf(
+				"nothing happened for maxIdleMs (%d); the run goes on, and a request with its runId attaches to it",
+				r.maxIdle.Milliseconds())})
 		}
-		if err := f.to.Flush(); err != nil {
+		if err := r.to.Flush(); err != nil {
 			return true, err
 		}
 	}

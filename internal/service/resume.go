@@ -64,11 +64,11 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 			return nil, err
 		}
 	}
-	call, head, err := s.Ledger.Answer(call.ID, open, answer.Data, caller.Name())
+	answered, err := s.Ledger.Answer(call.Ref(), open, answer.Data, caller.Name())
 	if err != nil {
 		return nil, err
 	}
-	return &Resumed{Task: call, cursor: head}, nil
+	return &Resumed{Task: answered.Call, cursor: answered.Cursor}, nil
 }
 
 // checkUnchanged refuses an option that differs from the run's own, which would otherwise be ignored.
@@ -100,10 +100,9 @@ func (s *Service) checkUnchanged(run *store.Run, request *RunRequest) error {
 
 // suspendedCalls returns the suspended tasks that a run made or follows.
 func (s *Service) suspendedCalls(run *store.Run) ([]*store.Call, error) {
-	calls, err := s.Store.OpenCalls(run.Thread.ID)
+	calls, err := s.Store.SuspendedCalls(run.Conversation)
 	return slices.DeleteFunc(calls, func(call *store.Call) bool {
-		ofRun := call.Origin.Run == run.ID || call.Follower == run.ID
-		return !ofRun || call.Phase != v1alpha1.PhaseSuspended
+		return call.Origin.Run != run.ID && call.Follower != run.ID
 	}), err
 }
 
@@ -148,6 +147,6 @@ func (s *Service) takeOverTask(
 	} else if runContext != nil {
 		spec.Context = &apiextensionsv1.JSON{Raw: runContext}
 	}
-	_, err = s.createRun(ctx, runObject(request, spec))
+	_, err = s.createRun(ctx, ledger.Admission{Object: runObject(request, spec), Delay: finished.ObjectDelay})
 	return err
 }

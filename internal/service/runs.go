@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (s *Service) CancelRun(ctx context.Context, caller Caller, ref RunRef) (run
 		return nil, false, err
 	}
 	stopped = run.Open() || run.HasOpenTasks()
-	err = s.Ledger.StopRun(run.ID, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, cancelledBy(caller))
+	err = s.Ledger.StopRun(run.Ref(), v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, cancelledBy(caller))
 	if err != nil {
 		return nil, false, err
 	}
@@ -69,7 +70,7 @@ func (s *Service) runFromObject(ctx context.Context, ref RunRef) (*store.Run, er
 	case err != nil:
 		return nil, err
 	case !object.Status.Phase.Final():
-		return s.Loop.Admit(ctx, object)
+		return s.Intake.Admit(ctx, ledger.Admission{Object: object})
 	}
 	run, err := s.Store.Run(string(object.UID))
 	if errors.Is(err, store.ErrNotFound) {

@@ -11,35 +11,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
-	"github.com/offstage-dev/offstage/internal/loop"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// Config is what a Service works with.
-type Config struct {
+// Service carries out what callers ask for.
+type Service struct {
 	// Client reads from the cache, and Live from the API server.
 	Client  client.Client
 	Live    client.Reader
 	Store   *store.Store
 	Ledger  *ledger.Ledger
 	Catalog *catalog.Catalog
-	Loop    *loop.Loop
+	Intake  *intake.Intake
+	// MaxObjectDelay bounds the objectDelay of Agents.
+	MaxObjectDelay time.Duration
 	// Heartbeat is the longest silence on a stream.
 	Heartbeat time.Duration
-}
-
-// Service carries out what callers ask for.
-type Service struct {
-	Config
-	hub hub
-}
-
-// New returns a Service. Call it before anything writes to the store.
-func New(config Config) *Service {
-	s := &Service{Config: config}
-	s.Store.Observe(s.hub.observe)
-	return s
 }
 
 // Deferred is a part of a request that is parsed only once the caller is allowed and the target is found.

@@ -1,8 +1,7 @@
 package service
 
 import (
-	"bytes"
-
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -12,7 +11,9 @@ type Sink interface {
 	// Begin comes first. An error before it means that the request was refused.
 	Begin()
 	// Event takes an event, whose id is the cursor after it. One with the id 0 is for this reader alone.
-	Event(id int64, data []byte)
+	// The sink must not change it. It reads the event's large values from the store, with payload.Expand.
+	// Its error ends the stream.
+	Event(id int64, e *event.Event) error
 	// Mark moves the cursor without an event.
 	Mark(id int64)
 	// Flush is called before each wait. Its error ends the stream.
@@ -21,13 +22,25 @@ type Sink interface {
 	Heartbeat()
 }
 
-// deliver hands on those of an event's chunks that come after a cursor.
-func deliver(to Sink, event store.Event, after int64) {
-	id := event.ID - int64(bytes.Count(event.Body, []byte("\n")))
-	for data := range bytes.SplitSeq(event.Body, []byte("\n")) {
-		if id > after {
-			to.Event(id, data)
+// deliver hands on those of a segment's events that come after a cursor.
+func deliver(to Sink, segment store.Segment, cursor int64) error {
+	for id, e := range segment.After(cursor) {
+		if err := to.Event(id, e); err != nil {
+			return err
 		}
-		id++
 	}
+	return nil
+}
+
+// resync tells a reader that it cannot be given all that followed its cursor.
+func resync(to Sink, why string) error {
+	return to.Event(0, &event.Event{Type: event.Resync, Text: why})
+}
+
+// issued reports whether a cursor is of this database, and not of another or of this one before it was restored.
+func (s *Service) issued(cursor int64) (bool, error) {
+	if cursor == 0 {
+		return true, nil
+	}
+	return s.Store.Issued(cursor)
 }

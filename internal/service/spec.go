@@ -3,7 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,16 +14,17 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
-	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/payload"
 )
 
-// runSpec turns a request into the spec of a run.
-func (s *Service) runSpec(ctx context.Context, request *RunRequest) (spec v1alpha1.AgentRunSpec, err error) {
+// admission turns a request into a run that is ready to be created.
+func (s *Service) admission(ctx context.Context, request *RunRequest) (admission ledger.Admission, err error) {
 	agent, err := s.agent(ctx, request.Namespace, request.Agent)
 	if err != nil {
-		return spec, err
+		return admission, err
 	}
-	spec = v1alpha1.AgentRunSpec{
+	admission.Delay = min(agent.Spec.ObjectDelay.Or(0), s.MaxObjectDelay)
+	spec := v1alpha1.AgentRunSpec{
 		Agent: v1alpha1.ObjectName(agent.Name), RunID: request.ID, UntilIdle: new(request.UntilIdle),
 		Timeout: request.Timeout, RunOptions: request.Options,
 	}
@@ -37,37 +38,19 @@ func (s *Service) runSpec(ctx context.Context, request *RunRequest) (spec v1alph
 	if thread := request.Thread; thread.Name != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: thread.Name, Resource: thread.Resource}
 	}
-	if err := s.checkThread(request.Namespace, spec.Memory); err != nil {
-		return spec, err
-	}
 	if err := s.checkNames(ctx, request.Namespace, &spec); err != nil {
-		return spec, err
+		return admission, err
 	}
 	if request.Messages == nil {
-		return spec, invalid("messages", "is required")
+		return admission, invalid("messages", "is required")
 	}
 	messages, err := request.Messages()
 	if err != nil {
-		return spec, err
+		return admission, err
 	}
-	err = s.setInput(request.Namespace, &spec, messages)
-	return spec, err
-}
-
-func (s *Service) checkThread(namespace string, memory *v1alpha1.RunMemory) error {
-	if memory == nil {
-		return nil
-	}
-	thread, err := s.Store.Thread(store.ThreadID(namespace, memory.Thread))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := ledger.ThreadConflict(thread, memory.Resource); err != nil {
-		return invalid("memory.resource", "%v", err)
-	}
-	return nil
+	admission.Input = setInput(&spec, messages)
+	admission.Object = runObject(request, spec)
+	return admission, nil
 }
 
 // checkNames refuses a run that would only fail for naming a processor or tool that does not exist.
@@ -90,19 +73,15 @@ func (s *Service) checkNames(ctx context.Context, namespace string, spec *v1alph
 	return nil
 }
 
-// setInput puts one short text in the spec, and anything else in the database.
-func (s *Service) setInput(namespace string, spec *v1alpha1.AgentRunSpec, messages []chat.Message) error {
+// setInput puts one short text in the spec. Anything else it returns, and the spec only refers to it.
+func setInput(spec *v1alpha1.AgentRunSpec, messages []chat.Message) json.RawMessage {
 	last := messages[len(messages)-1]
 	text := last.Text()
-	if len(messages) == 1 && len(last.Parts) == 1 && text != "" && len(text) <= store.InlineBytes {
+	if len(messages) == 1 && len(last.Parts) == 1 && text != "" && len(text) <= payload.InlineBytes {
 		spec.Prompt = text
 		return nil
 	}
-	encoded := jsonvalue.Encode(messages)
-	spec.StoredInput = &v1alpha1.StoredInput{Preview: *store.PreviewOf([]byte(text))}
-	spec.StoredInput.Bytes = int64(len(encoded))
-	return s.Store.Write(func(tx *store.Tx) error {
-		spec.StoredInput.Digest = tx.Upload(namespace, encoded)
-		return nil
-	})
+	input := jsonvalue.Encode(messages)
+	spec.StoredInput = ledger.StoredInput(input, text)
+	return input
 }

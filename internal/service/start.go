@@ -33,7 +33,7 @@ type RunRequest struct {
 // Start starts the run that a request asks for. If its ID has a run already, it returns that one.
 func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
 	if request.ID != "" {
-		_, err := s.Store.RunKnownAs(request.Namespace, request.ID)
+		_, err := s.Store.Work.RunKnownAs(request.Namespace, request.ID)
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
 			return s.Run(ctx, caller, request.RunRef)
 		}
@@ -41,12 +41,12 @@ func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest)
 	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
 		return nil, err
 	}
-	spec, err := s.runSpec(ctx, request)
+	admission, err := s.admission(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.createRun(ctx, runObject(request, spec))
-	if apierrors.IsAlreadyExists(err) {
+	run, err := s.createRun(ctx, admission)
+	if apierrors.IsAlreadyExists(err) || errors.Is(err, store.ErrNameTaken) {
 		return s.Run(ctx, caller, request.RunRef)
 	} else if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Ledger.CancelCall(call.ID, cancelledBy(caller)); err != nil {
+	if err := s.Ledger.CancelCall(call.Ref(), cancelledBy(caller)); err != nil {
 		return nil, err
 	}
 	return s.Store.Call(call.ID)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/utils/ptr"
+
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/view"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // WatchTasks delivers the events of the tasks in a scope until ctx ends. If read gives no cursor, it begins with an
@@ -21,10 +23,18 @@ func (s *Service) WatchTasks(
 	if err != nil {
 		return err
 	}
-	reader := s.newTaskReader(to, scope, 0)
-	if cursor != nil {
-		reader.cursor = *cursor
-	} else if err := reader.snapshot(); err != nil {
+	issued, err := s.issued(ptr.Deref(cursor, 0))
+	if err != nil {
+		return err
+	}
+	to.Begin()
+	reader := s.newTaskReader(to, scope, ptr.Deref(cursor, 0))
+	if cursor == nil {
+		err = reader.snapshot()
+	} else if !issued {
+		err = reader.afterGap(store.Bounds{})
+	}
+	if err != nil {
 		return err
 	}
 	return reader.follow(ctx, func() (bool, error) { return false, nil })
@@ -32,13 +42,23 @@ func (s *Service) WatchTasks(
 
 // FollowTask delivers what the log has of one task after a cursor and, with toEnd, all that comes until it ends.
 func (s *Service) FollowTask(ctx context.Context, call *store.Call, cursor int64, toEnd bool, to Sink) error {
+	issued, err := s.issued(cursor)
+	if err != nil {
+		return err
+	}
+	to.Begin()
+	if !issued {
+		cursor = 0
+		if err := resync(to, "the log does not reach to this cursor; the task's stream follows from its start"); err != nil {
+			return err
+		}
+	}
 	// What came before its record was of an earlier task with the name.
 	scope := store.TaskScope{Namespace: call.Namespace, Task: call.Name}
-	reader := s.newTaskReader(to, scope, max(cursor, call.Position))
+	reader := s.newTaskReader(to, scope, max(cursor, call.LogStart))
 	reader.afterGap = func(bounds store.Bounds) error {
-		reader.to.Event(0, resync("the log no longer has the start of this task's chunks"))
 		reader.cursor = bounds.Trimmed
-		return nil
+		return resync(to, "the log no longer has the start of this task's chunks")
 	}
 	return reader.follow(ctx, func() (bool, error) {
 		call, err := s.Store.Call(call.ID)
@@ -57,41 +77,37 @@ type taskReader struct {
 }
 
 func (s *Service) newTaskReader(to Sink, scope store.TaskScope, cursor int64) *taskReader {
-	to.Begin()
 	r := &taskReader{Service: s, to: to, scope: scope, cursor: cursor}
 	r.afterGap = func(store.Bounds) error {
-		r.to.Event(0, resync("the log does not reach to this cursor; list the tasks to learn what was missed. A snapshot follows."))
+		const why = "the log does not reach to this cursor; list the tasks to learn what was missed. A snapshot follows."
+		if err := resync(to, why); err != nil {
+			return err
+		}
 		return r.snapshot()
 	}
 	return r
 }
 
-// snapshot sends a chunk for each running task, and moves to the place in the log at which that was so.
+// snapshot sends an event for each running task, and moves to the place in the log at which that was so.
 func (r *taskReader) snapshot() error {
-	var running []*store.Call
-	// As a write it falls between two changes, and sees all of the one and none of the other.
-	if err := r.Store.Write(func(tx *store.Tx) (err error) {
-		r.cursor = tx.Head()
-		running, err = tx.RunningTasks(r.scope)
-		return err
-	}); err != nil {
+	running, head, err := r.Store.RunningTasks(r.scope)
+	if err != nil {
 		return err
 	}
 	for _, call := range running {
-		chunk, err := view.TaskChunk(r.Store.Reader, wire.ChunkTaskRunning, call)
-		if err != nil {
+		if err := r.to.Event(0, new(ledger.TaskEvent(event.TaskRunning, call))); err != nil {
 			return err
 		}
-		r.to.Event(0, chunk)
 	}
+	r.cursor = head
 	r.to.Mark(r.cursor)
 	return nil
 }
 
 // follow sends events until over, which is asked before each read, says so.
 func (r *taskReader) follow(ctx context.Context, over func() (bool, error)) error {
-	subscription := r.hub.subscribe(r.scope.Topic())
-	defer subscription.cancel()
+	subscription := r.Store.Subscribe(r.scope.Topic(), 0)
+	defer subscription.Close()
 	heartbeat := time.NewTicker(r.Heartbeat)
 	defer heartbeat.Stop()
 	for {
@@ -99,9 +115,9 @@ func (r *taskReader) follow(ctx context.Context, over func() (bool, error)) erro
 		if err != nil {
 			return err
 		}
-		quietThrough, woken := subscription.news()
-		r.cursor = max(r.cursor, quietThrough)
-		if woken || last {
+		news := subscription.News()
+		r.cursor = max(r.cursor, news.QuietThrough)
+		if news.Unread || last {
 			err = r.catchUp()
 		} else {
 			// A client whose filter matches nothing for long must not be left with a cursor that is too old.
@@ -116,7 +132,7 @@ func (r *taskReader) follow(ctx context.Context, over func() (bool, error)) erro
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-subscription.wake:
+		case <-subscription.Wake:
 		case <-heartbeat.C:
 			r.to.Heartbeat()
 		}
@@ -129,8 +145,8 @@ func (r *taskReader) catchUp() error {
 		if err != nil {
 			return err
 		}
-		var events []store.Event
-		if events, more, err = r.Store.TaskEvents(r.scope, r.cursor, before.Head); err != nil {
+		var segments []store.Segment
+		if segments, more, err = r.Store.TaskEvents(r.scope, r.cursor, before.Head); err != nil {
 			return err
 		}
 		// Asked again, since the log may be trimmed during the read.
@@ -138,15 +154,17 @@ func (r *taskReader) catchUp() error {
 		if err != nil {
 			return err
 		}
-		if r.cursor < after.Trimmed || r.cursor > before.Head {
+		if r.cursor < after.Trimmed {
 			if more, err = true, r.afterGap(after); err != nil {
 				return err
 			}
 			continue
 		}
-		for _, event := range events {
-			deliver(r.to, event, r.cursor)
-			r.cursor = event.ID
+		for _, segment := range segments {
+			if err := deliver(r.to, segment, r.cursor); err != nil {
+				return err
+			}
+			r.cursor = segment.LastID
 		}
 		if !more {
 			r.cursor = before.Head

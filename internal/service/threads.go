@@ -27,7 +27,7 @@ type ThreadRequest struct {
 }
 
 func (t *ThreadRequest) checkResource(thread *store.Thread) error {
-	if err := ledger.ThreadConflict(thread, t.Resource); err != nil {
+	if err := ledger.CheckResource(thread.ThreadRef, t.Resource); err != nil {
 		return Errorf(Conflict, "%v", err)
 	}
 	return nil
@@ -66,19 +66,22 @@ func (s *Service) CreateThread(
 		return nil, err
 	}
 	name := cmp.Or(request.Name, strings.ToLower(rand.Text()))
-	id, existed := store.ThreadID(namespace, name), true
+	id, existed := store.ThreadID(namespace, name), false
 	var thread *store.Thread
-	err = s.Store.Write(func(tx *store.Tx) (err error) {
-		if thread, err = tx.Thread(id); !errors.Is(err, store.ErrNotFound) {
+	err = s.Store.Change(store.ConversationOf(id), func(tx *store.Tx) (err error) {
+		thread, err = tx.Thread()
+		if existed = !errors.Is(err, store.ErrNotFound); existed {
 			return err
 		}
-		existed, thread = false, &store.Thread{
+		thread = &store.Thread{
 			ThreadRef: store.ThreadRef{ID: id, Name: name}, Namespace: namespace, Agent: agent, CreatedAt: tx.Now,
 		}
 		return request.apply(tx, thread)
 	})
-	if err != nil || !existed {
-		return thread, err
+	if err != nil {
+		return nil, err
+	} else if !existed {
+		return thread, nil
 	}
 	if err := caller.Authorize(ctx, Action{"get", Threads, namespace, name}); err != nil {
 		return nil, err
@@ -101,13 +104,15 @@ func (s *Service) UpdateThread(
 	if err != nil {
 		return nil, err
 	}
-	err = s.Store.Write(func(tx *store.Tx) (err error) {
-		if thread, err = tx.Thread(thread.ID); err != nil {
+	if err := s.Store.Change(store.ConversationOf(thread.ID), func(tx *store.Tx) (err error) {
+		if thread, err = tx.Thread(); err != nil {
 			return err
 		}
 		return request.apply(tx, thread)
-	})
-	return thread, err
+	}); err != nil {
+		return nil, err
+	}
+	return thread, nil
 }
 
 // DeleteThread deletes a thread.
@@ -125,7 +130,7 @@ func (s *Service) thread(ctx context.Context, caller Caller, verb string, ref Th
 		return nil, err
 	}
 	thread, err := s.Store.Thread(store.ThreadID(ref.Namespace, ref.Name))
-	if err == nil && ledger.ThreadConflict(thread, ref.Resource) != nil {
+	if err == nil && ledger.CheckResource(thread.ThreadRef, ref.Resource) != nil {
 		thread, err = nil, store.ErrNotFound
 	}
 	return thread, orNotFound(err, "thread", ref.Name)
@@ -136,8 +141,8 @@ func (s *Service) labelThread(run *store.Run, request ThreadRequest) error {
 	if request.Title == nil && request.Metadata == nil {
 		return nil
 	}
-	return s.Store.Write(func(tx *store.Tx) error {
-		thread, err := tx.Thread(run.Thread.ID)
+	return s.Store.Change(run.Conversation, func(tx *store.Tx) error {
+		thread, err := tx.Thread()
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		} else if err != nil {

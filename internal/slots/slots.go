@@ -15,16 +15,16 @@ type Limit struct {
 }
 
 // Request asks for one slot under each of its limits.
-type Request struct {
-	ID string
+type Request[K comparable] struct {
+	ID K
 	// Position orders requests by age.
 	Position int64
-	// Group is whom fairness is between.
+	// Group is whom fairness is between. Stored slots with this name count as its own.
 	Group  string
 	Limits []Limit
 }
 
-func (r Request) queueName() string {
+func (r Request[K]) queueName() string {
 	names := []string{r.Group}
 	for _, limit := range r.Limits {
 		names = append(names, limit.Name)
@@ -33,22 +33,29 @@ func (r Request) queueName() string {
 }
 
 // Admitter hands out slots. It holds nothing that cannot be rebuilt from the calls that are open.
-type Admitter struct {
-	wake func(id string)
+//
+// A slot is in use if a ticket holds it, or the database counts it. Whoever stores a slot releases its ticket only
+// after the new count has come, so that a slot may be counted twice for a moment, but is never overlooked.
+type Admitter[K comparable] struct {
+	wake func(id K)
 
 	mutex   sync.Mutex
-	tickets map[string]*ticket
-	limits  map[string]*usage
-	groups  map[string]*usage
+	tickets map[K]*ticket[K]
+	// stored holds the slots that the database counts, for all replicas, by name.
+	stored map[string]int
+	limits map[string]*usage
+	groups map[string]*usage
 	// queues holds the waiting tickets, by age, for each set of limits. Only the head of a queue can be next.
-	queues map[string][]*ticket
-	grants int64
+	queues           map[string][]*ticket[K]
+	grants, arrivals int64
 }
 
-type ticket struct {
-	Request
-	queue string
-	held  bool
+type ticket[K comparable] struct {
+	Request[K]
+	// arrival breaks a tie in age.
+	arrival int64
+	queue   string
+	held    bool
 }
 
 // usage counts the tickets under a limit or of a group. It goes with the last of them.
@@ -58,23 +65,35 @@ type usage struct {
 }
 
 // New returns an Admitter that calls wake, which must not block, when a waiting request should ask again.
-func New(wake func(id string)) *Admitter {
-	return &Admitter{
-		wake:    wake,
-		tickets: map[string]*ticket{}, limits: map[string]*usage{}, groups: map[string]*usage{}, queues: map[string][]*ticket{},
+func New[K comparable](wake func(id K)) *Admitter[K] {
+	return &Admitter[K]{
+		wake: wake, tickets: map[K]*ticket[K]{}, stored: map[string]int{},
+		limits: map[string]*usage{}, groups: map[string]*usage{}, queues: map[string][]*ticket[K]{},
 	}
+}
+
+// SetStored takes new counts of stored slots, by name.
+func (a *Admitter[K]) SetStored(counts map[string]int) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for name, count := range counts {
+		if a.stored[name] = count; count == 0 {
+			delete(a.stored, name)
+		}
+	}
+	a.admit(nil)
 }
 
 // Acquire returns nil if the request holds a slot. Otherwise the request waits, and a limit that is in its way is returned.
 // It may be called again for the same request.
-func (a *Admitter) Acquire(request Request) *Limit {
+func (a *Admitter[K]) Acquire(request Request[K]) *Limit {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	return a.acquire(request)
 }
 
 // TryAcquire is Acquire for a request that does not wait.
-func (a *Admitter) TryAcquire(request Request) *Limit {
+func (a *Admitter[K]) TryAcquire(request Request[K]) *Limit {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	full := a.acquire(request)
@@ -85,7 +104,7 @@ func (a *Admitter) TryAcquire(request Request) *Limit {
 }
 
 // Occupy gives a slot to a call that is already running, whatever the limits.
-func (a *Admitter) Occupy(request Request) {
+func (a *Admitter[K]) Occupy(request Request[K]) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if t := a.add(request); !t.held {
@@ -94,7 +113,7 @@ func (a *Admitter) Occupy(request Request) {
 }
 
 // Release gives up a slot or a place in the queue, if the id has one.
-func (a *Admitter) Release(id string) {
+func (a *Admitter[K]) Release(id K) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if t, ok := a.tickets[id]; ok {
@@ -104,7 +123,7 @@ func (a *Admitter) Release(id string) {
 }
 
 // Reconsider has the first request of each queue ask again, since limits may have changed.
-func (a *Admitter) Reconsider() {
+func (a *Admitter[K]) Reconsider() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	for _, queue := range a.queues {
@@ -112,30 +131,8 @@ func (a *Admitter) Reconsider() {
 	}
 }
 
-// Holders returns the ids that hold a slot.
-func (a *Admitter) Holders() (ids []string) {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	for id, t := range a.tickets {
-		if t.held {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-// Held returns how many slots are held under a limit.
-func (a *Admitter) Held(limit string) int {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	if used, ok := a.limits[limit]; ok {
-		return used.held
-	}
-	return 0
-}
-
 // Waiting returns how many of a group's requests wait.
-func (a *Admitter) Waiting(group string) int {
+func (a *Admitter[K]) Waiting(group string) int {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if used, ok := a.groups[group]; ok {
@@ -144,7 +141,7 @@ func (a *Admitter) Waiting(group string) int {
 	return 0
 }
 
-func (a *Admitter) acquire(request Request) *Limit {
+func (a *Admitter[K]) acquire(request Request[K]) *Limit {
 	t := a.add(request)
 	a.admit(t)
 	if t.held {
@@ -153,7 +150,7 @@ func (a *Admitter) acquire(request Request) *Limit {
 	return a.obstacle(t)
 }
 
-func (a *Admitter) add(request Request) *ticket {
+func (a *Admitter[K]) add(request Request[K]) *ticket[K] {
 	queue := request.queueName()
 	t, known := a.tickets[request.ID]
 	if known && t.queue != queue {
@@ -169,7 +166,8 @@ func (a *Admitter) add(request Request) *ticket {
 			join(a.limits, limit.Name)
 		}
 		join(a.groups, request.Group)
-		t = &ticket{Request: request, queue: queue}
+		a.arrivals++
+		t = &ticket[K]{Request: request, queue: queue, arrival: a.arrivals}
 		a.tickets[t.ID] = t
 		at, _ := slices.BinarySearchFunc(a.queues[t.queue], t, byAge)
 		a.queues[t.queue] = slices.Insert(a.queues[t.queue], at, t)
@@ -181,7 +179,7 @@ func (a *Admitter) add(request Request) *ticket {
 	return t
 }
 
-func (a *Admitter) remove(t *ticket) {
+func (a *Admitter[K]) remove(t *ticket[K]) {
 	if !t.held {
 		a.dequeue(t)
 	}
@@ -193,9 +191,9 @@ func (a *Admitter) remove(t *ticket) {
 }
 
 // admit grants slots while any fit. The caller learns of its own ticket from the result, not from wake.
-func (a *Admitter) admit(own *ticket) {
+func (a *Admitter[K]) admit(own *ticket[K]) {
 	for {
-		var next *ticket
+		var next *ticket[K]
 		for _, queue := range a.queues {
 			if head := queue[0]; a.obstacle(head) == nil && (next == nil || a.fairOrder(head, next) < 0) {
 				next = head
@@ -212,21 +210,22 @@ func (a *Admitter) admit(own *ticket) {
 }
 
 // fairOrder puts first the group that holds least, then the one that has waited longest for a grant.
-func (a *Admitter) fairOrder(x, y *ticket) int {
+func (a *Admitter[K]) fairOrder(x, y *ticket[K]) int {
 	first, second := a.groups[x.Group], a.groups[y.Group]
-	return cmp.Or(cmp.Compare(first.held, second.held), cmp.Compare(first.lastGrant, second.lastGrant), byAge(x, y))
+	byUse := cmp.Compare(first.held+a.stored[x.Group], second.held+a.stored[y.Group])
+	return cmp.Or(byUse, cmp.Compare(first.lastGrant, second.lastGrant), byAge(x, y))
 }
 
-func (a *Admitter) obstacle(t *ticket) *Limit {
+func (a *Admitter[K]) obstacle(t *ticket[K]) *Limit {
 	for _, limit := range t.Limits {
-		if used := a.limits[limit.Name]; used.held >= used.max {
+		if used := a.limits[limit.Name]; used.held+a.stored[limit.Name] >= used.max {
 			return &Limit{limit.Name, used.max}
 		}
 	}
 	return nil
 }
 
-func (a *Admitter) hold(t *ticket) {
+func (a *Admitter[K]) hold(t *ticket[K]) {
 	a.dequeue(t)
 	t.held = true
 	a.grants++
@@ -237,7 +236,7 @@ func (a *Admitter) hold(t *ticket) {
 	}
 }
 
-func (a *Admitter) dequeue(t *ticket) {
+func (a *Admitter[K]) dequeue(t *ticket[K]) {
 	queue := a.queues[t.queue]
 	switch at, _ := slices.BinarySearchFunc(queue, t, byAge); {
 	case len(queue) == 1:
@@ -249,8 +248,8 @@ func (a *Admitter) dequeue(t *ticket) {
 	}
 }
 
-func byAge(x, y *ticket) int {
-	return cmp.Or(cmp.Compare(x.Position, y.Position), strings.Compare(x.ID, y.ID))
+func byAge[K comparable](x, y *ticket[K]) int {
+	return cmp.Or(cmp.Compare(x.Position, y.Position), cmp.Compare(x.arrival, y.arrival))
 }
 
 func join(usages map[string]*usage, name string) {

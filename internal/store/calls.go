@@ -1,7 +1,9 @@
 package store
 
 import (
-	"database/sql"
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/policy"
 )
 
@@ -30,12 +33,12 @@ type Call struct {
 	Lifecycle
 	Mode Mode `json:"mode"`
 	// Tool is a catalog reference, and ToolName what the model calls it.
-	Tool       string `json:"tool"`
-	ToolName   string `json:"toolName"`
-	ToolCallID string `json:"toolCallId,omitempty"`
-	Subagent   bool   `json:"subagent,omitempty"`
-	Args       Value  `json:"args"`
-	Context    Value  `json:"context,omitzero"`
+	Tool       string        `json:"tool"`
+	ToolName   string        `json:"toolName"`
+	ToolCallID string        `json:"toolCallId,omitempty"`
+	Subagent   bool          `json:"subagent,omitempty"`
+	Args       payload.Value `json:"args"`
+	Context    payload.Value `json:"context,omitzero"`
 
 	// Origin is empty for a task written by hand.
 	Origin Origin    `json:"origin,omitzero"`
@@ -55,8 +58,10 @@ type Call struct {
 	// NotBefore ends the delay before a retry, and Deadline the running attempt.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Deadline  time.Time `json:"deadline,omitzero"`
-	// DrainsUntil is set if a former leader still runs the attempt, and says for how long it may.
-	DrainsUntil time.Time `json:"drainsUntil,omitzero"`
+	// Replica is the one that runs the attempt. Pods are followed by whichever leads, and subagents need none.
+	Replica string `json:"replica,omitempty"`
+	// Granted says that the leader has given a pending call a slot, for the conversation's owner to use.
+	Granted bool `json:"granted,omitempty"`
 	// Announced says that the streams know that the call is under way since its start or latest resume.
 	Announced bool `json:"announced,omitempty"`
 
@@ -70,7 +75,7 @@ type Call struct {
 	Child     string `json:"child,omitempty"`
 	ChildName string `json:"childName,omitempty"`
 
-	Result Value               `json:"result,omitzero"`
+	Result payload.Value       `json:"result,omitzero"`
 	Error  *v1alpha1.TaskError `json:"error,omitempty"`
 	// Inbox is the outcome's place in its thread's inbox, until a step takes it.
 	Inbox   int64        `json:"inbox,omitempty"`
@@ -109,10 +114,10 @@ type Terms struct {
 
 // Suspension is a call's latest pause.
 type Suspension struct {
-	Number   int32     `json:"number"`
-	Approval bool      `json:"approval,omitempty"`
-	Payload  Value     `json:"payload"`
-	At       time.Time `json:"at"`
+	Number   int32         `json:"number"`
+	Approval bool          `json:"approval,omitempty"`
+	Payload  payload.Value `json:"payload"`
+	At       time.Time     `json:"at"`
 	// Source and SourceNumber name the suspension in a subagent that this one stands for.
 	Source       string `json:"source,omitempty"`
 	SourceNumber int32  `json:"sourceNumber,omitempty"`
@@ -120,7 +125,7 @@ type Suspension struct {
 
 // Answer is the data for one suspension.
 type Answer struct {
-	Data Value `json:"data"`
+	Data payload.Value `json:"data"`
 	// By is the user who answered through the gateway.
 	By string `json:"by,omitempty"`
 	// Annotation is the key that it came in, if any.
@@ -156,46 +161,53 @@ func (c *Call) Status() string {
 	return strings.ToLower(string(c.Phase))
 }
 
-// SaveCall writes a new or changed call.
-func (tx *Tx) SaveCall(call *Call) {
-	tx.calls[call.ID], tx.changes.Calls[call.ID] = call, call
-	var suspendedAt time.Time
-	if call.Suspension != nil {
-		suspendedAt = call.Suspension.At
-	}
-	tx.write(`INSERT INTO calls (id, position, namespace, name, run, thread, agent, run_id, thread_name, resource, tool_name, tool_call_id,
-			created_at, mode, follower, status, open, inbox, started_at, suspended_at, completed_at, gone_at, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
-		ON CONFLICT (id) DO UPDATE SET mode = excluded.mode, follower = excluded.follower, status = excluded.status,
-			open = excluded.open, inbox = excluded.inbox, started_at = excluded.started_at, suspended_at = excluded.suspended_at,
-			completed_at = excluded.completed_at, gone_at = excluded.gone_at, state = excluded.state`,
-		call.ID, call.Position, call.Namespace, call.Name, call.Origin.Run, call.Thread.ID, call.Origin.Agent, call.Origin.RunID,
-		call.Thread.Name, call.Thread.Resource, call.ToolName, call.ToolCallID, call.CreatedAt.UnixMilli(),
-		string(call.Mode), call.Follower, call.Status(), call.Open(), sql.NullInt64{Int64: call.Inbox, Valid: call.Inbox != 0},
-		millis(call.StartedAt), millis(suspendedAt), millis(call.FinishedAt), millis(call.GoneAt), []byte(jsonvalue.Encode(call)))
+// Suspended reports whether the call waits for an answer.
+func (c *Call) Suspended() bool { return c.Phase == v1alpha1.PhaseSuspended }
+
+// RunsOn reports whether the call has an attempt under way in a replica.
+func (c *Call) RunsOn(replica string) bool {
+	return c.Phase == v1alpha1.PhaseRunning && c.Replica == replica
 }
 
-// DeleteCall removes a call and its large values.
-func (tx *Tx) DeleteCall(id string) {
-	tx.write(`DELETE FROM calls WHERE id = $1`, id)
-	tx.write(`DELETE FROM payloads WHERE owner = $1`, id)
+func (c *Call) live() bool { return c.Open() || c.Inbox != 0 }
+
+func byInbox(a, b *Call) int { return cmp.Compare(a.Inbox, b.Inbox) }
+
+func (c *Call) clone() *Call {
+	call := *c
+	call.Answers, call.Annotations = maps.Clone(c.Answers), maps.Clone(c.Annotations)
+	call.History = slices.Clip(c.History)
+	return &call
+}
+
+// columns returns the arguments of saveCall.
+func (c *Call) columns() []any {
+	var suspendedAt time.Time
+	if c.Suspension != nil {
+		suspendedAt = c.Suspension.At
+	}
+	stamp, due := stampOf(&c.Lifecycle, c.live())
+	// The history of a named thread shows the outcomes of its tasks, so they last as long as it does.
+	due.Valid = due.Valid && c.Thread.Name == ""
+	return []any{
+		c.ID, c.Position, c.Namespace, c.Name, c.Origin.Run, c.Origin.Agent, c.Origin.RunID, c.Thread.Name,
+		c.Thread.Resource, c.ToolName, c.ToolCallID, c.CreatedAt.UnixMilli(), c.Conversation, c.Version, stamp,
+		string(c.Mode), c.Status(), c.Open(), millis(c.StartedAt), millis(suspendedAt), millis(c.FinishedAt),
+		millis(c.GoneAt), due, []byte(jsonvalue.Encode(c)),
+	}
 }
 
 func (r *Reader) callsWhere(clause string, args ...any) ([]*Call, error) {
-	return list(r, record(r.calls), `SELECT id, state FROM calls WHERE `+clause, args...)
+	return list(r, scanRecord[Call], `SELECT `+recordColumns+` FROM calls WHERE `+clause, args...)
 }
 
 // Call returns a call by id.
-func (r *Reader) Call(id string) (*Call, error) {
-	if call, ok := r.calls[id]; ok {
-		return call, nil
-	}
-	return first(r.callsWhere(`id = $1`, id))
-}
+func (r *Reader) Call(id string) (*Call, error) { return first(r.callsWhere(`id = $1`, id)) }
 
 // Task returns the latest task with a name. Its object may be gone.
 func (r *Reader) Task(key types.NamespacedName) (*Call, error) {
-	return first(r.callsWhere(`namespace = $1 AND name = $2 AND mode <> 'Inline' ORDER BY position DESC LIMIT 1`, key.Namespace, key.Name))
+	return first(r.callsWhere(`namespace = $1 AND name = $2 AND mode <> 'Inline' ORDER BY position DESC LIMIT 1`,
+		key.Namespace, key.Name))
 }
 
 // CallsOf returns the calls that a run made.
@@ -203,42 +215,10 @@ func (r *Reader) CallsOf(run string) ([]*Call, error) {
 	return r.callsWhere(`run = $1 ORDER BY position`, run)
 }
 
-// OpenCalls returns the open calls of a thread, oldest first.
-func (r *Reader) OpenCalls(thread string) ([]*Call, error) {
-	return r.callsWhere(`thread = $1 AND open ORDER BY position`, thread)
-}
-
-// AllOpenCalls returns every open call, oldest first.
-func (r *Reader) AllOpenCalls() ([]*Call, error) {
-	return r.callsWhere(`open ORDER BY position`)
-}
-
-// Inbox returns the calls whose outcomes wait on a thread, in the order in which they ended.
-func (r *Reader) Inbox(thread string) ([]*Call, error) {
-	return r.callsWhere(`thread = $1 AND inbox IS NOT NULL ORDER BY inbox`, thread)
-}
-
-// Awaited says what a run has to wait for, or to answer.
-type Awaited struct {
-	Active, Suspended, Outcomes bool
-}
-
-// Awaited looks at the background tasks that a run follows.
-func (r *Reader) Awaited(run *Run) (Awaited, error) {
-	return first(list(r, func(rows *sql.Rows) (awaited Awaited, err error) {
-		err = rows.Scan(&awaited.Active, &awaited.Suspended, &awaited.Outcomes)
-		return awaited, err
-	}, `SELECT
-		EXISTS (SELECT 1 FROM calls WHERE open AND thread = $1 AND follower = $2 AND mode = 'Background' AND status <> 'suspended'),
-		EXISTS (SELECT 1 FROM calls WHERE open AND thread = $1 AND follower = $2 AND mode = 'Background' AND status = 'suspended'),
-		EXISTS (SELECT 1 FROM calls WHERE inbox IS NOT NULL AND thread = $1 AND follower = $2)`, run.Thread.ID, run.ID))
-}
-
-// OpenTaskNames returns the names of the open background tasks that a run made or follows.
-func (r *Reader) OpenTaskNames(run *Run) ([]string, error) {
-	return list(r, column[string],
-		`SELECT name FROM calls WHERE open AND thread = $1 AND mode = 'Background' AND (follower = $2 OR run = $2) ORDER BY position`,
-		run.Thread.ID, run.ID)
+// SuspendedCalls returns the suspended calls of a conversation, oldest first.
+func (r *Reader) SuspendedCalls(conversation string) ([]*Call, error) {
+	return r.callsWhere(`conversation = $1 AND stamp = $2 AND status = 'suspended' ORDER BY position`,
+		conversation, int64(liveStamp))
 }
 
 // TaskCount is the number of an agent's open tasks that have one status.
@@ -249,18 +229,19 @@ type TaskCount struct {
 
 // CountOpenTasks counts all open tasks.
 func (r *Reader) CountOpenTasks() ([]TaskCount, error) {
-	return list(r, func(rows *sql.Rows) (c TaskCount, err error) {
-		err = rows.Scan(&c.Namespace, &c.Agent, &c.Status, &c.Count)
+	return list(r, func(r row) (c TaskCount, err error) {
+		err = r.Scan(&c.Namespace, &c.Agent, &c.Status, &c.Count)
 		return c, err
-	}, `SELECT namespace, agent, status, count(*) FROM calls WHERE open AND mode <> 'Inline' GROUP BY namespace, agent, status`)
+	}, `SELECT namespace, agent, status, count(*) FROM calls WHERE open AND mode <> 'Inline'
+		GROUP BY namespace, agent, status`)
 }
 
-// TaskNames returns the names of all tasks whose objects are not known to be gone.
+// TaskNames returns the names of all tasks that have an object, or may yet get one.
 func (r *Reader) TaskNames() ([]types.NamespacedName, error) {
 	return list(r, scanName, `SELECT namespace, name FROM calls WHERE gone_at IS NULL AND mode <> 'Inline'`)
 }
 
-func scanName(rows *sql.Rows) (key types.NamespacedName, err error) {
-	err = rows.Scan(&key.Namespace, &key.Name)
+func scanName(r row) (key types.NamespacedName, err error) {
+	err = r.Scan(&key.Namespace, &key.Name)
 	return key, err
 }

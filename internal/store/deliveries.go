@@ -1,10 +1,24 @@
 package store
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
+)
+
+// Occasion is what a callback tells of.
+type Occasion string
+
+// The occasions.
+const (
+	TaskCompleted Occasion = "TaskCompleted"
+	TaskFailed    Occasion = "TaskFailed"
+	TaskSuspended Occasion = "TaskSuspended"
+	TurnFinished  Occasion = "TurnFinished"
+	RunFinished   Occasion = "RunFinished"
 )
 
 // Delivery is a callback that has yet to be made.
@@ -16,25 +30,38 @@ type Delivery struct {
 	Callback  v1alpha1.Callback `json:"callback"`
 	// FromManager says that a flag, and not a manifest, named the callback.
 	FromManager bool      `json:"fromManager,omitempty"`
-	Body        Value     `json:"body"`
 	CreatedAt   time.Time `json:"createdAt"`
+
+	// Run or Call is the record as it was on the Occasion. The delivery owns its large values.
+	Occasion Occasion `json:"occasion,omitempty"`
+	Run      *Run     `json:"run,omitempty"`
+	Call     *Call    `json:"call,omitempty"`
+	// Body takes their place in a delivery from format 1, which is stored as it is to be sent.
+	Body payload.Value `json:"body,omitzero"`
 }
 
 // AddDelivery puts a callback in the outbox.
 func (tx *Tx) AddDelivery(delivery *Delivery) {
-	tx.changes.Deliveries = append(tx.changes.Deliveries, delivery.ID)
-	tx.write(`INSERT INTO deliveries (id, owner, state) VALUES ($1, $2, $3)`, delivery.ID, delivery.Owner, []byte(jsonvalue.Encode(delivery)))
+	tx.own.outbox = append(tx.own.outbox, delivery.ID)
+	tx.own.add(addDelivery, delivery.ID, delivery.Owner, tx.Conversation(), []byte(jsonvalue.Encode(delivery)))
 }
 
-// DeleteDelivery takes a callback, and the body that it owns, out of the outbox.
-func (tx *Tx) DeleteDelivery(id string) {
-	tx.write(`DELETE FROM deliveries WHERE id = $1`, id)
-	tx.write(`DELETE FROM payloads WHERE owner = $1`, id)
+// DeleteDelivery takes a callback, and the values that it owns, out of the outbox.
+func (s *Store) DeleteDelivery(id string) error {
+	w := newWrites()
+	w.add(deleteDelivery, id)
+	w.add(deleteValues, id)
+	return s.committer.commit(w).err
 }
 
 // Delivery returns a callback by id.
 func (r *Reader) Delivery(id string) (*Delivery, error) {
-	return first(list(r, record[Delivery](nil), `SELECT id, state FROM deliveries WHERE id = $1`, id))
+	state, err := first(list(r, column[[]byte], `SELECT state FROM deliveries WHERE id = $1`, id))
+	if err != nil {
+		return nil, err
+	}
+	delivery := &Delivery{}
+	return delivery, json.Unmarshal(state, delivery)
 }
 
 // DeliveryIDs returns the ids of all callbacks in the outbox.

@@ -2,15 +2,28 @@ package store
 
 import (
 	"bytes"
-	"database/sql"
+	"crypto/rand"
 	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 )
 
-// pageBytes is how much of the log one read returns, give or take an event.
-const pageBytes = 1 << 20
+const (
+	// rowBytes is how much one row of the log holds, and pageBytes one read, give or take an event or a row.
+	rowBytes  = 32 << 10
+	pageBytes = 128 << 10
+	pageRows  = 256
+)
 
-// Marker is an event that tells readers about a run's stream, and is not sent to clients.
+var pageBounds = strings.NewReplacer("$rows", strconv.Itoa(pageRows), "$bytes", strconv.Itoa(pageBytes))
+
+// Marker is an entry that tells readers about a run's stream, and is not sent to clients.
 type Marker string
 
 // The markers.
@@ -19,83 +32,136 @@ const (
 	MarkerEnd Marker = "end"
 	// MarkerOpen is what comes after it when a suspended run goes on.
 	MarkerOpen Marker = "open"
-	// MarkerFollow sends readers on to the run whose id it holds.
+	// MarkerFollow sends readers on to another run.
 	MarkerFollow Marker = "follow"
 )
 
-// Event is a marker, or chunks with consecutive ids.
-type Event struct {
-	// ID is that of the last chunk.
-	ID     int64
+// Segment is a marker, or events with consecutive ids. Readers share it, and must not change it.
+type Segment struct {
+	// LastID is that of the marker or of the last event.
+	LastID int64
 	Marker Marker
-	// Body holds one chunk on each line.
-	Body []byte
+	// Next is the id of the run that a MarkerFollow leads to.
+	Next   string
+	Events []event.Event
 }
 
-// Emit adds chunks to a run's stream.
-func (tx *Tx) Emit(stream string, chunks ...json.RawMessage) {
-	tx.EmitTask(stream, TaskScope{}, chunks...)
-}
-
-// EmitTask adds chunks to the task stream and, unless stream is empty, to that run's.
-func (tx *Tx) EmitTask(stream string, scope TaskScope, chunks ...json.RawMessage) {
-	if len(chunks) == 0 {
-		return
+// After visits the events that come after a cursor, with their ids.
+func (s Segment) After(cursor int64) func(yield func(int64, *event.Event) bool) {
+	return func(yield func(int64, *event.Event) bool) {
+		for i := range s.Events {
+			if id := s.LastID - int64(len(s.Events)-1-i); id > cursor && !yield(id, &s.Events[i]) {
+				return
+			}
+		}
 	}
-	lines := make([][]byte, len(chunks))
-	for i, chunk := range chunks {
-		lines[i] = chunk
-	}
-	tx.log(stream, scope, Event{ID: tx.reserve(len(chunks)), Body: bytes.Join(lines, []byte("\n"))})
 }
 
-// Mark adds a marker to a run's stream.
-func (tx *Tx) Mark(stream string, marker Marker, body string) {
-	tx.log(stream, TaskScope{}, Event{ID: tx.Next(), Marker: marker, Body: []byte(body)})
+// logRow is a Segment on its way into the log. The commit gives it its ids.
+type logRow struct {
+	Segment
+	stream string
+	scope  TaskScope
+	// attachment owns the large values of the row's events.
+	attachment string
+	// body holds one event on each line.
+	body []byte
 }
 
-func (tx *Tx) log(stream string, scope TaskScope, event Event) {
-	if stream != "" {
-		tx.changes.Streams = append(tx.changes.Streams, stream)
-	}
-	if scope.Task != "" {
-		tx.changes.Topics = append(tx.changes.Topics, scope.topics()...)
-	}
-	tx.write(`INSERT INTO events (id, stream, marker, task, namespace, agent, run_id, thread_name, resource, created_at, body)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		event.ID, stream, string(event.Marker), scope.Task, scope.Namespace, scope.Agent, scope.RunID, scope.Thread, scope.Resource,
-		tx.Now.UnixMilli(), event.Body)
+func (r *logRow) ids() int64 { return max(int64(len(r.Events)), 1) }
+
+func (r *logRow) columns(id int64, conversation string, now time.Time) []any {
+	scope := &r.scope
+	return escape([]any{
+		id, r.stream, string(r.Marker), scope.Task, scope.Namespace, scope.Agent, scope.RunID, scope.Thread,
+		scope.Resource, conversation, r.attachment, now.UnixMilli(), r.body,
+	})
 }
 
-// RunEvents returns the next events of a run's stream, and whether there are more.
+// addToLog appends a row, or adds its events to the row before if that goes to the same streams and has room.
+func (w *writes) addToLog(next *logRow) {
+	if n := len(w.log); n > 0 && next.Marker == "" && next.attachment == "" {
+		last := w.log[n-1]
+		sameStreams := last.stream == next.stream && last.scope.Task == next.scope.Task
+		if sameStreams && last.Marker == "" && len(last.body)+len(next.body) <= rowBytes {
+			last.Events = append(last.Events, next.Events...)
+			last.body = append(append(last.body, '\n'), next.body...)
+			return
+		}
+	}
+	w.log = append(w.log, next)
+}
+
+// Emit adds events to a run's stream.
+func (tx *Tx) Emit(stream string, events ...event.Event) { tx.EmitTask(stream, TaskScope{}, events...) }
+
+// EmitTask adds events to the task stream and, unless stream is empty, to that run's. Each gets its own copy of
+// its large values, since it may outlive the records that they came from.
+func (tx *Tx) EmitTask(stream string, scope TaskScope, events ...event.Event) {
+	for _, e := range events {
+		row := &logRow{stream: stream, scope: scope}
+		if e.HasLargeValue() {
+			row.attachment = "event-" + rand.Text()
+			e = e.WithValues(func(value payload.Value) payload.Value { return tx.Copy(row.attachment, value) })
+		}
+		row.Events, row.body = []event.Event{e}, jsonvalue.Encode(&e)
+		tx.own.size += len(row.body)
+		tx.own.addToLog(row)
+	}
+}
+
+// Mark adds a marker to a run's stream. next is for MarkerFollow.
+func (tx *Tx) Mark(stream string, marker Marker, next string) {
+	tx.own.addToLog(&logRow{Segment: Segment{Marker: marker, Next: next}, stream: stream, body: []byte(next)})
+}
+
+// RunEvents returns the next segments of a run's stream, and whether there are more.
 // A marker at the very end is returned wherever the cursor is.
-func (r *Reader) RunEvents(stream string, after int64) (events []Event, more bool, err error) {
-	return r.events(`SELECT id, marker, body FROM events WHERE stream = $1 AND id >= coalesce(
-		(SELECT id FROM events WHERE id = (SELECT max(id) FROM events WHERE stream = $1) AND marker <> '' AND id <= $2), $2 + 1) ORDER BY id`,
-		stream, after)
+func (r *Reader) RunEvents(stream string, after int64) (segments []Segment, more bool, err error) {
+	return r.segments(`stream = $1 AND id >= coalesce((SELECT id FROM events
+		WHERE id = (SELECT max(id) FROM events WHERE stream = $1) AND marker <> '' AND id <= $2), $2 + 1)`, stream, after)
 }
 
-// TaskEvents returns the next events of the tasks in a scope, up to an id, and whether there are more.
-func (r *Reader) TaskEvents(scope TaskScope, after, upTo int64) (events []Event, more bool, err error) {
+// TaskEvents returns the next segments of the tasks in a scope, up to an id, and whether there are more.
+func (r *Reader) TaskEvents(scope TaskScope, after, upTo int64) (segments []Segment, more bool, err error) {
 	c := scope.conditions("task")
 	c.add("task <> '' AND id > ? AND id <= ?", after, upTo)
-	return r.events(`SELECT id, marker, body FROM events`+c.where()+` ORDER BY id`, c.args...)
+	return r.segments(c.all(), c.args...)
 }
 
-func (r *Reader) events(query string, args ...any) (events []Event, more bool, err error) {
+// segments reads one page. The database cuts it by the rows' lengths, so that it sends no row in vain.
+func (r *Reader) segments(condition string, args ...any) (segments []Segment, more bool, err error) {
+	query := `SELECT id, marker, body FROM events WHERE id IN (
+		SELECT id FROM (
+			SELECT id, sum(size) OVER (ORDER BY id) - size AS preceding_size FROM (
+				SELECT id, coalesce(length(body), 0) AS size FROM events WHERE ` + condition + ` ORDER BY id LIMIT $rows
+			) AS candidates
+		) AS sized WHERE preceding_size < $bytes
+	) ORDER BY id`
+	type stored struct {
+		Segment
+		body []byte
+	}
+	rows, err := list(r, func(r row) (s stored, err error) {
+		err = r.Scan(&s.LastID, (*string)(&s.Marker), &s.body)
+		return s, err
+	}, pageBounds.Replace(query), args...)
 	size := 0
-	err = r.each(func(rows *sql.Rows) (bool, error) {
-		var event Event
-		err := rows.Scan(&event.ID, &event.Marker, &event.Body)
-		events, size = append(events, event), size+len(event.Body)
-		return size < pageBytes, err
-	}, query, args...)
-	return events, size >= pageBytes, err
+	for i := 0; i < len(rows) && err == nil; i++ {
+		size += len(rows[i].body)
+		err = rows[i].decode(rows[i].body)
+		segments = append(segments, rows[i].Segment)
+	}
+	return segments, size >= pageBytes || len(rows) == pageRows, err
 }
 
-// HasEvent reports whether a change at a time wrote an event. The id alone may have been given out again.
-func (r *Reader) HasEvent(id int64, at time.Time) (bool, error) {
-	return first(list(r, column[bool], `SELECT EXISTS (SELECT 1 FROM events WHERE id = $1 AND created_at = $2)`, id, at.UnixMilli()))
+func (s *Segment) decode(body []byte) error {
+	if s.Marker != "" {
+		s.Next = string(body)
+		return nil
+	}
+	// One array decodes faster than its lines do one by one. JSON has no raw line break within a value.
+	return json.Unmarshal(slices.Concat([]byte("["), bytes.ReplaceAll(body, []byte("\n"), []byte(",")), []byte("]")), &s.Events)
 }
 
 // Bounds are the ids between which the task stream is whole.
@@ -105,8 +171,18 @@ type Bounds struct {
 
 // Bounds returns the committed bounds of the log.
 func (r *Reader) Bounds() (Bounds, error) {
-	return first(list(r, func(rows *sql.Rows) (bounds Bounds, err error) {
-		err = rows.Scan(&bounds.Trimmed, &bounds.Head)
+	return first(list(r, func(r row) (bounds Bounds, err error) {
+		err = r.Scan(&bounds.Trimmed, &bounds.Head)
 		return bounds, err
 	}, `SELECT trimmed, sequence FROM head`))
+}
+
+// Issued reports whether a cursor is a place in this database's log.
+//
+// Each manager that starts moves the log's head forward to its clock in microseconds, and notes the ids that it
+// skipped. Ids grow far more slowly than that clock. So any id that was given out after a backup was taken is,
+// once the backup is restored, among the skipped ones, however far the log grows.
+func (r *Reader) Issued(cursor int64) (bool, error) {
+	return first(list(r, column[bool], `SELECT $1 <= sequence AND NOT EXISTS (
+		SELECT 1 FROM skipped_ids WHERE after_id < $1 AND before_id > $1) FROM head`, cursor))
 }

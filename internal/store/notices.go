@@ -2,75 +2,132 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 const (
-	noticeChannel = "offstage"
-	// maxNoticeBytes is below PostgreSQL's limit of 8000.
+	noticeChannel = "offstage_commits"
+	// maxNoticeBytes leaves room for the head within PostgreSQL's limit of 8000.
 	maxNoticeBytes = 7900
 	relistenDelay  = 250 * time.Millisecond
 )
 
-// notice tells the other replicas what one commit changed.
-type notice struct {
-	From string `json:"from"`
-	// Head is the latest id of the commit. Notices arrive in the order of their commits.
-	Head       int64    `json:"head"`
-	Runs       []string `json:"runs,omitempty"`
-	Calls      []string `json:"calls,omitempty"`
-	Deliveries []string `json:"deliveries,omitempty"`
-	Streams    []string `json:"streams,omitempty"`
-	Topics     []string `json:"topics,omitempty"`
-	// AllStreams and AllRecords stand for more than a notice can hold.
-	AllStreams bool `json:"allStreams,omitempty"`
-	AllRecords bool `json:"allRecords,omitempty"`
-}
+// A notice tells the other replicas what a commit changed. It is words with spaces between: the commit's head, the
+// replica, and then items, each of which starts with its kind. A commit sends as many notices as its items need.
+const (
+	// itemConversation is followed by the id of a conversation, a colon and its new version.
+	itemConversation = 'c'
+	// itemKey names a stream or topic that has grown.
+	itemKey      = 'k'
+	itemDelivery = 'd'
+	itemSlots    = 's'
+	itemVacancy  = 'v'
+	// itemEnd comes last, with the number of ids that the commit took.
+	itemEnd = 'e'
+)
 
-func (e *postgresEngine) announce(r *Reader, group []*Changes, head int64) error {
-	n := notice{From: e.replica, Head: head}
-	for _, changes := range group {
-		n.Streams, n.Topics = append(n.Streams, changes.Streams...), append(n.Topics, changes.Topics...)
-		// Only the leader acts on records. The others serve streams.
-		if e.epoch.Load() == 0 {
-			n.Runs = slices.AppendSeq(n.Runs, maps.Keys(changes.Runs))
-			n.Calls = slices.AppendSeq(n.Calls, maps.Keys(changes.Calls))
-			n.Deliveries = append(n.Deliveries, changes.Deliveries...)
-			continue
-		}
-		// But a former leader that is draining has to hear that a call of its own was cancelled.
-		for id, call := range changes.Calls {
-			if !call.DrainsUntil.IsZero() {
-				n.Calls = append(n.Calls, id)
+// noticesOf returns the notices of a commit, without the head, which only the database knows.
+func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
+	var items []string
+	add := func(kind byte, text string) { items = append(items, string(kind)+text) }
+	for _, w := range group {
+		if f := w.fence; f != nil && f.version != f.previous {
+			add(itemConversation, f.id+":"+strconv.FormatInt(f.version, 10))
+			if f.open && f.owner == "" {
+				add(itemVacancy, "")
 			}
 		}
+		for _, row := range w.log {
+			add(itemKey, row.stream)
+			if row.scope.Task != "" {
+				for _, topic := range row.scope.topics() {
+					add(itemKey, topic)
+				}
+			}
+		}
+		for _, id := range w.outbox {
+			add(itemDelivery, id)
+		}
+		if len(w.slots) > 0 {
+			add(itemSlots, "")
+		}
 	}
-	hasRecords := len(n.Runs)+len(n.Calls) > 0
-	if !hasRecords && len(n.Streams)+len(n.Topics) == 0 {
-		return nil
+	slices.Sort(items)
+	items = slices.Compact(items)
+	add(itemEnd, strconv.FormatInt(ids, 10))
+
+	notice := []byte(replica)
+	for _, item := range items {
+		if len(notice)+len(item) >= maxNoticeBytes {
+			notices, notice = append(notices, string(notice)), []byte(replica)
+		}
+		notice = append(append(notice, ' '), item...)
 	}
-	slices.Sort(n.Streams)
-	slices.Sort(n.Topics)
-	n.Streams, n.Topics = slices.Compact(n.Streams), slices.Compact(n.Topics)
-	payload := jsonvalue.Encode(n)
-	if len(payload) > maxNoticeBytes {
-		payload = jsonvalue.Encode(notice{From: e.replica, Head: head, AllStreams: true, AllRecords: hasRecords})
+	return append(notices, string(notice))
+}
+
+// takeNotice acts on one notice. keys are those of the commit's earlier notices, and it returns those for the next.
+func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
+	words := strings.Fields(notice)
+	if len(words) < 3 {
+		return nil, fmt.Errorf("a notice is too short: %q", notice)
 	}
-	return r.exec(`SELECT pg_notify($1, $2)`, noticeChannel, string(payload))
+	head, err := strconv.ParseInt(words[0], 10, 64)
+	if err != nil || words[1] == s.id {
+		return nil, err
+	}
+	for _, item := range words[2:] {
+		var number int64
+		switch text := item[1:]; item[0] {
+		case itemConversation:
+			id, version, _ := strings.Cut(text, ":")
+			number, err = strconv.ParseInt(version, 10, 64)
+			s.announce(id, number)
+		case itemKey:
+			keys = append(keys, text)
+		case itemDelivery:
+			s.publish(&Changes{Deliveries: []string{text}})
+		case itemSlots:
+			s.readSlotsSoon()
+		case itemVacancy:
+			s.noteVacancy()
+		case itemEnd:
+			number, err = strconv.ParseInt(text, 10, 64)
+			s.tail.advance(&logGrowth{after: head - number, head: head, keys: keys})
+			keys = nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return keys, nil
+}
+
+// missedNotices has the replica connect afresh for news, and read what it may have missed.
+func (s *Store) missedNotices() {
+	if e, ok := s.engine.(*postgresEngine); ok {
+		e.relisten()
+	}
+}
+
+func (e *postgresEngine) relisten() {
+	if hangUp := e.hangUp.Load(); hangUp != nil {
+		(*hangUp)()
+	}
 }
 
 func (e *postgresEngine) subscribe(ctx context.Context) (*pgx.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, e.config)
 	if err != nil {
 		return nil, err
@@ -81,72 +138,49 @@ func (e *postgresEngine) subscribe(ctx context.Context) (*pgx.Conn, error) {
 	return conn, nil
 }
 
-// listen passes the other replicas' changes to observers. After a break it takes everything as changed.
+// listen passes on the other replicas' notices until the store closes. After a break it catches up.
 func (e *postgresEngine) listen(conn *pgx.Conn) {
-	ctx := e.background
-	for conn != nil {
-		err := e.receive(ctx, conn)
+	s := e.store
+	for again := false; conn != nil; again = true {
+		ctx, hangUp := context.WithCancel(s.background)
+		e.hangUp.Store(&hangUp)
+		var err error
+		if again {
+			err = e.catchUp()
+		}
+		if err == nil {
+			err = e.receive(ctx, conn)
+		}
+		hangUp()
 		_ = conn.Close(ctx)
-		conn = nil
-		if ctx.Err() == nil {
+		if conn = nil; s.background.Err() == nil {
 			log.FromContext(ctx).Error(err, "Lost the news of other replicas; connecting again")
 		}
-		_ = wait.PollUntilContextCancel(ctx, relistenDelay, false, func(ctx context.Context) (bool, error) {
-			if conn, _ = e.subscribe(ctx); conn != nil && e.store.publishAll() != nil {
-				_ = conn.Close(ctx)
-				conn = nil
-			}
+		_ = wait.PollUntilContextCancel(s.background, relistenDelay, false, func(ctx context.Context) (bool, error) {
+			conn, _ = e.subscribe(ctx)
 			return conn != nil, nil
 		})
 	}
 }
 
+func (e *postgresEngine) catchUp() error {
+	bounds, err := e.store.Work.Bounds()
+	if err != nil {
+		return err
+	}
+	e.store.tail.skip(bounds.Head)
+	return e.store.catchUp()
+}
+
 func (e *postgresEngine) receive(ctx context.Context, conn *pgx.Conn) error {
+	var keys []string
 	for {
 		notification, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return err
 		}
-		var n notice
-		if err := json.Unmarshal([]byte(notification.Payload), &n); err != nil {
-			return err
-		}
-		switch {
-		case n.From == e.replica:
-			// Only here does a commit of our own have its place among those of the others.
-			e.store.publish(&Changes{Topics: n.Topics, Missed: n.AllStreams, Through: n.Head})
-		case n.AllRecords:
-			err = e.store.publishAll()
-		default:
-			err = e.store.publishNotice(n)
-		}
-		if err != nil {
+		if keys, err = e.store.takeNotice(notification.Payload, keys); err != nil {
 			return err
 		}
 	}
-}
-
-func (s *Store) publishNotice(n notice) error {
-	changes := newChanges()
-	changes.Deliveries, changes.Streams, changes.Topics = n.Deliveries, n.Streams, n.Topics
-	changes.Missed, changes.Through = n.AllStreams, n.Head
-	for _, id := range n.Runs {
-		if run, err := s.Run(id); err == nil {
-			changes.Runs[id] = run
-		} else if !errors.Is(err, ErrNotFound) {
-			return err
-		}
-	}
-	for _, id := range n.Calls {
-		call, err := s.Call(id)
-		if errors.Is(err, ErrNotFound) {
-			// An inline call goes as it is settled, and whoever runs it has to hear of that.
-			call = &Call{Lifecycle: Lifecycle{ID: id, Phase: v1alpha1.PhaseCancelled}, Mode: ModeInline}
-		} else if err != nil {
-			return err
-		}
-		changes.Calls[id] = call
-	}
-	s.publish(changes)
-	return nil
 }

@@ -1,90 +1,54 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 )
 
-// Reader runs queries, on committed state or within a transaction.
+// Reader runs queries on what is committed. Each has a time limit.
 type Reader struct {
-	*statements
-	// Within a transaction each record is one object, so that no change to it is lost to a second copy.
-	runs  map[string]*Run
-	calls map[string]*Call
+	querier
+	background context.Context
+	// timeout is queryTimeout, unless it is set.
+	timeout time.Duration
 }
 
-// statements prepares each query once.
-type statements struct {
-	db interface {
-		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-	}
-	prepared sync.Map
+// Within returns a Reader with another time limit.
+func (r *Reader) Within(timeout time.Duration) *Reader {
+	return &Reader{querier: r.querier, background: r.background, timeout: timeout}
 }
 
-func (s *statements) prepare(query string) (*sql.Stmt, error) {
-	if known, ok := s.prepared.Load(query); ok {
-		return known.(*sql.Stmt), nil
-	}
-	statement, err := s.db.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, err
-	}
-	if known, raced := s.prepared.LoadOrStore(query, statement); raced {
-		return known.(*sql.Stmt), statement.Close()
-	}
-	return statement, nil
+func (r *Reader) each(visit func(row) error, query string, args ...any) error {
+	ctx, cancel := context.WithTimeout(r.background, cmp.Or(r.timeout, queryTimeout))
+	defer cancel()
+	return r.query(ctx, query, escape(args), visit)
 }
 
-func (s *statements) exec(query string, args ...any) error {
-	statement, err := s.prepare(query)
-	if err == nil {
-		_, err = statement.Exec(escape(args)...)
-	}
-	return classify(err)
-}
+func (r *Reader) exec(query string, args ...any) error { return r.each(ignoreRow, query, args...) }
 
-// each visits rows until visit returns false.
-func (s *statements) each(visit func(*sql.Rows) (bool, error), query string, args ...any) error {
-	statement, err := s.prepare(query)
-	if err != nil {
-		return classify(err)
-	}
-	rows, err := statement.Query(escape(args)...)
-	if err != nil {
-		return classify(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if more, err := visit(rows); err != nil || !more {
-			return err
-		}
-	}
-	return classify(rows.Err())
-}
-
-// close frees the statements. SQLite does not fold its journal into the file while one is open.
-func (s *statements) close() {
-	for _, statement := range s.prepared.Range {
-		_ = statement.(*sql.Stmt).Close()
-	}
-}
+func ignoreRow(row) error { return nil }
 
 // nul stands for U+0000, which an id may hold and PostgreSQL's text may not. It is a noncharacter.
 const nul = "\uffff"
 
 func escape(args []any) []any {
 	for i, arg := range args {
-		if text, ok := arg.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", nul)
+		if text, ok := arg.(string); ok && needsEscape(text) {
+			args[i] = escapeText(text)
 		}
 	}
 	return args
+}
+
+func needsEscape(text string) bool { return !utf8.ValidString(text) || strings.Contains(text, "\x00") }
+
+func escapeText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", nul)
 }
 
 // unescape undoes escape for text that was read from a column.
@@ -94,12 +58,12 @@ func unescape(texts ...*string) {
 	}
 }
 
-func list[T any](r *Reader, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+func list[T any](r *Reader, scan func(row) (T, error), query string, args ...any) ([]T, error) {
 	var items []T
-	err := r.each(func(rows *sql.Rows) (bool, error) {
-		item, err := scan(rows)
+	err := r.each(func(r row) error {
+		item, err := scan(r)
 		items = append(items, item)
-		return true, err
+		return err
 	}, query, args...)
 	return items, err
 }
@@ -114,28 +78,9 @@ func first[T any](items []T, err error) (item T, _ error) {
 	return items[0], nil
 }
 
-func column[T any](rows *sql.Rows) (value T, err error) {
-	err = rows.Scan(&value)
+func column[T any](r row) (value T, err error) {
+	err = r.Scan(&value)
 	return value, err
-}
-
-// record scans an id and a state. Where known is not nil, it holds the one copy of each record.
-func record[T any](known map[string]*T) func(*sql.Rows) (*T, error) {
-	return func(rows *sql.Rows) (*T, error) {
-		var id string
-		var state []byte
-		if err := rows.Scan(&id, &state); err != nil {
-			return nil, err
-		}
-		if item, ok := known[id]; ok {
-			return item, nil
-		}
-		item := new(T)
-		if known != nil {
-			known[id] = item
-		}
-		return item, json.Unmarshal(state, item)
-	}
 }
 
 // conditions builds a WHERE clause from the filters that are set.
@@ -167,8 +112,10 @@ func (c *conditions) where() string {
 	if len(c.clauses) == 0 {
 		return ""
 	}
-	return " WHERE " + strings.Join(c.clauses, " AND ")
+	return " WHERE " + c.all()
 }
+
+func (c *conditions) all() string { return strings.Join(c.clauses, " AND ") }
 
 // Page selects part of a list. A Size of 0 means all of it.
 type Page struct {
@@ -177,7 +124,7 @@ type Page struct {
 }
 
 // page returns one page of a table's matching rows, and the number of all of them.
-func page[T any](r *Reader, scan func(*sql.Rows) (T, error), columns, table string, c conditions, p Page, order ...string) ([]T, int, error) {
+func page[T any](r *Reader, scan func(row) (T, error), columns, table string, c conditions, p Page, order ...string) ([]T, int, error) {
 	total, err := first(list(r, column[int], "SELECT count(*) FROM "+table+c.where(), c.args...))
 	if err != nil {
 		return nil, 0, err

@@ -1,46 +1,15 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 )
-
-// Lifecycle is what runs and calls have in common.
-type Lifecycle struct {
-	ID string `json:"id"`
-	// Position orders records by age.
-	Position  int64  `json:"position"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	// UID is that of the object, once it exists.
-	UID types.UID `json:"uid,omitempty"`
-
-	Phase   v1alpha1.Phase `json:"phase"`
-	Reason  string         `json:"reason"`
-	Message string         `json:"message,omitempty"`
-
-	CreatedAt time.Time `json:"createdAt"`
-	// PhaseAt is when the phase was entered.
-	PhaseAt    time.Time `json:"phaseAt"`
-	StartedAt  time.Time `json:"startedAt,omitzero"`
-	FinishedAt time.Time `json:"finishedAt,omitzero"`
-	// GoneAt is when the object was found deleted. From then on another record may have the name.
-	GoneAt time.Time `json:"goneAt,omitzero"`
-	// Adopted says that the final phase was read from the object, whose status knows more than this record.
-	Adopted bool `json:"adopted,omitempty"`
-}
-
-// Key returns the name of the record's object.
-func (l *Lifecycle) Key() types.NamespacedName {
-	return types.NamespacedName{Namespace: l.Namespace, Name: l.Name}
-}
-
-// Open reports whether the record has yet to reach a final phase.
-func (l *Lifecycle) Open() bool { return !l.Phase.Final() }
 
 // Stage is what an open run does.
 type Stage string
@@ -65,13 +34,22 @@ type Run struct {
 	Thread    ThreadRef           `json:"thread"`
 	UntilIdle bool                `json:"untilIdle,omitempty"`
 	Options   v1alpha1.RunOptions `json:"options,omitzero"`
-	Context   Value               `json:"context,omitzero"`
+	Context   payload.Value       `json:"context,omitzero"`
 	// Input holds the run's messages until they are in the thread.
-	Input Value `json:"input,omitzero"`
+	Input payload.Value `json:"input,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
 	Parent string `json:"parent,omitempty"`
-	// Prompt is the start of that call's prompt, for the run's object.
-	Prompt string `json:"prompt,omitempty"`
+	// SharesID says that an older run had the RunID when this one was applied.
+	SharesID bool `json:"sharesId,omitempty"`
+
+	// Prompt or StoredInput stands for the messages in an object that is made from this record.
+	Prompt      string                `json:"prompt,omitempty"`
+	StoredInput *v1alpha1.StoredInput `json:"storedInput,omitempty"`
+	// FollowTask and Timeout are as in the spec of a run that began with no object.
+	FollowTask string            `json:"followTask,omitempty"`
+	Timeout    v1alpha1.Duration `json:"timeout,omitempty"`
+	// ObjectDelay is how long each of the run's tasks may go without an object.
+	ObjectDelay time.Duration `json:"objectDelay,omitempty"`
 
 	Trace Trace `json:"trace,omitzero"`
 
@@ -88,7 +66,7 @@ type Run struct {
 	StreamEnded bool `json:"streamEnded,omitempty"`
 
 	// Text is a JSON string: the answer of the latest turn that has ended.
-	Text        Value               `json:"text,omitzero"`
+	Text        payload.Value       `json:"text,omitzero"`
 	Usage       v1alpha1.Usage      `json:"usage,omitzero"`
 	Tasks       v1alpha1.TaskCounts `json:"tasks,omitzero"`
 	ContinuedBy string              `json:"continuedBy,omitempty"`
@@ -110,7 +88,7 @@ type Turn struct {
 	MaxSteps     int32     `json:"maxSteps,omitempty"`
 	StartedTasks bool      `json:"startedTasks,omitempty"`
 	// Text is a JSON string: the text of the turn's steps so far.
-	Text  Value          `json:"text,omitzero"`
+	Text  payload.Value  `json:"text,omitzero"`
 	Usage v1alpha1.Usage `json:"usage,omitzero"`
 	// Step is the latest step, until its calls are all answered.
 	Step *Step `json:"step,omitempty"`
@@ -121,7 +99,7 @@ type Turn struct {
 
 // Step is a stored reply of the model.
 type Step struct {
-	Text    Value          `json:"text,omitzero"`
+	Text    payload.Value  `json:"text,omitzero"`
 	Finish  string         `json:"finish"`
 	Usage   v1alpha1.Usage `json:"usage"`
 	Replies []Reply        `json:"replies,omitempty"`
@@ -134,9 +112,9 @@ type Reply struct {
 	ToolCallID string `json:"toolCallId"`
 	ToolName   string `json:"toolName"`
 	// Args are as the model gave them.
-	Args    Value `json:"args"`
-	Result  Value `json:"result,omitzero"`
-	IsError bool  `json:"isError,omitempty"`
+	Args    payload.Value `json:"args"`
+	Result  payload.Value `json:"result,omitzero"`
+	IsError bool          `json:"isError,omitempty"`
 }
 
 // InTurn reports whether the run holds its thread.
@@ -145,27 +123,38 @@ func (r *Run) InTurn() bool { return r.Stage == StageStepping || r.Stage == Stag
 // HasOpenTasks reports whether any task that the run created has yet to end.
 func (r *Run) HasOpenTasks() bool { return r.Tasks.Active+r.Tasks.Suspended > 0 }
 
-// SaveRun writes a new or changed run.
-func (tx *Tx) SaveRun(run *Run) {
-	tx.runs[run.ID], tx.changes.Runs[run.ID] = run, run
-	tx.write(`INSERT INTO runs (id, position, namespace, name, run_id, thread, agent, phase, open, gone_at, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-		ON CONFLICT (id) DO UPDATE SET phase = excluded.phase, open = excluded.open, gone_at = excluded.gone_at, state = excluded.state`,
-		run.ID, run.Position, run.Namespace, run.Name, run.RunID, run.Thread.ID, run.Agent,
-		string(run.Phase), run.Open(), millis(run.GoneAt), []byte(jsonvalue.Encode(run)))
+func (r *Run) needsModel() bool { return r.Stage == StageStepping && r.Phase == v1alpha1.PhaseRunning }
+
+func (r *Run) live() bool { return r.Open() || r.HasOpenTasks() }
+
+func (r *Run) clone() *Run {
+	run := *r
+	if step := r.Turn.Step; step != nil {
+		run.Turn.Step = new(*step)
+		run.Turn.Step.Replies = slices.Clone(step.Replies)
+	}
+	return &run
+}
+
+// columns returns the arguments of saveRun.
+func (r *Run) columns() []any {
+	var rank int64
+	if r.SharesID {
+		rank = r.Position
+	}
+	stamp, due := stampOf(&r.Lifecycle, r.live())
+	return []any{
+		r.ID, r.Position, r.Namespace, r.Name, r.RunID, rank, r.Thread.ID, r.Thread.Resource, r.Agent, r.Conversation,
+		r.Version, stamp, string(r.Phase), millis(r.GoneAt), due, []byte(jsonvalue.Encode(r)),
+	}
 }
 
 func (r *Reader) runsWhere(clause string, args ...any) ([]*Run, error) {
-	return list(r, record(r.runs), `SELECT id, state FROM runs WHERE `+clause, args...)
+	return list(r, scanRecord[Run], `SELECT `+recordColumns+` FROM runs WHERE `+clause, args...)
 }
 
 // Run returns a run by id.
-func (r *Reader) Run(id string) (*Run, error) {
-	if run, ok := r.runs[id]; ok {
-		return run, nil
-	}
-	return first(r.runsWhere(`id = $1`, id))
-}
+func (r *Reader) Run(id string) (*Run, error) { return first(r.runsWhere(`id = $1`, id)) }
 
 // RunNamed returns the run that has a name now.
 func (r *Reader) RunNamed(key types.NamespacedName) (*Run, error) {
@@ -174,20 +163,11 @@ func (r *Reader) RunNamed(key types.NamespacedName) (*Run, error) {
 
 // RunKnownAs returns the latest run that clients know by an id.
 func (r *Reader) RunKnownAs(namespace, runID string) (*Run, error) {
-	return first(r.runsWhere(`namespace = $1 AND run_id = $2 AND gone_at IS NULL ORDER BY position DESC LIMIT 1`, namespace, runID))
+	return first(r.runsWhere(`namespace = $1 AND run_id = $2 AND gone_at IS NULL ORDER BY position DESC LIMIT 1`,
+		namespace, runID))
 }
 
-// OpenRuns returns the open runs of a thread, oldest first.
-func (r *Reader) OpenRuns(thread string) ([]*Run, error) {
-	return r.runsWhere(`thread = $1 AND open ORDER BY position`, thread)
-}
-
-// AllOpenRuns returns every open run, oldest first.
-func (r *Reader) AllOpenRuns() ([]*Run, error) {
-	return r.runsWhere(`open ORDER BY position`)
-}
-
-// RunNames returns the names of all runs whose objects are not known to be gone.
+// RunNames returns the names of all runs that have an object, or may yet get one.
 func (r *Reader) RunNames() ([]types.NamespacedName, error) {
-	return list(r, scanName, `SELECT namespace, name FROM runs WHERE gone_at IS NULL`)
+	return list(r, scanName, `SELECT namespace, name FROM runs WHERE gone_at IS NULL AND due_at IS NULL`)
 }

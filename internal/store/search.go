@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"encoding/json"
 	"hash/fnv"
 	"strconv"
 	"strings"
@@ -79,14 +80,23 @@ func (r *Reader) ListTasks(filter TaskFilter, p Page) ([]*Call, int, error) {
 	if !filter.To.IsZero() {
 		c.add(date+" < ?", filter.To.UnixMilli())
 	}
-	return page(r, record(r.calls), "id, state", "calls", c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
+	return page(r, scanRecord[Call], recordColumns, "calls", c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
 }
 
-// RunningTasks returns the tasks in a scope that have an attempt under way.
-func (r *Reader) RunningTasks(scope TaskScope) ([]*Call, error) {
+// RunningTasks returns the tasks in a scope that have an attempt under way, and the place in the log at which that
+// was so. One statement reads both, so it sees all or none of any commit.
+func (r *Reader) RunningTasks(scope TaskScope) (calls []*Call, head int64, err error) {
 	c := scope.conditions("name")
 	c.add("open AND mode <> 'Inline' AND status = 'running'")
-	return list(r, record(r.calls), "SELECT id, state FROM calls"+c.where()+" ORDER BY position", c.args...)
+	err = r.each(func(r row) error {
+		var state []byte
+		if err := r.Scan(&head, &state); err != nil || state == nil {
+			return err
+		}
+		calls = append(calls, &Call{})
+		return json.Unmarshal(state, calls[len(calls)-1])
+	}, "SELECT sequence, state FROM head LEFT JOIN calls ON "+c.all()+" ORDER BY position", c.args...)
+	return calls, head, err
 }
 
 // RunSearch selects runs. An empty field matches all.
@@ -106,7 +116,7 @@ func (r *Reader) SearchRuns(search RunSearch, p Page) ([]*Run, int, error) {
 	if search.ThreadName != "" {
 		c.add("thread = namespace || '/' || ?", search.ThreadName)
 	}
-	return page(r, record(r.runs), "id, state", "runs", c, p, "position")
+	return page(r, scanRecord[Run], recordColumns, "runs", c, p, "position")
 }
 
 func (c *conditions) oneOf(column string, values []string) {

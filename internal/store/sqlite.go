@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,41 +16,81 @@ import (
 )
 
 const (
-	sqliteConnections = 5
+	sqliteConnections = 3
 	lockRetryDelay    = 100 * time.Millisecond
 )
 
 // sqliteEngine has the file to itself, so it leads from the start and has nobody to tell of changes.
 type sqliteEngine struct {
-	lock *flock.Flock
-	db   *sql.DB
+	lock  *flock.Flock
+	pools []*sqlitePool
 }
 
-func openSQLite(ctx context.Context, path string, s *Store) (*sql.DB, error) {
+func openSQLite(ctx context.Context, s *Store) error {
+	path := s.options.Location
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	e := &sqliteEngine{lock: flock.New(path + ".lock")}
+	s.engine, s.Replicas = e, e
 	locked, err := e.lock.TryLock()
 	if !locked && err == nil {
-		log.FromContext(ctx).Info("Waiting: another manager holds the database. SQLite serves one replica; use PostgreSQL for several", "lock", e.lock.Path())
+		log.FromContext(ctx).Info("Waiting: another manager holds the database. "+
+			"SQLite serves one replica; use PostgreSQL for several", "lock", e.lock.Path())
 		_, err = e.lock.TryLockContext(ctx, lockRetryDelay)
 	}
-	if err == nil {
-		err = createPrivate(path)
-	}
-	if err == nil {
-		e.db, err = sql.Open("sqlite", sqliteURL(path, url.Values{"_pragma": {
-			"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
-		}}))
-	}
 	if err != nil {
-		return nil, errors.Join(err, e.lock.Close())
+		return err
 	}
-	e.db.SetMaxOpenConns(sqliteConnections)
-	e.db.SetMaxIdleConns(sqliteConnections)
-	s.engine, s.Reader = e, &Reader{statements: &statements{db: e.db}}
-	return e.db, migrate(ctx, goose.DialectSQLite3, e.db)
+	if err := createPrivate(path); err != nil {
+		return err
+	}
+	clients, clientsErr := e.newPool(path, sqliteConnections)
+	work, workErr := e.newPool(path, sqliteConnections)
+	writer, writerErr := e.newPool(path, 1)
+	if err := errors.Join(clientsErr, workErr, writerErr); err != nil {
+		return err
+	}
+	if err := migrate(ctx, goose.DialectSQLite3, writer.db); err != nil {
+		return err
+	}
+	s.Reader = &Reader{querier: clients, background: s.background}
+	s.Work = &Reader{querier: work, background: s.background}
+	s.committer.put(&sqliteLane{writer})
+	return e.skipIDs(s)
+}
+
+// skipIDs moves the log's head on as [Reader.Issued] describes.
+func (e *sqliteEngine) skipIDs(s *Store) error {
+	bounds, err := s.Work.Bounds()
+	if err != nil {
+		return err
+	}
+	head := max(bounds.Head+1, s.options.Clock.Now().UnixMicro())
+	if err := s.Work.exec(`INSERT INTO skipped_ids (after_id, before_id) VALUES ($1, $2)
+		ON CONFLICT (after_id) DO UPDATE SET before_id = $2`, bounds.Head, head); err != nil {
+		return err
+	}
+	if err := s.Work.exec(`UPDATE head SET sequence = $1`, head); err != nil {
+		return err
+	}
+	s.tail.skip(head)
+	s.readSlots()
+	return nil
+}
+
+func (e *sqliteEngine) newPool(path string, size int) (*sqlitePool, error) {
+	db, err := sql.Open("sqlite", sqliteURL(path, url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)",
+		"journal_size_limit(67108864)",
+	}}))
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	e.pools = append(e.pools, &sqlitePool{db: db})
+	return e.pools[len(e.pools)-1], nil
 }
 
 func sqliteURL(path string, query url.Values) string {
@@ -80,23 +121,67 @@ func Backup(ctx context.Context, path, to string) error {
 	return errors.Join(err, db.Close())
 }
 
-func (e *sqliteEngine) begin(r *Reader) (int64, error) {
-	if err := r.exec("BEGIN IMMEDIATE"); err != nil {
-		return 0, err
+func (e *sqliteEngine) Joined(context.Context) error  { return nil }
+func (e *sqliteEngine) Evicted() <-chan struct{}      { return nil }
+func (e *sqliteEngine) Confirm(context.Context) error { return nil }
+func (e *sqliteEngine) Alive(string) (bool, error)    { return false, nil }
+func (e *sqliteEngine) LeaderAddress() string         { return "" }
+func (e *sqliteEngine) hasPeers() bool                { return false }
+func (e *sqliteEngine) elect(context.Context) error   { return nil }
+func (e *sqliteEngine) resign()                       {}
+func (e *sqliteEngine) skipLocked() string            { return "" }
+func (e *sqliteEngine) reconnect()                    {}
+
+func (e *sqliteEngine) close() error {
+	var errs []error
+	for _, pool := range e.pools {
+		errs = append(errs, pool.close())
 	}
-	return first(list(r, column[int64], `SELECT sequence FROM head`))
+	return errors.Join(append(errs, e.lock.Close())...)
 }
 
-func (e *sqliteEngine) announce(_ *Reader, group []*Changes, head int64) error {
-	if len(group) > 0 {
-		group[len(group)-1].Through = head
-	}
-	return nil
+// sqlitePool prepares each query once.
+type sqlitePool struct {
+	db       *sql.DB
+	prepared sync.Map
 }
 
-func (e *sqliteEngine) Lead(context.Context, string) error     { return nil }
-func (e *sqliteEngine) Resign()                                {}
-func (e *sqliteEngine) Deposed() <-chan struct{}               { return nil }
-func (e *sqliteEngine) Confirm(context.Context) error          { return nil }
-func (e *sqliteEngine) Leader(context.Context) (string, error) { return "", nil }
-func (e *sqliteEngine) close() error                           { return errors.Join(e.db.Close(), e.lock.Close()) }
+func (p *sqlitePool) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if known, ok := p.prepared.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	statement, err := p.db.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if known, raced := p.prepared.LoadOrStore(query, statement); raced {
+		return known.(*sql.Stmt), statement.Close()
+	}
+	return statement, nil
+}
+
+func (p *sqlitePool) query(ctx context.Context, query string, args []any, visit func(row) error) error {
+	statement, err := p.prepare(ctx, query)
+	if err != nil {
+		return classify(err)
+	}
+	rows, err := statement.QueryContext(ctx, args...)
+	if err != nil {
+		return classify(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return classify(rows.Err())
+}
+
+// close frees the statements first. SQLite does not fold its journal into the file while one is open.
+func (p *sqlitePool) close() error {
+	for _, statement := range p.prepared.Range {
+		_ = statement.(*sql.Stmt).Close()
+	}
+	return p.db.Close()
+}

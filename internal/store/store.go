@@ -1,56 +1,81 @@
 // Package store keeps runs, calls, threads and the event log in SQLite or PostgreSQL.
+//
+// Records are grouped into conversations. A replica holds the open part of a conversation in memory, decides a
+// change there, and commits it on the condition that the conversation's version has not moved. So a change costs
+// one round trip, any replica may make one, and a replica with an old view can do no harm.
 package store
 
 import (
 	"context"
-	"database/sql"
-	"embed"
-	"errors"
+	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/pressly/goose/v3"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
+// Options say how a replica uses the database.
+type Options struct {
+	// Location is the path of a SQLite file, or a PostgreSQL URL.
+	Location string
+	// Address is where the other replicas find this one while it leads.
+	Address string
+	// StepLimit is the number of conversations with a step due from which the replica leaves new ones to others.
+	StepLimit int
+	// Clock gives the times in records.
+	Clock clock.PassiveClock
+}
 
-// Store is the database. Its Reader sees what is committed, and Write changes it.
-// Every replica may read and write; only the leader runs models and tools.
+// Store is the database as one replica uses it. Its Reader sees what is committed, and Change changes it.
 type Store struct {
+	// Reader serves clients. The replica's own work reads through Work, so that no client can hold it up.
 	*Reader
+	Work *Reader
+	Replicas
+
+	options Options
+	// id names this process among the replicas. It is never used again.
+	id     string
 	engine engine
-	writer *writer
+	// shared says that other replicas may write to the database.
+	shared bool
+
+	committer     *committer
+	conversations conversations
+	tail          *logTail
+	slots         slotCounts
+	workload      workload
+	// position is the latest that this replica has given out.
+	position atomic.Int64
+	// leading makes the replica follow every open conversation.
+	leading atomic.Bool
+	// unreachable says that the latest renewal of the lease failed.
+	unreachable atomic.Bool
 
 	observersMutex sync.RWMutex
 	observers      []func(*Changes)
+
+	// background ends with Close, which waits for routines.
+	background context.Context
+	stop       context.CancelFunc
+	routines   sync.WaitGroup
 }
 
-// engine is what differs between the databases.
-type engine interface {
-	Leadership
-	// begin starts a transaction that excludes all others, and returns the latest number given out.
-	begin(*Reader) (sequence int64, err error)
-	// announce tells the other replicas of changes, once they are committed. head is the latest id among them.
-	announce(r *Reader, group []*Changes, head int64) error
-	close() error
-}
-
-// Leadership decides which replica does the work.
-type Leadership interface {
-	// Lead waits until this replica leads. The others can then find it at address.
-	Lead(ctx context.Context, address string) error
-	// Deposed is closed when another replica has taken the lead from this one.
-	Deposed() <-chan struct{}
-	// Confirm returns nil if this replica surely still leads.
-	Confirm(ctx context.Context) error
-	// Resign lets another replica lead at once. This one goes on as any other that does not lead.
-	Resign()
-	// Leader returns the address of the replica that leads, if there is one and it gave any.
-	Leader(ctx context.Context) (string, error)
+// Changes is what a commit did, here or on another replica. Observers share the records and must not change them.
+type Changes struct {
+	// Runs and Calls are of one conversation, oldest first.
+	Runs  []*Run
+	Calls []*Call
+	// Owned says that this replica makes that conversation's steps and attempts.
+	Owned      bool
+	Deliveries []string
+	// ReplicaLeft says that a replica has stopped, or was taken for dead.
+	ReplicaLeft bool
+	// Missed says that changes to conversations which have since ended may have gone unreported.
+	Missed bool
 }
 
 // IsPostgres reports whether a location is a PostgreSQL URL, and not the path of a SQLite file.
@@ -59,47 +84,37 @@ func IsPostgres(location string) bool {
 }
 
 // Open opens a database and brings its format up to date. It waits while another manager has a SQLite file.
-func Open(ctx context.Context, location string, clock clock.PassiveClock) (*Store, error) {
-	s := &Store{}
+// It does not wait for older managers to leave a PostgreSQL database: see [Replicas.Joined].
+func Open(ctx context.Context, options Options) (*Store, error) {
+	s := &Store{options: options, id: strings.ToLower(rand.Text()[:12]), shared: IsPostgres(options.Location)}
+	s.background, s.stop = context.WithCancel(log.IntoContext(context.Background(), log.FromContext(ctx)))
+	s.tail = newLogTail(s.missedNotices)
+	s.committer = newCommitter(s)
+	s.workload.wake = make(chan struct{}, 1)
+	s.conversations.resident = map[string]*conversation{}
+
 	open := openSQLite
-	if IsPostgres(location) {
+	if s.shared {
 		open = openPostgres
 	}
-	db, err := open(ctx, location, s)
-	if err != nil {
-		err = fmt.Errorf("opening the database: %w", err)
-		if s.engine != nil {
-			err = errors.Join(err, s.engine.close())
-		}
-		return nil, err
+	if err := open(ctx, s); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	s.writer = startWriter(s, db, clock)
+	s.routines.Go(s.committer.run)
+	s.routines.Go(s.evictIdle)
 	return s, nil
 }
 
-// Leadership returns the means to take and keep the lead.
-func (s *Store) Leadership() Leadership { return s.engine }
+// ID returns the name of this replica.
+func (s *Store) ID() string { return s.id }
 
-func migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, options ...goose.ProviderOption) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, db, files, options...)
-	if err != nil {
-		return err
-	}
-	if _, err = provider.Up(ctx); err != nil {
-		return err
-	}
-	current, known, err := provider.GetVersions(ctx)
-	if err == nil && current > known {
-		return fmt.Errorf("it has format %d, and this manager knows only up to %d: run a newer manager", current, known)
-	}
-	return err
-}
+// Shared reports whether other replicas may use the database.
+func (s *Store) Shared() bool { return s.shared }
 
-// Observe adds a function that is told of each change once it is on disk. It must not block or write.
+// Observe adds a function that is told of changes once they are on disk. It hears of those made here, and of all
+// to the conversations that this replica owns or, as the leader, follows. Calls for one conversation come in order,
+// and for different ones at once. It must not block.
 func (s *Store) Observe(observer func(*Changes)) {
 	s.observersMutex.Lock()
 	defer s.observersMutex.Unlock()
@@ -114,29 +129,25 @@ func (s *Store) publish(changes *Changes) {
 	}
 }
 
-// publishAll tells observers of everything that may have changed while news could not reach them.
-func (s *Store) publishAll() error {
-	runs, runsErr := s.runsWhere(`gone_at IS NULL`)
-	calls, callsErr := s.callsWhere(`gone_at IS NULL`)
-	deliveries, deliveriesErr := s.DeliveryIDs()
-	if err := errors.Join(runsErr, callsErr, deliveriesErr); err != nil {
-		return err
+// nextPosition returns a number above floor and above any that this replica has given out. It follows the clock,
+// so that the positions of different replicas roughly give the order in time.
+func (s *Store) nextPosition(floor int64) int64 {
+	floor = max(floor+1, s.options.Clock.Now().UnixMicro())
+	for {
+		last := s.position.Load()
+		if next := max(last+1, floor); s.position.CompareAndSwap(last, next) {
+			return next
+		}
 	}
-	changes := newChanges()
-	changes.Deliveries, changes.Missed = deliveries, true
-	for _, run := range runs {
-		changes.Runs[run.ID] = run
-	}
-	for _, call := range calls {
-		changes.Calls[call.ID] = call
-	}
-	s.publish(changes)
-	return nil
 }
 
-// Close commits what is queued and gives up the lead.
+// Close gives the changes under way a moment to commit, and leaves the replicas.
 func (s *Store) Close() error {
-	s.writer.stop()
-	s.close()
+	s.conversations.close()
+	s.stop()
+	s.routines.Wait()
+	if s.engine == nil {
+		return nil
+	}
 	return s.engine.close()
 }

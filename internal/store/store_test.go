@@ -19,6 +19,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -93,7 +94,7 @@ var _ = DescribeTableSubtree("Store", func(newLocation func() string) {
 	})
 
 	It("removes all of a deleted run with a private thread, once streams have had time to end", func() {
-		run, large := newRun("run"), jsonvalue.Encode(strings.Repeat("é", store.InlineBytes))
+		run, large := newRun("run"), jsonvalue.Encode(strings.Repeat("é", payload.InlineBytes))
 		write(func(tx *store.Tx) {
 			run.Text, run.GoneAt = tx.Keep(run.ID, large), tx.Now
 			tx.SaveRun(run)

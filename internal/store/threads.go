@@ -2,9 +2,11 @@ package store
 
 import (
 	"bytes"
-	"database/sql"
+	"cmp"
 	"encoding/json"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -33,21 +35,43 @@ type Thread struct {
 
 const threadColumns = "id, namespace, name, resource, agent, title, metadata, created_at, updated_at"
 
-func scanThread(rows *sql.Rows) (*Thread, error) {
+func scanThread(r row) (*Thread, error) {
 	var t Thread
 	var created, updated int64
-	err := rows.Scan(&t.ID, &t.Namespace, &t.Name, &t.Resource, &t.Agent, &t.Title, (*[]byte)(&t.Metadata), &created, &updated)
+	err := r.Scan(&t.ID, &t.Namespace, &t.Name, &t.Resource, &t.Agent, &t.Title, (*[]byte)(&t.Metadata), &created, &updated)
 	unescape(&t.ID, &t.Name, &t.Resource, &t.Title)
 	t.CreatedAt, t.UpdatedAt = time.UnixMilli(created), time.UnixMilli(updated)
 	return &t, err
 }
 
-// SaveThread writes a new or changed thread.
-func (tx *Tx) SaveThread(t *Thread) {
-	tx.write(`INSERT INTO threads (`+threadColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (id) DO UPDATE SET resource = excluded.resource, title = excluded.title,
-			metadata = excluded.metadata, updated_at = excluded.updated_at`,
-		t.ID, t.Namespace, t.Name, t.Resource, t.Agent, t.Title, []byte(t.Metadata), t.CreatedAt.UnixMilli(), t.UpdatedAt.UnixMilli())
+// columns returns the arguments of saveThread.
+func (t *Thread) columns() []any {
+	return []any{
+		t.ID, t.Namespace, t.Name, t.Resource, t.Agent, t.Title, []byte(t.Metadata),
+		t.CreatedAt.UnixMilli(), t.UpdatedAt.UnixMilli(),
+	}
+}
+
+// SaveThread writes the conversation's named thread, which may be new.
+func (tx *Tx) SaveThread(t *Thread) { tx.own.thread = t }
+
+// ThreadResource returns the resource of the conversation's named thread, if that exists. It costs no read.
+func (tx *Tx) ThreadResource() (resource string, exists bool) {
+	if saved := cmp.Or(tx.own.thread, tx.earlier.thread); saved != nil {
+		return saved.Resource, true
+	}
+	return ptr.Deref(tx.conversation.resource, ""), tx.conversation.resource != nil
+}
+
+// Thread returns a copy of the conversation's named thread.
+func (tx *Tx) Thread() (*Thread, error) {
+	if saved := cmp.Or(tx.own.thread, tx.earlier.thread); saved != nil {
+		return new(*saved), nil
+	}
+	if c := tx.conversation; c.resource != nil {
+		return c.store.Work.Thread(c.thread)
+	}
+	return nil, ErrNotFound
 }
 
 // Thread returns a thread by id.
@@ -77,33 +101,25 @@ func (r *Reader) ListThreads(filter ThreadFilter, p Page) ([]*Thread, int, error
 	return page(r, scanThread, threadColumns, "threads", c, p, order, "id")
 }
 
-// DeleteThread removes a thread with its messages, its inbox, and the records of tasks whose objects are gone.
-func (tx *Tx) DeleteThread(id string) {
-	tx.write(`DELETE FROM threads WHERE id = $1`, id)
-	tx.write(`DELETE FROM messages WHERE thread = $1`, id)
-	tx.write(`DELETE FROM payloads WHERE owner IN (SELECT id FROM calls WHERE thread = $1 AND gone_at IS NOT NULL)`, id)
-	tx.write(`DELETE FROM calls WHERE thread = $1 AND gone_at IS NOT NULL`, id)
-	// The other tasks now go when their objects do.
-	tx.write(`UPDATE calls SET thread = '', thread_name = '', inbox = NULL WHERE thread = $1`, id)
-}
-
 // Message is a chat message in its place on a thread.
 type Message struct {
 	chat.Message
 	Position  int64
 	Run       string
 	CreatedAt time.Time
+	// size is that of the message as JSON.
+	size int
 }
 
 const messageColumns = "position, run, created_at, body"
 
-func scanMessage(rows *sql.Rows) (message Message, err error) {
+func scanMessage(r row) (message Message, err error) {
 	var created int64
 	var body []byte
-	if err := rows.Scan(&message.Position, &message.Run, &created, &body); err != nil {
+	if err := r.Scan(&message.Position, &message.Run, &created, &body); err != nil {
 		return message, err
 	}
-	message.CreatedAt = time.UnixMilli(created)
+	message.CreatedAt, message.size = time.UnixMilli(created), len(body)
 	err = json.Unmarshal(body, &message.Message)
 	return message, err
 }
@@ -111,16 +127,14 @@ func scanMessage(rows *sql.Rows) (message Message, err error) {
 // Append adds a run's messages to its thread.
 func (tx *Tx) Append(run *Run, messages ...chat.Message) {
 	for _, message := range messages {
-		tx.write(`INSERT INTO messages (position, thread, run, created_at, body) VALUES ($1, $2, $3, $4, $5)`,
-			tx.Next(), run.Thread.ID, run.ID, tx.Now.UnixMilli(), []byte(jsonvalue.Encode(message)))
-	}
-	if run.Thread.Name != "" {
-		tx.write(`UPDATE threads SET updated_at = $1 WHERE id = $2`, tx.Now.UnixMilli(), run.Thread.ID)
+		body := []byte(jsonvalue.Encode(message))
+		stored := Message{Message: message, Position: tx.Next(), Run: run.ID, CreatedAt: tx.Now, size: len(body)}
+		tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
+		tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
 	}
 }
 
-// Window returns, in order, all of a run's messages and the last of the others on its thread.
-func (r *Reader) Window(run *Run, others int32) ([]Message, error) {
+func (r *Reader) window(run *Run, others int32) ([]Message, error) {
 	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE position IN (
 			SELECT position FROM messages WHERE run = $2
 			UNION ALL
@@ -152,12 +166,12 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 	var lastRun string
 	var lastRole chat.Role
 	// A body starts with {"role":"NAME", which spares decoding the messages of other pages.
-	err = r.each(func(rows *sql.Rows) (bool, error) {
+	err = r.each(func(r row) error {
 		var position, created int64
 		var run string
 		var head []byte
-		if err := rows.Scan(&position, &run, &created, &head); err != nil {
-			return false, err
+		if err := r.Scan(&position, &run, &created, &head); err != nil {
+			return err
 		}
 		name, _, _ := bytes.Cut(head, []byte(`"`))
 		role := chat.Role(name)
@@ -168,7 +182,7 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 			entries = append(entries, Entry{First: position, Last: position, CreatedAt: time.UnixMilli(created)})
 		}
 		lastRun, lastRole = run, role
-		return true, nil
+		return nil
 	}, `SELECT position, run, created_at, substr(body, 10, 10) FROM messages WHERE `+column+` = $1 ORDER BY position`, id)
 	return entries, err
 }

@@ -27,8 +27,8 @@ var (
 	tokens          = counter("model_tokens_total", "Tokens used. Cached and reasoning tokens are part of input and output.", "namespace", "agent", "model", "type")
 	callbackTries   = counter("callback_tries_total", "Tries to deliver a callback.", "namespace", "result")
 
-	// Leader is 1 on the replica that does the work.
-	Leader = factory.NewGauge(prometheus.GaugeOpts{Name: "offstage_leader", Help: "1 on the replica that runs models and tools."})
+	// Leader is 1 on the replica that leads.
+	Leader = factory.NewGauge(prometheus.GaugeOpts{Name: "offstage_leader", Help: "1 on the replica that runs the controllers and pod tools."})
 	// OpenStreams counts the event streams that this replica serves.
 	OpenStreams = factory.NewGauge(prometheus.GaugeOpts{Name: "offstage_open_streams", Help: "Event streams that this replica serves."})
 )

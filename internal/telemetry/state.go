@@ -1,6 +1,8 @@
 package telemetry
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/offstage-dev/offstage/internal/store"
@@ -14,16 +16,21 @@ var (
 	databaseUp = prometheus.NewDesc("offstage_database_up", "1 if the database answers, and took the latest write.", nil, nil)
 )
 
+// scrapeTimeout bounds each query of a scrape, well within the time that Prometheus waits.
+const scrapeTimeout = 3 * time.Second
+
 // Pool is the use of one of the manager's limits.
 type Pool struct {
 	Name        string
 	Used, Limit int
 }
 
-// State reports, at each scrape, what is so now. Only the leader registers it.
+// State reports, at each scrape, what is so now.
 type State struct {
 	Store *store.Store
 	Pools func() []Pool
+	// Leading is closed once the replica leads. Until then it reports only on the database, so that sums are right.
+	Leading <-chan struct{}
 }
 
 // Describe lists the metrics.
@@ -38,23 +45,33 @@ func (s State) Collect(to chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
+	up := s.Store.Failure() == nil
+	defer func() {
+		if up {
+			gauge(databaseUp, 1)
+		} else {
+			gauge(databaseUp, 0)
+		}
+	}()
+	select {
+	case <-s.Leading:
+	default:
+		return
+	}
 	for _, pool := range s.Pools() {
 		gauge(slotsUsed, pool.Used, pool.Name)
 		gauge(slotsLimit, pool.Limit, pool.Name)
 	}
-	counts, countsErr := s.Store.CountOpenTasks()
-	deliveries, deliveriesErr := s.Store.DeliveryIDs()
-	if countsErr != nil || deliveriesErr != nil {
-		gauge(databaseUp, 0)
+	db := s.Store.Work.Within(scrapeTimeout)
+	counts, err := db.CountOpenTasks()
+	if up = up && err == nil; err != nil {
 		return
 	}
 	for _, count := range counts {
 		gauge(openTasks, count.Count, count.Namespace, count.Agent, count.Status)
 	}
-	gauge(outbox, len(deliveries))
-	if s.Store.Failing() {
-		gauge(databaseUp, 0)
-	} else {
-		gauge(databaseUp, 1)
+	deliveries, err := db.DeliveryIDs()
+	if up = up && err == nil; err == nil {
+		gauge(outbox, len(deliveries))
 	}
 }

@@ -1,4 +1,4 @@
-package loop
+package stepper
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/dispatch"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/policy"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // Backpressure is what becomes of a model's background call when no slot is free. It is a flag.Value.
@@ -39,11 +39,13 @@ func (b *Backpressure) Set(value string) error {
 }
 
 func refusal(reason, format string, args ...any) ledger.Plan {
-	return ledger.Plan{Refusal: &wire.Error{Name: reason, Message: fmt.Sprintf(format, args...)}}
+	return ledger.Plan{Refusal: &event.Error{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
 // plan decides about one call of a reply, and reports whether it reserved a slot for it.
-func (l *Loop) plan(ctx context.Context, run *store.Run, agent *catalog.Agent, id string, call chat.Part, broken string) (_ ledger.Plan, reserved bool) {
+func (s *Stepper) plan(
+	ctx context.Context, run *store.Run, agent *catalog.Agent, ref store.Ref, call chat.Part, broken string,
+) (_ ledger.Plan, reserved bool) {
 	tool := agent.Find(call.Tool)
 	if tool == nil {
 		var names []string
@@ -61,24 +63,27 @@ func (l *Loop) plan(ctx context.Context, run *store.Run, agent *catalog.Agent, i
 	}
 
 	terms := dispatch.Terms(agent.Agent, tool.Callable, tool.Settings)
-	terms.Settings = l.Catalog.Policy.Apply(terms.Settings, override, terms.Idempotent)
+	terms.Settings = s.Catalog.Policy.Apply(terms.Settings, override, terms.Idempotent)
 	if tool.Tool == nil {
 		terms.OutputProcessors = processorsOf(run, agent)
 	}
 	plan := ledger.Plan{Tool: tool.Ref, Subagent: tool.Tool == nil, Args: args, Terms: terms}
 	// A call that waits for approval needs no slot yet.
-	if !terms.Background || terms.RequireApproval || l.Backpressure == Queue {
+	if !terms.Background || terms.RequireApproval || s.Backpressure == Queue {
 		return plan, false
 	}
 
-	full := l.Dispatcher.Reserve(ctx, &store.Call{
-		Lifecycle: store.Lifecycle{ID: id, Namespace: run.Namespace, Position: math.MaxInt64},
-		Mode:      store.ModeBackground, Tool: tool.Ref, Origin: store.Origin{Agent: run.Agent}, Terms: &terms,
+	full := s.Dispatcher.Reserve(ctx, &store.Call{
+		Lifecycle: store.Lifecycle{
+			ID: ref.ID, Conversation: ref.Conversation, Namespace: run.Namespace, Position: math.MaxInt64,
+		},
+		Mode: store.ModeBackground, Tool: tool.Ref, Subagent: plan.Subagent,
+		Origin: store.Origin{Agent: run.Agent}, Terms: &terms,
 	}, tool.Callable)
 	switch {
 	case full == "":
 		return plan, true
-	case l.Backpressure == Reject:
+	case s.Backpressure == Reject:
 		return refusal(v1alpha1.ReasonNoFreeSlot, "The tool did not run, because %s. Try again later.", full), false
 	default:
 		plan.Terms.Background = false

@@ -1,5 +1,5 @@
-// Package view shows stored records in the shapes that clients know.
-package view
+// Package render shows stored records in the shapes that clients know.
+package render
 
 import (
 	"encoding/json"
@@ -80,9 +80,4 @@ func WholeRun(db *store.Reader, run *store.Run) (wire.Run, error) {
 	text, err := db.Load(run.Text)
 	record.Text, record.TextPreview = jsonvalue.Text(text), nil
 	return record, err
-}
-
-// Chunk returns a chunk of a run's own.
-func Chunk[Payload any](runID string, kind wire.ChunkType, payload Payload) json.RawMessage {
-	return jsonvalue.Encode(wire.Chunk[Payload]{Type: kind, RunID: runID, From: "AGENT", Payload: payload})
 }

@@ -1,4 +1,4 @@
-package view
+package render
 
 import (
 	"encoding/base64"
@@ -10,6 +10,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/mastra"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
 )
@@ -135,7 +136,7 @@ func (t *transcript) answer(part *wire.MessagePart, run string, result chat.Part
 	if task == nil {
 		return err
 	}
-	part.ProviderMetadata = TaskMetadata(task)
+	part.ProviderMetadata = mastra.TaskMetadata(task.Name, task.Status())
 	if task.Phase == v1alpha1.PhaseCompleted {
 		shown.Result, err = t.db.Load(task.Result)
 	} else if !task.Open() {

@@ -1,4 +1,4 @@
-package loop
+package stepper
 
 import (
 	"cmp"
@@ -11,34 +11,36 @@ import (
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 const defaultMaxSteps = 20
 
 // step calls the model once, and stores its reply if the stream ends properly.
-func (l *Loop) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
-	id := ledger.StepID{Run: run.ID, Number: run.Steps}
-	shown, err := gather(l.Ledger.Store.Reader, run, agent)
+func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
+	id := stepID(run)
+	shown, err := gather(s.store, run, agent)
 	if err != nil {
 		return err
 	}
 	processors := processorsOf(run, agent)
-	relay := &relay{ledger: l.Ledger, id: id, run: run, model: agent.Spec.Model.Name, holdText: len(processors) > 0}
+	relay := &relay{
+		ledger: s.Ledger, clock: s.Clock, id: id, run: run, model: agent.Spec.Model.Name, holdText: len(processors) > 0,
+	}
 	defer relay.close()
 
 	request := newRequest(run, agent)
 	request.Messages = shown.messages()
 	recordReply := telemetry.StartStep(ctx, run, agent.Spec.Model.Name)
-	reply, err := l.Model.Step(ctx, agent.Endpoint, request, relay)
+	reply, err := s.Model.Step(ctx, agent.Endpoint, request, relay)
 	for _, stage := range stubStages {
 		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Rejected && shown.stub(stage) {
 			request.Messages = shown.messages()
-			reply, err = l.Model.Step(ctx, agent.Endpoint, request, relay)
+			reply, err = s.Model.Step(ctx, agent.Endpoint, request, relay)
 		}
 	}
 	recordReply(reply)
@@ -49,29 +51,34 @@ func (l *Loop) step(ctx context.Context, run *store.Run, agent *catalog.Agent) e
 		failure, _ := errors.AsType[*model.Error](err)
 		failure = cmp.Or(failure, &model.Error{Message: err.Error()})
 		relay.close()
-		return l.Ledger.FailRun(run.ID, wire.Error{Name: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}, failure.Rejected)
+		cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
+		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
 	}
 
 	if len(processors) > 0 {
-		if blocked, err := l.process(ctx, run, processors, &reply.Message); err != nil {
+		if blocked, err := s.process(ctx, run, processors, &reply.Message); err != nil {
 			return err
 		} else if blocked != nil {
 			relay.close()
-			return l.Ledger.BlockStep(id, reply.Usage, blocked.Error())
+			return s.Ledger.BlockStep(id, reply.Usage, blocked.Error())
 		}
 	}
-	step := &ledger.Step{Outcomes: shown.outcomes, Reply: *reply, MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps)}
-	if step.Chunks, err = relay.rest(reply.Message); err != nil {
+	step := &ledger.Step{
+		Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
+		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
+	}
+	if step.Events, err = relay.rest(reply.Message); err != nil {
 		return err
 	}
 	for position, call := range reply.Message.Calls() {
-		plan, reserved := l.plan(ctx, run, agent, id.CallID(position), call, reply.BrokenArgs[call.CallID])
+		ref := store.Ref{Conversation: run.Conversation, ID: id.CallID(position)}
+		plan, reserved := s.plan(ctx, run, agent, ref, call, reply.BrokenArgs[call.CallID])
 		if reserved {
-			defer l.Dispatcher.Unreserve(id.CallID(position))
+			defer s.Dispatcher.Unreserve(ref)
 		}
 		step.Plans = append(step.Plans, plan)
 	}
-	return l.Ledger.RecordStep(id, step)
+	return s.Ledger.RecordStep(id, step)
 }
 
 // processorsOf returns the output processors of a run, in order and each once.
@@ -85,9 +92,9 @@ func processorsOf(run *store.Run, agent *catalog.Agent) (names []string) {
 }
 
 // process passes each text of a message through the output processors.
-func (l *Loop) process(ctx context.Context, run *store.Run, processors []string, message *chat.Message) (blocked, err error) {
+func (s *Stepper) process(ctx context.Context, run *store.Run, processors []string, message *chat.Message) (blocked, err error) {
 	output := hook.Output{Namespace: run.Namespace, Agent: run.Agent, Run: run.RunID, Thread: run.Thread.Name, Resource: run.Thread.Resource}
-	if output.Context, err = l.Ledger.Store.Load(run.Context); err != nil {
+	if output.Context, err = s.store.Work.Load(run.Context); err != nil {
 		return nil, err
 	}
 	message.Screened = true
@@ -98,7 +105,7 @@ func (l *Loop) process(ctx context.Context, run *store.Run, processors []string,
 		}
 		for _, name := range processors {
 			output.Text = part.Text
-			if part.Text, err = l.Hooks.Process(ctx, name, output); err != nil {
+			if part.Text, err = s.Hooks.Process(ctx, name, output); err != nil {
 				return fmt.Errorf("output processor %q blocked the answer: %w", name, err), ctx.Err()
 			}
 		}

@@ -1,4 +1,4 @@
-package loop
+package stepper
 
 import (
 	"encoding/json"
@@ -38,11 +38,10 @@ type shown struct {
 	input    []chat.Message
 }
 
-func gather(db *store.Reader, run *store.Run, agent *catalog.Agent) (*shown, error) {
-	window, windowErr := db.Window(run, ptr.Deref(agent.Spec.Memory.LastMessages, defaultLastMessages))
-	inbox, inboxErr := db.Inbox(run.Thread.ID)
-	input, inputErr := ledger.Input(db, run)
-	if err := errors.Join(windowErr, inboxErr, inputErr); err != nil {
+func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*shown, error) {
+	window, inbox, windowErr := db.Window(run, ptr.Deref(agent.Spec.Memory.LastMessages, defaultLastMessages))
+	input, inputErr := ledger.Input(db.Work.Load, run)
+	if err := errors.Join(windowErr, inputErr); err != nil {
 		return nil, err
 	}
 	s := &shown{history: mend(window), input: input}
@@ -55,7 +54,7 @@ func gather(db *store.Reader, run *store.Run, agent *catalog.Agent) (*shown, err
 		if size += call.Result.Size() + len(call.Message); size > outcomeBudget && len(s.outcomes) > 0 {
 			break
 		}
-		result, err := db.Load(call.Result)
+		result, err := db.Work.Load(call.Result)
 		if err != nil {
 			return nil, err
 		}
@@ -108,6 +107,8 @@ func (s *shown) stub(drop func(size int, fresh bool) bool) (changed bool) {
 	}
 	for i := range s.history {
 		message := &s.history[i]
+		// The store shares the parts with later steps.
+		message.Parts = slices.Clone(message.Parts)
 		if text := message.Text(); message.Outcome != "" && !isStub(text) && drop(len(text), false) {
 			message.Parts, changed = chat.Say(chat.RoleUser, fmt.Sprintf("(The outcome of task %s is %s.)", message.Outcome, leftOut)).Parts, true
 		}

@@ -1,0 +1,72 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// objectLines holds back the tasks that wait for their objects, so that they take no slot meanwhile. Objects come
+// in any order, so it also holds back a run's later tasks, which then ask for slots in the order of their calls.
+// Only the goroutine that decides uses it.
+type objectLines struct {
+	wake  func(store.Ref)
+	byRun map[string][]*place
+	byRef map[store.Ref]*place
+}
+
+type place struct {
+	ref      store.Ref
+	run      string
+	position int64
+	ready    bool
+}
+
+func newObjectLines(wake func(store.Ref)) objectLines {
+	return objectLines{wake: wake, byRun: map[string][]*place{}, byRef: map[store.Ref]*place{}}
+}
+
+// awaitsObject reports whether a task must not start yet. It has to be possible to see and cancel it with kubectl,
+// unless its agent allows a delay, and a pod needs an owner.
+func awaitsObject(call *store.Call) bool {
+	return call.Mode != store.ModeInline && call.UID == "" && (call.Object == "" || call.Terms.Pod)
+}
+
+// holds reports whether a pending call has to wait. If so, it is woken when it no longer does.
+func (l objectLines) holds(call *store.Call) bool {
+	own, line := l.byRef[call.Ref()], l.byRun[call.Origin.Run]
+	if own == nil {
+		isFirstStart := call.Mode != store.ModeInline && call.Attempt == 0 && call.Object == "" && !isQueued(call)
+		if !awaitsObject(call) && (len(line) == 0 || line[0].position > call.Position || !isFirstStart) {
+			return false
+		}
+		own = &place{ref: call.Ref(), run: call.Origin.Run, position: call.Position}
+		at, _ := slices.BinarySearchFunc(line, own, func(a, b *place) int { return cmp.Compare(a.position, b.position) })
+		l.byRun[own.run], l.byRef[own.ref] = slices.Insert(line, at, own), own
+	}
+	own.ready = !awaitsObject(call)
+	l.advance(own)
+	return l.byRef[own.ref] != nil
+}
+
+// leave takes a call out of its line, if it is in one.
+func (l objectLines) leave(ref store.Ref) {
+	if own := l.byRef[ref]; own != nil {
+		own.ready = true
+		l.advance(own)
+	}
+}
+
+// advance lets go of the calls at the head of own's line that are ready, and wakes all of them but own.
+func (l objectLines) advance(own *place) {
+	line := l.byRun[own.run]
+	for ; len(line) > 0 && line[0].ready; line = line[1:] {
+		if delete(l.byRef, line[0].ref); line[0] != own {
+			l.wake(line[0].ref)
+		}
+	}
+	if l.byRun[own.run] = line; len(line) == 0 {
+		delete(l.byRun, own.run)
+	}
+}

@@ -1,0 +1,168 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/policy"
+	"github.com/offstage-dev/offstage/internal/slots"
+	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/runner"
+)
+
+const (
+	lookupTimeout = 5 * time.Second
+	// stepPatience is how long a step waits for a tool that is missing or not ready.
+	stepPatience = 30 * time.Second
+)
+
+// isQueued reports whether a pending call waits for the leader to grant it a slot.
+func isQueued(call *store.Call) bool {
+	return call.Mode == store.ModeBackground && call.Reason == v1alpha1.ReasonWaitingForSlot && !call.Granted
+}
+
+// admits reports whether it is for this replica to move a pending call on.
+func (d *Dispatcher) admits(call *store.Call, owned bool) bool {
+	if isQueued(call) {
+		return d.leading()
+	}
+	return owned
+}
+
+func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned bool) error {
+	ref := call.Ref()
+	if wait := call.NotBefore.Sub(d.Clock.Now()); wait > 0 {
+		d.slots.Release(ref)
+		d.queue.AddAfter(ref, wait)
+		return nil
+	}
+	if !call.Subagent && !d.Catalog.SecretsAtHand(ctx, call.Namespace, call.Tool) {
+		d.workers.Go(ctx, ref, func(ctx context.Context) { d.readSecrets(ctx, call) })
+		return nil
+	}
+	version := d.Catalog.Version()
+	tool, err := d.lookUp(ctx, call)
+	if problem, ok := errors.AsType[*runner.Error](err); ok {
+		d.slots.Release(ref)
+		d.lines.leave(ref)
+		d.waitForTool(ctx, version, call, problem)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if call.Terms == nil {
+		d.record(ctx, call, func() error { return d.setTerms(call, tool.Callable) })
+		return nil
+	}
+	if d.lines.holds(call) {
+		return nil
+	}
+
+	request := d.request(ctx, call, tool.Callable)
+	var full *slots.Limit
+	switch {
+	case call.Granted:
+	case call.Mode == store.ModeBackground && !d.leading():
+		full = d.slots.TryAcquire(request)
+	default:
+		full = d.slots.Acquire(request)
+	}
+	switch {
+	case full != nil:
+		d.waitForSlot(ctx, call, request, full)
+	case owned:
+		d.launch(ctx, call, func(working context.Context) { d.claim(working, ctx, call, tool, request) })
+	default:
+		d.workers.Go(ctx, ref, func(ctx context.Context) {
+			_ = persist(ctx, func() error { return d.Ledger.Grant(ref, maxima(request)) })
+			d.slots.Release(ref)
+		})
+	}
+	return nil
+}
+
+// readSecrets has the catalog read a tool's Secrets. If the API server is away, it leaves a pause before the next try.
+func (d *Dispatcher) readSecrets(ctx context.Context, call *store.Call) {
+	_, err := d.lookUp(ctx, call)
+	if err == nil && d.Catalog.SecretsAtHand(ctx, call.Namespace, call.Tool) {
+		return
+	}
+	d.slots.Release(call.Ref())
+	select {
+	case <-ctx.Done():
+	case <-d.Clock.After(persistDelay):
+	}
+}
+
+func (d *Dispatcher) waitForSlot(ctx context.Context, call *store.Call, request slots.Request[store.Ref], full *slots.Limit) {
+	switch {
+	case d.overflows(call, request):
+		d.slots.Release(call.Ref())
+		message := fmt.Sprintf("the tool did not run: %s, and %d tasks are queued (--max-queued-tasks)",
+			describe(full), d.Limits.Queued)
+		d.record(ctx, call, func() error { return d.Ledger.FailCall(call.Ref(), v1alpha1.ReasonNoFreeSlot, message) })
+	case call.Reason == v1alpha1.ReasonWaitingForSlot:
+		// The message is not kept current: each change would be a write for every waiting task.
+	default:
+		d.record(ctx, call, func() error {
+			return d.Ledger.HoldCall(call, v1alpha1.ReasonWaitingForSlot, "waiting for a slot: "+describe(full))
+		})
+	}
+}
+
+// overflows reports whether a call that has just joined its agent's queue is one too many. Work that has begun, or
+// that an earlier leader took into the queue, never is.
+func (d *Dispatcher) overflows(call *store.Call, request slots.Request[store.Ref]) bool {
+	since := d.ledSince.Load()
+	if since == nil || call.Attempt > 0 || call.Suspension != nil {
+		return false
+	}
+	inherited := call.Reason == v1alpha1.ReasonWaitingForSlot && call.CreatedAt.Before(*since)
+	return !inherited && d.slots.Waiting(request.Group) > d.Limits.Queued
+}
+
+func (d *Dispatcher) waitForTool(ctx, version context.Context, call *store.Call, problem *runner.Error) {
+	fail := func() error { return d.Ledger.FailCall(call.Ref(), problem.Reason, problem.Message) }
+	switch {
+	case problem.Permanent:
+		d.record(ctx, call, fail)
+	case call.Reason != problem.Reason || call.Message != ledger.Tidy(problem.Message):
+		d.record(ctx, call, func() error { return d.Ledger.HoldCall(call, problem.Reason, problem.Message) })
+	default:
+		context.AfterFunc(version, func() { d.queue.Add(call.Ref()) })
+		if call.Mode != store.ModeBackground {
+			d.at(ctx, call, call.PhaseAt.Add(stepPatience), fail)
+		}
+	}
+}
+
+func (d *Dispatcher) setTerms(call *store.Call, tool *catalog.Callable) error {
+	args, err := d.store.Work.Load(call.Args)
+	if err != nil {
+		return err
+	}
+	settings := d.Catalog.Policy.Resolve(policy.Layers{Tool: policy.Overlay(tool.Background().Execution, call.Asked)})
+	return d.Ledger.SetTerms(call.Ref(), Terms(nil, tool, settings), tool.Input.Check(args))
+}
+
+// lookUp returns an empty target for a subagent, whose own run looks it up.
+func (d *Dispatcher) lookUp(ctx context.Context, call *store.Call) (found target, err error) {
+	if call.Subagent {
+		return found, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	found.Callable, found.header, err = d.Catalog.Callable(ctx, call.Namespace, call.Tool)
+	if err == nil && call.Terms != nil && call.Terms.Pod != (found.Tool.Spec.Pod != nil) {
+		err = &runner.Error{
+			Reason: v1alpha1.ReasonInvalidSpec, Permanent: true,
+			Message: fmt.Sprintf("Tool %q was changed to or from a pod tool after the call was made", call.Tool),
+		}
+	}
+	return found, err
+}

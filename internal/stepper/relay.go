@@ -1,0 +1,84 @@
+package stepper
+
+import (
+	"errors"
+	"strconv"
+
+	"k8s.io/utils/clock"
+
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/model"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+var eventTypes = map[model.DeltaKind]event.Type{
+	model.TextStart: event.TextStarted, model.TextDelta: event.TextDelta, model.TextEnd: event.TextEnded,
+	model.ArgsStart: event.ArgsStarted, model.ArgsDelta: event.ArgsDelta, model.ArgsEnd: event.ArgsEnded,
+	model.ReasoningStart: event.ReasoningStarted, model.ReasoningDelta: event.ReasoningDelta,
+	model.ReasoningEnd: event.ReasoningEnded,
+}
+
+// relay turns a model's stream into events on its run's stream.
+type relay struct {
+	ledger *ledger.Ledger
+	clock  clock.PassiveClock
+	id     ledger.StepID
+	run    *store.Run
+	model  string
+	// holdText keeps text and reasoning back, because output processors have yet to see them.
+	holdText bool
+
+	feed *ledger.Feed
+	err  error
+}
+
+// Begin starts a try, after retracting what an earlier try or another replica streamed.
+func (r *relay) Begin() {
+	if r.feed != nil || r.run.Streaming {
+		r.close()
+		r.err = r.ledger.Retract(r.id)
+	}
+	r.feed = r.ledger.StepFeed(r.id)
+	r.feed.AddLazily(event.Event{
+		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.clock.Now().UnixMilli(),
+	})
+}
+
+func (r *relay) Delta(delta model.Delta) {
+	e := event.Event{Type: eventTypes[delta.Kind], Text: delta.Text}
+	switch delta.Kind {
+	case model.ArgsStart, model.ArgsDelta, model.ArgsEnd:
+		e.Call = &event.Call{ID: delta.ID, Tool: delta.Tool}
+	default:
+		if r.holdText {
+			return
+		}
+		e.Block = delta.ID
+	}
+	r.feed.Add(e)
+}
+
+// rest ends the relay, and returns the events that are to be stored with the step.
+func (r *relay) rest(message chat.Message) ([]event.Event, error) {
+	events, err := r.feed.Rest()
+	r.feed = nil
+	for i, part := range message.Parts {
+		if r.holdText && part.Type == chat.PartText && part.Text != "" {
+			block := "txt-" + strconv.Itoa(i)
+			events = append(events,
+				event.Event{Type: event.TextStarted, Block: block},
+				event.Event{Type: event.TextDelta, Block: block, Text: part.Text},
+				event.Event{Type: event.TextEnded, Block: block})
+		}
+	}
+	return events, errors.Join(r.err, err)
+}
+
+// close ends a try that is void. Its events are retracted, so it does not matter whether they all arrived.
+func (r *relay) close() {
+	if r.feed != nil {
+		_ = r.feed.Close()
+	}
+}

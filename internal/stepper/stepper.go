@@ -1,0 +1,152 @@
+// Package stepper calls the model for each run that is due a step.
+package stepper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/utils/clock"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/hook"
+	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/dispatch"
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/model"
+	"github.com/offstage-dev/offstage/internal/schema"
+	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/workers"
+	"github.com/offstage-dev/offstage/runner"
+)
+
+var errRunEnded = errors.New("the run has ended")
+
+// Config is what a Stepper works with.
+type Config struct {
+	Ledger       *ledger.Ledger
+	Catalog      *catalog.Catalog
+	Dispatcher   *dispatch.Dispatcher
+	Model        *model.Client
+	Hooks        *hook.Registry
+	Backpressure Backpressure
+	// Concurrency bounds this replica's steps under way, and so the memory that their requests take.
+	Concurrency int
+	Clock       clock.WithTicker
+}
+
+// Stepper makes the steps of the runs in this replica's conversations. The ledger decides whose turn it is.
+type Stepper struct {
+	Config
+
+	store   *store.Store
+	queue   *workers.Queue[store.Ref]
+	workers *workers.Group[store.Ref]
+	room    *semaphore.Weighted
+	// making holds the step under way for each run. What that step itself stores must not bring the run up again,
+	// or a step that keeps failing would be repeated without a pause.
+	making sync.Map
+}
+
+// New returns a Stepper that collects work from now on. Call it before anything changes the store.
+func New(config Config) *Stepper {
+	s := &Stepper{Config: config, store: config.Ledger.Store, room: semaphore.NewWeighted(int64(config.Concurrency))}
+	s.queue = workers.NewQueue[store.Ref](s.Clock, "Could not make a step", 100*time.Millisecond, 5*time.Second)
+	s.workers = workers.NewGroup(s.queue.Done)
+	s.store.Observe(func(changes *store.Changes) {
+		for _, run := range changes.Runs {
+			if !run.Open() {
+				s.workers.Cancel(run.Ref(), errRunEnded)
+			} else if _, underWay := s.making.Load(stepID(run)); changes.Owned && due(run) && !underWay {
+				s.queue.Add(run.Ref())
+			}
+		}
+	})
+	return s
+}
+
+// Run makes steps until ctx ends, and then waits for those under way, until cutoff ends.
+func (s *Stepper) Run(ctx, cutoff context.Context) {
+	s.queue.ServeIn(ctx, s.workers, func(working context.Context, ref store.Ref) error {
+		if s.room.Acquire(ctx, 1) != nil {
+			return nil
+		}
+		defer s.room.Release(1)
+		return ledger.IgnoreStale(s.advance(working, ref))
+	})
+	s.workers.Drain(cutoff, runner.ErrShutdown)
+}
+
+func stepID(run *store.Run) ledger.StepID { return ledger.StepID{Run: run.Ref(), Number: run.Steps} }
+
+func due(run *store.Run) bool {
+	return run.Stage == store.StageStepping || run.Stage == store.StageBlocked
+}
+
+func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
+	run, owned := s.store.LiveRun(ref)
+	if run == nil || !owned || !due(run) {
+		return nil
+	}
+
+	version := s.Catalog.Version()
+	agent, err := s.Catalog.Agent(ctx, run.Namespace, run.Agent, run.Parent != "")
+	if err == nil {
+		err = s.checkOptions(agent, run)
+	}
+	problem, explained := errors.AsType[*runner.Error](err)
+	switch {
+	case explained && problem.Permanent && !run.Input.IsZero():
+		// A run that has begun waits instead: a slip in a manifest must not cost it its outcomes.
+		return s.Ledger.FailRun(ref, event.Error{Reason: problem.Reason, Message: problem.Message}, false)
+	case explained:
+		context.AfterFunc(version, func() { s.queue.Add(ref) })
+		if run.Message == ledger.Tidy(problem.Message) {
+			return nil
+		}
+		return s.Ledger.HoldRun(ref, problem.Reason, problem.Message)
+	case err != nil:
+		return err
+	case run.Stage == store.StageBlocked:
+		return s.Ledger.Unblock(ref, agent.Agent)
+	}
+	// A replica that was frozen may have been evicted, and another be making this very step.
+	if err := s.store.Confirm(ctx); err != nil {
+		return err
+	}
+	s.making.Store(stepID(run), true)
+	defer s.making.Delete(stepID(run))
+	return s.step(ctx, run, agent)
+}
+
+func (s *Stepper) checkOptions(agent *catalog.Agent, run *store.Run) error {
+	options := &run.Options
+	if _, err := schema.Compile(options.OutputSchema); err != nil {
+		return &runner.Error{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
+	}
+	if _, known := toolChoice(agent, options.ToolChoice); !known && run.Steps == 0 {
+		return &runner.Error{
+			Reason: v1alpha1.ReasonInvalidSpec, Permanent: true,
+			Message: fmt.Sprintf("toolChoice: agent %q has no tool %q", agent.Name, options.ToolChoice),
+		}
+	}
+	return s.Catalog.CheckProcessors(options.OutputProcessors)
+}
+
+// toolChoice turns a tool's reference into the name that the model knows.
+func toolChoice(agent *catalog.Agent, choice string) (string, bool) {
+	if slices.Contains([]string{"", "auto", "none", "required"}, choice) || agent.Find(choice) != nil {
+		return choice, true
+	}
+	for _, tool := range agent.Tools {
+		if tool.Ref == choice {
+			return tool.Name, true
+		}
+	}
+	return "", false
+}

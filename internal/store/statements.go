@@ -1,0 +1,121 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+)
+
+// statement writes any number of rows. Its SQL reads them from {rows}, a table with the alias r. PostgreSQL gets
+// all rows of a commit at once, as an array for each column, and SQLite gets them one by one.
+type statement struct {
+	// order is the statement's place in a commit.
+	order            int
+	columns          int
+	postgres, sqlite string
+}
+
+// statements holds all statements in the order in which a commit runs them.
+var statements []*statement
+
+// define adds a statement. columns lists a name and a type for each, such as "id text, position bigint".
+func define(columns, sql string) *statement {
+	var names, arrays, values []string
+	for i, column := range strings.Split(columns, ",") {
+		name, kind, _ := strings.Cut(strings.TrimSpace(column), " ")
+		names = append(names, name)
+		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, kind))
+		values = append(values, fmt.Sprintf("$%d AS %s", i+1, name))
+	}
+	list := strings.Join(names, ", ")
+	render := func(rows string) string { return strings.NewReplacer("{rows}", rows, "{columns}", list).Replace(sql) }
+	s := &statement{
+		order: len(statements), columns: len(names),
+		postgres: render("unnest(" + strings.Join(arrays, ", ") + ") AS r (" + list + ")"),
+		sqlite:   render("(SELECT " + strings.Join(values, ", ") + ") AS r"),
+	}
+	statements = append(statements, s)
+	return s
+}
+
+// insert defines a statement that adds rows to a table, and changes the columns updated of a row with a known id.
+func insert(table, columns string, updated ...string) *statement {
+	// Without the WHERE, SQLite would read ON CONFLICT as part of a join.
+	sql := "INSERT INTO " + table + " ({columns}) SELECT * FROM {rows} WHERE TRUE"
+	for i, column := range updated {
+		updated[i] = column + " = excluded." + column
+	}
+	if len(updated) > 0 {
+		sql += " ON CONFLICT (id) DO UPDATE SET " + strings.Join(updated, ", ")
+	}
+	return define(columns, sql)
+}
+
+// remove defines a statement that deletes the rows of a table which have a key in a column, and meet a condition.
+func remove(table, column, condition string) *statement {
+	return define("key text", "DELETE FROM "+table+" WHERE "+column+" IN (SELECT key FROM {rows}) AND "+condition)
+}
+
+// The statements, in the order in which they run: what a commit adds, and then what it removes.
+var (
+	saveThread = insert("threads",
+		`id text, namespace text, name text, resource text, agent text, title text, metadata bytea,
+		created_at bigint, updated_at bigint`,
+		"resource", "title", "metadata", "updated_at")
+	touchThread = define("id text, at bigint", `UPDATE threads SET updated_at = r.at FROM {rows} WHERE threads.id = r.id`)
+	addMessage  = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
+
+	addPart  = insert("payload_parts", "id bigint, part bigint, owner text, value bytea")
+	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
+		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source`)
+
+	saveRun = insert("runs",
+		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
+		agent text, conversation text, version bigint, stamp bigint, phase text, gone_at bigint, due_at bigint,
+		state bytea`,
+		"version", "stamp", "phase", "gone_at", "due_at", "state")
+	saveCall = insert("calls",
+		`id text, position bigint, namespace text, name text, run text, agent text, run_id text, thread_name text,
+		resource text, tool_name text, tool_call_id text, created_at bigint, conversation text, version bigint,
+		stamp bigint, mode text, status text, open boolean, started_at bigint, suspended_at bigint,
+		completed_at bigint, gone_at bigint, due_at bigint, state bytea`,
+		"thread_name", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at", "completed_at",
+		"gone_at", "due_at", "state")
+	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
+
+	deleteRun      = remove("runs", "id", "TRUE")
+	deleteCall     = remove("calls", "id", "TRUE")
+	deleteThread   = remove("threads", "id", "TRUE")
+	deleteMessages = remove("messages", "thread", "TRUE")
+	deleteDelivery = remove("deliveries", "id", "TRUE")
+	deleteValues   = remove("payload_parts", "owner", "TRUE")
+
+	// The events of a deleted run that are on the task stream too stay there.
+	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT attachment FROM events WHERE stream IN (SELECT stream FROM {rows}) AND task = '' AND attachment <> '')`)
+	deleteStream = remove("events", "stream", "task = ''")
+	leaveStream  = define("stream text", `UPDATE events SET stream = '' WHERE stream IN (SELECT stream FROM {rows})`)
+
+	// Likewise, the old events of tasks stay on the streams of their runs.
+	deleteTaskEventValues = define("last bigint", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT attachment FROM events WHERE `+oldTaskEvents+` AND stream = '' AND attachment <> '')`)
+	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND stream = ''`)
+	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
+
+	deleteEmptyConversation = remove("conversations", "id", `
+		NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
+		AND NOT EXISTS (SELECT 1 FROM calls WHERE conversation = conversations.id)
+		AND NOT EXISTS (SELECT 1 FROM threads WHERE threads.id = conversations.thread)`)
+)
+
+// These are run by the engines themselves, because a commit depends on what they return or refuse.
+var (
+	// countSlots is refused by the table's check if it takes a count past its limit.
+	countSlots = define("name text, used bigint, most bigint", `INSERT INTO slots ({columns}) SELECT * FROM {rows} WHERE TRUE
+		ON CONFLICT (name) DO UPDATE SET used = slots.used + excluded.used, most = excluded.most RETURNING name, used`)
+	addEvents = insert("events", eventColumns)
+)
+
+const eventColumns = `id bigint, stream text, marker text, task text, namespace text, agent text, run_id text,
+	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
+
+const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`
