@@ -537,6 +537,19 @@ spec:
                 - message: a bedrock model needs a region
                   rule: '!self.name.startsWith(''bedrock/'') || has(self.region) ||
                     has(self.baseURL)'
+              objectDelay:
+                description: |-
+                  ObjectDelay is how long a run that was started through the gateway, and each of its tasks, may go without
+                  an object. One that lasts longer, suspends, fails or needs a pod gets its object then. Work that ends
+                  sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
+                  --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration with a unit (ms, s, m or h), such as
+                    90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
               onRunFinished:
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
