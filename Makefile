@@ -19,6 +19,11 @@ export KUBEBUILDER_ASSETS ?= $(ENVTEST)
 API_SERVER := $(KUBEBUILDER_ASSETS)/kube-apiserver
 export OFFSTAGE_MANAGER := $(BIN)/manager
 
+# The source and the manager of the last release, from which the tests upgrade.
+RELEASED_COMMIT := 561fec86b5ee29b8d39e2bda3cd3134d512604c9
+RELEASED := $(BIN)/released-$(shell printf %.7s $(RELEASED_COMMIT))
+export OFFSTAGE_RELEASED := $(RELEASED)
+
 PACKAGES ?= ./...
 GINKGO_FLAGS ?=
 MANAGER_FLAGS ?=
@@ -82,6 +87,10 @@ test: build assets node postgres $(BIN)/ginkgo $(BIN)/tally ## Run every suite b
 	$(BIN)/tally $(BIN)/test-report.json; \
 	exit $$status
 
+# tested is not empty if PACKAGES takes in the suite of that name in test/.
+tested = $(filter ./... ./test/... ./test/$(1) ./test/$(1)/%,$(PACKAGES))
+test: $(if $(call tested,upgrade),released)
+
 # Go knows best whether these are stale.
 .PHONY: $(BIN)/manager $(BIN)/demo $(BIN)/dev $(BIN)/tally
 $(BIN)/manager:
@@ -94,6 +103,23 @@ $(BIN)/demo $(BIN)/dev $(BIN)/tally:
 .PHONY: assets
 assets: $(API_SERVER) ## Fetch etcd, kube-apiserver and kubectl, and print their directory.
 	@echo $(KUBEBUILDER_ASSETS)
+
+.PHONY: released
+released: $(RELEASED)/bin/manager ## Build the last release's manager from the repository's history.
+
+$(RELEASED)/bin/manager: | $(RELEASED)
+	go build -C $(RELEASED) -buildvcs=false -o $@ ./cmd/manager
+
+$(RELEASED):
+	@git cat-file -e '$(RELEASED_COMMIT)^{commit}' 2>/dev/null || { \
+		echo "The upgrade tests build the last release from commit $(RELEASED_COMMIT), which this checkout lacks."; \
+		echo "In a shallow clone, run: git fetch --depth=1 origin $(RELEASED_COMMIT)"; \
+		echo "Without git, unpack that commit's source into $@"; \
+		exit 1; \
+	} >&2
+	rm -rf $@.partial && mkdir -p $@.partial
+	git archive $(RELEASED_COMMIT) | tar -x -C $@.partial
+	mv $@.partial $@
 
 # Each tool has a module of its own, which keeps its dependencies out of ours.
 TOOLS := $(patsubst hack/tools/%/go.mod,$(BIN)/%,$(wildcard hack/tools/*/go.mod))

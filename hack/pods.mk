@@ -8,16 +8,17 @@ IMAGES := $(CURDIR)/dist/images
 .PHONY: images
 images: $(IMAGES)/manager.tar $(IMAGES)/shim.tar ## Build the images into dist/images. Takes REGISTRY, TAG, ARCH and PUSH=true.
 
-.PHONY: $(BIN)/images $(IMAGES)/manager.tar $(IMAGES)/shim.tar $(IMAGES)/bare.tar
+.PHONY: $(BIN)/images $(IMAGES)/manager.tar $(IMAGES)/shim.tar $(IMAGES)/bare.tar $(IMAGES)/released.tar
 $(BIN)/images:
 	go build -C hack/images -o $@ .
 
-# go-image makes an image whose one program is a Go package. The second argument holds flags of hack/images.
+# go-image makes an image, named as the target is, whose one program is the Go package in a directory.
+# The second argument holds flags of hack/images, and the third those of go build.
 define go-image
 @mkdir -p $(@D)
-GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o $(BIN)/rootfs/$(notdir $(1))/ $(1)
+GOOS=linux GOARCH=$(ARCH) go build -C $(1) $(3) -ldflags='-s -w' -o $(BIN)/rootfs/$(basename $(@F))/ .
 $(BIN)/images -arch=$(ARCH) -entrypoint=/$(notdir $(1)) -user=65532:65532 -push=$(or $(PUSH),false) $(2) \
-	$(BIN)/rootfs/$(notdir $(1)) $(REGISTRY)/$(notdir $(1)):$(TAG) $@
+	$(BIN)/rootfs/$(basename $(@F)) $(REGISTRY)/$(basename $(@F)):$(TAG) $@
 endef
 
 $(IMAGES)/manager.tar: $(BIN)/images
@@ -26,9 +27,11 @@ $(IMAGES)/shim.tar: $(BIN)/images
 	$(call go-image,./cmd/shim)
 $(IMAGES)/bare.tar: $(BIN)/images
 	$(call go-image,./test/e2e/bare)
+$(IMAGES)/released.tar: $(BIN)/images | $(RELEASED)
+	$(call go-image,$(RELEASED)/cmd/manager,-ca-certificates,-buildvcs=false)
 
 .PHONY: e2e-images
-e2e-images: images $(IMAGES)/bare.tar ## Build the images that test-e2e needs in a cluster. Takes what images does.
+e2e-images: images $(IMAGES)/bare.tar $(IMAGES)/released.tar ## Build the images that test-e2e needs in a cluster. Takes what images does.
 
 E2E_ENV := OFFSTAGE_E2E_REGISTRY=$(REGISTRY) OFFSTAGE_E2E_TAG=$(TAG)
 
@@ -37,7 +40,7 @@ IN_CLUSTER = OFFSTAGE_E2E_HOST=$(or $(E2E_HOST),$(error set E2E_HOST to the IP a
 E2E_NEEDS := assets
 else ifeq ($(E2E_CLUSTER),)
 IN_CLUSTER = $(E2E_ENV) PATH="$(KUBEBUILDER_ASSETS):$(BIN):$(if $(KUBERNETES),$(KUBERNETES)/bin:)$$PATH" \
-	hack/node/run.sh $(addprefix -i $(IMAGES)/,manager.tar shim.tar bare.tar busybox.tar pause.tar)
+	hack/node/run.sh $(addprefix -i $(IMAGES)/,manager.tar shim.tar bare.tar released.tar busybox.tar pause.tar)
 E2E_NEEDS := assets e2e-images node-images $(if $(KUBERNETES),$(KUBERNETES)/bin/kube-apiserver)
 else
 $(error E2E_CLUSTER must be empty, for a throwaway node, or "current")
@@ -50,7 +53,7 @@ $(E2E_SUITES):
 	go test -c -o $@ ./test/e2e/$(basename $(@F))
 
 .PHONY: test-e2e
-test-e2e: $(E2E_SUITES) build $(BIN)/ginkgo $(E2E_NEEDS) ## Test pod tools on a throwaway node, as root. Takes GINKGO_FLAGS and E2E_CLUSTER.
+test-e2e: $(E2E_SUITES) build $(BIN)/ginkgo $(E2E_NEEDS) | $(RELEASED) ## Test pod tools on a throwaway node, as root. Takes GINKGO_FLAGS and E2E_CLUSTER.
 	$(IN_CLUSTER) $(BIN)/ginkgo --procs=6 --keep-going --randomize-all --timeout=20m --label-filter='!benchmark' $(GINKGO_FLAGS) $(E2E_SUITES)
 
 .PHONY: bench-pods

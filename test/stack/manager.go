@@ -21,6 +21,8 @@ import (
 // Manager runs a manager binary, any number of times, on the same ports and database. Set its
 // fields between runs.
 type Manager struct {
+	// Binary is the path of the program.
+	Binary string
 	// URL is the gateway's, with no path.
 	URL string
 	// HealthURL serves /readyz and /healthz.
@@ -32,7 +34,6 @@ type Manager struct {
 	// Output, if set, gets a copy of the log as it is written.
 	Output io.Writer
 
-	binary          string
 	kubeconfig      string
 	gateway, health port
 	log             logBuffer
@@ -79,7 +80,7 @@ func NewManager(binary, kubeconfig, scratch string) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{binary: binary, kubeconfig: kubeconfig, Database: filepath.Join(dir, "offstage.db")}
+	m := &Manager{Binary: binary, kubeconfig: kubeconfig, Database: filepath.Join(dir, "offstage.db")}
 	if m.gateway, err = reservePort(); err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (m *Manager) Launch(flags ...string) error {
 	if m.Running() {
 		return errors.New("the manager is already running")
 	}
-	argv := tethered(m.binary, append([]string{
+	argv := tethered(m.Binary, append([]string{
 		"--kubeconfig=" + m.kubeconfig,
 		"--database=" + m.Database,
 		"--gateway-bind-address=" + m.gateway.address,
@@ -217,13 +218,16 @@ func (m *Manager) Kill() {
 	_ = m.Wait()
 }
 
+// Terminate sends SIGTERM, and does not wait.
+func (m *Manager) Terminate() { m.signal(syscall.SIGTERM) }
+
 // Stop sends SIGTERM and returns what Wait does. If ctx ends first, the process is killed.
 func (m *Manager) Stop(ctx context.Context) error {
 	if !m.Running() {
 		return nil
 	}
 	defer context.AfterFunc(ctx, m.Kill)()
-	m.signal(syscall.SIGTERM)
+	m.Terminate()
 	if err := m.Wait(); err != nil {
 		return fmt.Errorf("stopping the manager: %w\n%s", err, m.log.tail())
 	}

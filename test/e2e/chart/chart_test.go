@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -18,12 +21,14 @@ import (
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/test/e2e/cluster"
 	"github.com/offstage-dev/offstage/test/scripted"
-	"github.com/offstage-dev/offstage/test/stack"
 	"github.com/offstage-dev/offstage/wire"
 )
 
 const agentManifest = `{apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: digger},
   spec: {instructions: Use the tool., model: {name: openai-compatible/scripted, baseURL: %q}, tools: [dig]}}`
+
+const httpToolManifest = `{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: dig},
+  spec: {http: {url: %q}, background: {enabled: true}}}`
 
 // The node has no storage class. Where there is a default one, this volume goes unused.
 const volumeManifest = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s},
@@ -55,6 +60,20 @@ var _ = Describe("The chart", Serial, func() {
 		DeferCleanup(model.Close)
 	})
 
+	// startRun starts a run, reads its stream up to a chunk, and returns when the run waits for its task.
+	startRun := func(ctx context.Context, gateway *client.Client, last wire.ChunkType) {
+		GinkgoHelper()
+		team.Kubectl(ctx, fmt.Sprintf(agentManifest, expose(model.URL)), "apply", "--filename=-")
+		team.Kubectl(ctx, "", "wait", "agent/digger", "--for=condition=Ready", "--timeout=2m")
+		stream := must(gateway.StartRun(ctx, client.RunRequest{Agent: "digger", RunID: "first", Prompt: "Dig.", UntilIdle: true}))
+		for chunk, err := range stream.Chunks() {
+			Expect(err).NotTo(HaveOccurred())
+			if chunk.Type == last {
+				break
+			}
+		}
+		Eventually(ctx, team.Kubectl).WithArguments("", "get", "agentrun/first", "--output=jsonpath={.status.reason}").Should(Equal(v1alpha1.ReasonWaitingForTasks))
+	}
 	// startDigging starts a run, and returns the pod of its task once that has printed a line to the run's stream.
 	startDigging := func(ctx context.Context, gateway *client.Client) *corev1.Pod {
 		GinkgoHelper()
@@ -62,16 +81,7 @@ var _ = Describe("The chart", Serial, func() {
 			Pod:        cluster.Script("echo started\n" + cluster.AwaitSignal + "echo " + treasure + " >$OFFSTAGE_RESULT"),
 			Background: &v1alpha1.ToolBackground{Execution: v1alpha1.Execution{Enabled: new(true)}},
 		}})
-		team.Kubectl(ctx, fmt.Sprintf(agentManifest, expose(model.URL)), "apply", "--filename=-")
-		team.Kubectl(ctx, "", "wait", "agent/digger", "--for=condition=Ready", "--timeout=2m")
-		stream := must(gateway.StartRun(ctx, client.RunRequest{Agent: "digger", RunID: "first", Prompt: "Dig.", UntilIdle: true}))
-		for chunk, err := range stream.Chunks() {
-			Expect(err).NotTo(HaveOccurred())
-			if chunk.Type == wire.ChunkTaskOutput {
-				break
-			}
-		}
-		Eventually(ctx, team.Kubectl).WithArguments("", "get", "agentrun/first", "--output=jsonpath={.status.reason}").Should(Equal(v1alpha1.ReasonWaitingForTasks))
+		startRun(ctx, gateway, wire.ChunkTaskOutput)
 		pod := team.OnlyPod(ctx)
 		Expect(pod.Spec.Containers[0].Command).To(ContainElement(HavePrefix("https://")))
 		return pod
@@ -114,7 +124,7 @@ var _ = Describe("The chart", Serial, func() {
 		offstage = newRelease(ctx)
 		offstage.Kubectl(ctx, steadyManifest, "create", "--filename=-")
 		shimHost := "shim.host=" + offstage.Kubectl(ctx, "", "get", "service/steady", "--output=jsonpath={.spec.clusterIP}")
-		offstage.install(ctx, shimHost)
+		offstage.install(ctx, current(), shimHost)
 
 		By("giving Kubernetes' own roles their share")
 		application := account(ctx, "offstage-client")
@@ -131,7 +141,7 @@ var _ = Describe("The chart", Serial, func() {
 			To(And(HavePrefix("SQLite format 3"), ContainSubstring("Digging. ")))
 		offstage.uninstall(ctx)
 		team.Signal(ctx, pod)
-		offstage.install(ctx, shimHost)
+		offstage.install(ctx, current(), shimHost)
 		By("signing in with the kubeconfig's own credentials: on the test node, a client certificate")
 		expectTreasure(ctx, offstage.gateway(ctx, team.Name, cluster.Config()))
 		By("reaching the gateway with the plugin, which is told the namespace because the other suites' manager has a role too")
@@ -140,21 +150,50 @@ var _ = Describe("The chart", Serial, func() {
 	}, SpecTimeout(4*time.Minute))
 
 	It("runs it on two replicas and PostgreSQL, with roles in one namespace, through a rolling restart", func(ctx context.Context) {
-		postgres := must(stack.StartPostgres(ctx))
-		DeferCleanup(postgres.Remove)
-		url := expose(must(postgres.NewDatabase(ctx)))
 		offstage = newRelease(ctx)
-		offstage.Kubectl(ctx, "", "create", "secret", "generic", "database", "--from-literal=uri="+url)
-		offstage.install(ctx, "replicas=2", "database.postgres.secretName=database", "namespaces={"+team.Name+"}",
+		offstage.install(ctx, current(), append(offstage.usePostgres(ctx), "namespaces={"+team.Name+"}",
 			// The kubelet puts in the address of the chart's own Service.
-			"shim.host=$(OFFSTAGE_E2E_SHIM_SERVICE_HOST)")
+			"shim.host=$(OFFSTAGE_E2E_SHIM_SERVICE_HOST)")...)
 
 		application := account(ctx, "offstage-client")
 		pod := startDigging(ctx, offstage.gateway(ctx, team.Name, application))
 		offstage.Kubectl(ctx, "", "rollout", "restart", "deployment/"+releaseName)
-		offstage.Kubectl(ctx, "", "rollout", "status", "deployment/"+releaseName, "--timeout=2m")
+		offstage.awaitRollout(ctx)
 		Eventually(ctx, offstage.Pods).Should(HaveLen(2))
 		team.Signal(ctx, pod)
 		expectTreasure(ctx, offstage.gateway(ctx, team.Name, application))
 	}, SpecTimeout(4*time.Minute))
+
+	It("upgrades two replicas of the last release, and keeps a result from the old drain", func(ctx context.Context) {
+		offstage = newRelease(ctx)
+		values := append(offstage.usePostgres(ctx), "drainTimeoutSeconds=180")
+		offstage.install(ctx, released(), values...)
+
+		var calls atomic.Int32
+		found := make(chan struct{})
+		tool := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			calls.Add(1)
+			select {
+			case <-found:
+				fmt.Fprint(w, treasure)
+			case <-ctx.Done():
+			}
+		}))
+		DeferCleanup(tool.Close)
+		team.Kubectl(ctx, fmt.Sprintf(httpToolManifest, expose(tool.URL)), "apply", "--filename=-")
+		application := account(ctx, "offstage-client")
+		startRun(ctx, offstage.gateway(ctx, team.Name, application), wire.ChunkFinish)
+		Eventually(ctx, calls.Load).Should(BeEquivalentTo(1))
+
+		offstage.upgrade(ctx, current(), values...)
+		By("waiting until the only old pod is the one that drains")
+		Eventually(ctx, offstage.Pods).Should(HaveLen(3))
+		close(found)
+		Eventually(ctx, offstage.Pods).Should(And(HaveLen(2), HaveEach(
+			HaveField("Status.ContainerStatuses", HaveExactElements(And(
+				HaveField("Image", current().image), HaveField("RestartCount", BeZero())))))))
+		team.Kubectl(ctx, "", "wait", "agentrun/first", "--for=condition=Completed", "--timeout=2m")
+		expectTreasure(ctx, offstage.gateway(ctx, team.Name, application))
+		Expect(calls.Load()).To(BeEquivalentTo(1))
+	}, SpecTimeout(6*time.Minute))
 })

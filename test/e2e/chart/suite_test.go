@@ -21,6 +21,7 @@ import (
 
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/test/e2e/cluster"
+	"github.com/offstage-dev/offstage/test/stack"
 )
 
 func TestChart(t *testing.T) { cluster.RunSuite(t, "The chart") }
@@ -38,14 +39,17 @@ const releaseName = "offstage-e2e"
 
 func newRelease(ctx context.Context) release {
 	r := release{cluster.NewNamespace(ctx)}
-	DeferCleanup(func(ctx context.Context) {
-		if CurrentSpecReport().Failed() {
-			GinkgoWriter.Print(r.Kubectl(ctx, "", "get", "pods,persistentvolumeclaims,events"))
-			GinkgoWriter.Print(r.Kubectl(ctx, "", "logs", "--selector=app.kubernetes.io/name=offstage", "--tail=60", "--ignore-errors"))
-		}
-		r.uninstall(ctx)
-	})
+	DeferCleanup(r.remove)
 	return r
+}
+
+func (r release) remove(ctx context.Context) {
+	if CurrentSpecReport().Failed() {
+		GinkgoWriter.Print(r.Kubectl(ctx, "", "get", "pods,persistentvolumeclaims,events"))
+		const managers = "--selector=app.kubernetes.io/name=offstage"
+		GinkgoWriter.Print(r.Kubectl(ctx, "", "logs", managers, "--tail=60", "--ignore-errors"))
+	}
+	r.uninstall(ctx)
 }
 
 func (r release) helm(ctx context.Context, args ...string) {
@@ -54,12 +58,49 @@ func (r release) helm(ctx context.Context, args ...string) {
 	Expect(err).NotTo(HaveOccurred(), "%s", output)
 }
 
-func (r release) install(ctx context.Context, values ...string) {
+// version is a chart with its manager's image.
+type version struct{ chart, image string }
+
+func current() version { return version{cluster.Path("charts/offstage"), cluster.Image("manager")} }
+
+func released() version {
+	return version{filepath.Join(os.Getenv("OFFSTAGE_RELEASED"), "charts/offstage"), cluster.Image("released")}
+}
+
+func (v version) args(values []string) []string {
+	images := []string{"images.manager=" + v.image, "images.shim=" + cluster.Image("shim")}
+	return []string{releaseName, v.chart, "--set=" + strings.Join(append(images, values...), ",")}
+}
+
+func (r release) install(ctx context.Context, v version, values ...string) {
 	GinkgoHelper()
-	values = append(values, "images.manager="+cluster.Image("manager"), "images.shim="+cluster.Image("shim"))
 	// Other suites may have applied the CRDs and the users' roles.
-	r.helm(ctx, "install", releaseName, cluster.Path("charts/offstage"), "--take-ownership", "--force-conflicts", "--set="+strings.Join(values, ","))
+	r.helm(ctx, append([]string{"install", "--take-ownership", "--force-conflicts"}, v.args(values)...)...)
+	r.awaitRollout(ctx)
+}
+
+func (r release) upgrade(ctx context.Context, v version, values ...string) {
+	GinkgoHelper()
+	r.helm(ctx, append([]string{"upgrade"}, v.args(values)...)...)
+	r.awaitRollout(ctx)
+}
+
+// awaitRollout returns when the new pods are ready. Old ones may still be draining.
+func (r release) awaitRollout(ctx context.Context) {
+	GinkgoHelper()
 	r.Kubectl(ctx, "", "rollout", "status", "deployment/"+releaseName, "--timeout=2m")
+}
+
+// usePostgres starts a server, and returns the values for two replicas on it.
+func (r release) usePostgres(ctx context.Context) []string {
+	GinkgoHelper()
+	postgres := must(stack.StartPostgres(ctx))
+	DeferCleanup(postgres.Remove)
+	url := expose(must(postgres.NewDatabase(ctx)))
+	r.Kubectl(ctx, "", "create", "secret", "generic", "database", "--from-literal=uri="+url)
+	// The managers go before their database does.
+	DeferCleanup(r.remove)
+	return []string{"replicas=2", "database.postgres.secretName=database"}
 }
 
 func (r release) uninstall(ctx context.Context) {
