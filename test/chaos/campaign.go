@@ -45,14 +45,15 @@ const manifests = `
 
 const agentManifest = `---
 {apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: %s},
- spec: {model: {name: openai-compatible/scripted, baseURL: %q}, tools: [charge, fetch, refund], agents: [worker], memory: {lastMessages: 200}}}
+ spec: {model: {name: openai-compatible/scripted, baseURL: %q}, objectDelay: %s,
+  tools: [charge, fetch, refund], agents: [worker], memory: {lastMessages: 200}}}
 `
 
 // Options say what a campaign does.
 type Options struct {
 	// Manager is the path of the binary.
 	Manager string
-	// Postgres runs two replicas on PostgreSQL, instead of one on SQLite.
+	// Postgres runs three replicas on PostgreSQL, each 1 ms away from it, instead of one on SQLite.
 	Postgres bool
 	// Seed fixes the conversations, the errors and the order of faults. It cannot fix their timing.
 	Seed uint64
@@ -60,7 +61,7 @@ type Options struct {
 	Tasks, Faults int
 	// Patience is how long a conversation, or the recovery from a fault, may take before it counts as stuck.
 	Patience time.Duration
-	// Progress gets a line for each fault.
+	// Progress gets a line for each round of faults.
 	Progress io.Writer
 	// LogDir, if set, gets the managers' logs.
 	LogDir string
@@ -70,7 +71,7 @@ type campaign struct {
 	Options
 	stack    *stack.Stack
 	postgres *stack.Postgres
-	managers []*stack.Manager
+	replicas []*replica
 	network  *network
 	clients  *clients
 	journal  *journal
@@ -85,7 +86,9 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	}}
 	provider := scripted.Start((&model{journal: c.journal, seed: c.Seed}).answer)
 	defer provider.Close()
-	endpoint := httptest.NewServer(tools{c.journal})
+	endpoint := httptest.NewUnstartedServer(tools{c.journal})
+	endpoint.Config.ConnContext = c.withCaller
+	endpoint.Start()
 	defer endpoint.Close()
 	if c.Postgres {
 		if c.postgres, err = stack.StartPostgres(ctx); err != nil {
@@ -93,6 +96,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 		}
 		defer func() { err = errors.Join(err, c.postgres.Remove()) }()
 	}
+	defer c.closeLinks()
 	if c.stack, err = stack.Start(ctx, stack.Options{}); err != nil {
 		return report, err
 	}
@@ -106,7 +110,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	for _, violation := range provider.Violations() {
 		c.journal.find(RefusedRequest, "%s", violation)
 	}
-	c.journal.note(func() { report = check(c.journal) })
+	c.journal.note(func() { report = check(c.journal, c.replicas) })
 	report.Options, report.Took = options, time.Since(began)
 	return report, err
 }
@@ -114,35 +118,26 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 func (c *campaign) apply(ctx context.Context, toolURL, modelURL string) error {
 	all := fmt.Appendf(nil, manifests, toolURL, modelURL, fetchLimit)
 	for _, agent := range agents {
-		all = fmt.Appendf(all, agentManifest, agent, modelURL)
+		all = fmt.Appendf(all, agentManifest, agent, modelURL, objectDelays[agent])
 	}
 	_, err := c.stack.Kubectl(ctx, "---"+string(all), "create", "--validate=false", "--filename=-")
 	return err
 }
 
 func (c *campaign) startManagers(ctx context.Context) (err error) {
-	replicas, database := 1, filepath.Join(c.stack.Dir, "offstage.db")
-	if c.Postgres {
-		replicas = 2
-		if database, err = c.postgres.NewDatabase(ctx); err != nil {
-			return err
-		}
+	if err := c.prepareReplicas(ctx); err != nil {
+		return err
 	}
 	c.network = &network{journal: c.journal}
-	for range replicas {
-		manager, err := c.stack.NewManager(c.Manager)
-		if err != nil {
-			return err
-		}
-		manager.Database = database
-		c.managers, c.network.replicas = append(c.managers, manager), append(c.network.replicas, strings.TrimPrefix(manager.URL, "http://"))
-		if err := manager.Start(ctx, managerFlags...); err != nil {
+	for _, r := range c.replicas {
+		c.network.replicas = append(c.network.replicas, strings.TrimPrefix(r.URL, "http://"))
+		if err := r.Start(ctx, managerFlags...); err != nil {
 			return err
 		}
 	}
 	c.clients = &clients{journal: c.journal, cluster: c.stack.Client, namespace: "default", patience: c.Patience}
 	c.clients.gateway, err = client.New(client.Config{
-		URL: c.managers[0].URL, Token: c.stack.Admin.Token, HTTPClient: c.network.client(), ReconnectFor: c.Patience,
+		URL: c.replicas[0].URL, Token: c.stack.Admin.Token, HTTPClient: c.network.client(), ReconnectFor: c.Patience,
 	})
 	return err
 }
@@ -186,7 +181,7 @@ func (c *campaign) play(ctx context.Context) error {
 			c.journal.find(Stuck, "%s", open)
 		}
 	}
-	return ctx.Err()
+	return errors.Join(ctx.Err(), c.checkReplicasRun())
 }
 
 func (c *campaign) saveLogs() error {
@@ -194,7 +189,7 @@ func (c *campaign) saveLogs() error {
 		return nil
 	}
 	errs := []error{os.MkdirAll(c.LogDir, 0o750)}
-	for i, manager := range c.managers {
+	for i, manager := range c.replicas {
 		errs = append(errs, os.WriteFile(filepath.Join(c.LogDir, fmt.Sprintf("%s-%d.log", c.database(), i)), []byte(manager.Log()), 0o600))
 	}
 	return errors.Join(errs...)

@@ -1,10 +1,10 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/world"
@@ -18,10 +18,11 @@ type checker struct {
 	delivered map[*attempt]bool
 }
 
-func check(j *journal) Report {
+func check(j *journal, replicas []*replica) Report {
 	c := &checker{journal: j, delivered: map[*attempt]bool{}, report: Report{
 		Findings: slices.Clone(j.findings), Caused: slices.Clone(j.faults), Endings: map[string]int{},
-		ModelErrors: j.modelErrors, ToolErrors: j.toolErrors, CutConnections: j.cutConns,
+		AttemptsByReplica: make([]int, len(replicas)),
+		ModelErrors:       j.modelErrors, ToolErrors: j.toolErrors, CutConnections: j.cutConns,
 	}}
 	for _, conversation := range j.conversations {
 		// One that is not done has been found stuck.
@@ -31,6 +32,11 @@ func check(j *journal) Report {
 	}
 	for _, job := range j.jobs {
 		c.checkAttempts(job)
+		for _, a := range job.attempts {
+			if i := slices.Index(replicas, a.replica); i >= 0 {
+				c.report.AttemptsByReplica[i]++
+			}
+		}
 	}
 	c.report.Peak = c.checkLimits()
 	return c.report
@@ -38,16 +44,6 @@ func check(j *journal) Report {
 
 func (c *checker) find(kind Kind, format string, args ...any) {
 	c.report.Findings = append(c.report.Findings, Finding{kind, fmt.Sprintf(format, args...)})
-}
-
-// managerFaults counts the faults in a span of time that replaced the leader. Nothing else may interrupt an attempt.
-func (c *checker) managerFaults(from, to time.Time) (count int) {
-	for _, fault := range c.faults {
-		if slices.Contains([]FaultKind{KillLeader, StopLeader, DeposeLeader}, fault.Kind) && !fault.Begin.After(to) && !fault.End.Before(from) {
-			count++
-		}
-	}
-	return count
 }
 
 func (c *checker) checkConversation(conversation *conversationRecord) {
@@ -80,21 +76,29 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 			c.report.Endings[ending]++
 			c.delivered[source] = true
 			c.checkTaskChunks(conversation, j, outcome, source)
-			if phase := c.objects["task/"+outcome.TaskID]; phase.Final() && !strings.EqualFold(string(phase), outcome.Status) {
-				c.find(PhaseChanged, "task %s is %s, but the model was told %s", outcome.TaskID, phase, outcome.Status)
-			}
+			c.checkPhase(j, outcome)
 		}
+	}
+}
+
+// checkPhase holds what the model was told against the gateway's record, and against the object if there is one.
+func (c *checker) checkPhase(j *jobRecord, outcome world.Outcome) {
+	if j.record.ID != outcome.TaskID || j.record.Status != outcome.Status {
+		c.find(PhaseChanged, "the gateway has task %q as %q, but the model was told that %s %s",
+			j.record.ID, j.record.Status, outcome.TaskID, outcome.Status)
+	}
+	phase, hasObject := c.objects["task/"+outcome.TaskID]
+	if !hasObject {
+		c.report.Objectless++
+	} else if phase.Final() && !strings.EqualFold(string(phase), outcome.Status) {
+		c.find(PhaseChanged, "task %s is %s, but the model was told %s", outcome.TaskID, phase, outcome.Status)
 	}
 }
 
 // explain says how a job ended, and which attempt's reply that was, if any. It returns "" for an outcome that cannot be true.
 func (c *checker) explain(j *jobRecord, outcome world.Outcome) (ending string, source *attempt) {
 	text := string(outcome.Result) + outcome.Error
-	latest := j.asked
 	for _, a := range j.attempts {
-		if a.start.Before(j.told) {
-			latest = a.start
-		}
 		if strings.Contains(text, a.token) {
 			source = a
 		}
@@ -108,9 +112,7 @@ func (c *checker) explain(j *jobRecord, outcome world.Outcome) (ending string, s
 		return "cancelled", nil
 	case outcome.Status == "failed" && j.denied && strings.Contains(text, "denied"):
 		return "denied", nil
-	// An idempotent tool gives up only at the fourth interruption. A subagent passes on the interruption of its tool.
-	case strings.Contains(text, "the effect of the attempt is unknown") && c.managerFaults(latest, j.told) > 0 &&
-		(j.tool != fetch || c.managerFaults(j.asked, j.told) > 3):
+	case strings.Contains(text, "the effect of the attempt is unknown") && c.wasInterrupted(j):
 		return "interrupted", nil
 	}
 	return "", nil
@@ -128,7 +130,7 @@ func (c *checker) checkAttempts(j *jobRecord) {
 		case j.denied || resumed && !j.suspends:
 			allowed = 0
 		case j.tool == fetch:
-			allowed += c.managerFaults(j.asked, attempts[len(attempts)-1].start)
+			allowed += len(c.interruptions(nil, j.asked, attempts[len(attempts)-1].start))
 			if j.failsOnce {
 				allowed++
 			}
@@ -137,6 +139,19 @@ func (c *checker) checkAttempts(j *jobRecord) {
 			c.find(Repeated, "%s ran %d times for %s, where %d are allowed", j.tool, len(attempts), j.id, allowed)
 		} else if slices.ContainsFunc(attempts, func(a *attempt) bool { return a.key != first.key || a.key == "" }) {
 			c.find(Repeated, "the attempts of %s do not share one idempotency key", j.id)
+		} else {
+			c.checkRepeats(j, attempts)
+		}
+	}
+}
+
+// checkRepeats requires that each attempt but the last either failed, or was lost with its own replica.
+func (c *checker) checkRepeats(j *jobRecord, attempts []*attempt) {
+	slices.SortStableFunc(attempts, func(a, b *attempt) int { return cmp.Compare(a.number, b.number) })
+	for i, next := range attempts[1:] {
+		if a := attempts[i]; a.number == next.number || !a.failed && !c.wasLost(a, next.start) {
+			c.find(Repeated, "attempt %d of %s was followed by attempt %d, for no error and no fault of its replica",
+				a.number, j.id, next.number)
 		}
 	}
 }

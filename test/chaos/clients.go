@@ -40,6 +40,9 @@ func (u *clients) converse(ctx context.Context, c *conversationRecord) {
 		replay, err = u.read(ctx, c.id, nil, func(client.Chunk) error { return nil })
 	}
 	if err == nil {
+		err = u.readTasks(ctx, c.id)
+	}
+	if err == nil {
 		request.RunID, request.Prompt = c.reviewID(), reviewPrompt
 		_, err = u.run(ctx, request)
 	}
@@ -47,6 +50,18 @@ func (u *clients) converse(ctx context.Context, c *conversationRecord) {
 		u.find(Stuck, "run %s did not complete: %v", request.RunID, err)
 	}
 	u.note(func() { c.live, c.replay, c.done = live, replay, err == nil })
+}
+
+// readTasks notes what the gateway has of a run's tasks, whether or not they have objects.
+func (u *clients) readTasks(ctx context.Context, run string) error {
+	filter := client.TaskFilter{TaskScope: client.TaskScope{RunID: run}}
+	list, err := insist(ctx, func() (wire.TaskList, error) { return u.gateway.ListTasks(ctx, filter) })
+	for _, task := range list.Tasks {
+		if j := u.job(task.ToolCallID); j != nil {
+			u.note(func() { j.record = task })
+		}
+	}
+	return err
 }
 
 // run starts a run and follows it through its suspensions, until it has completed.

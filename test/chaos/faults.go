@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"os/exec"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -13,122 +14,176 @@ import (
 	"github.com/offstage-dev/offstage/test/stack"
 )
 
-// FaultKind is something bad that a campaign does.
-type FaultKind string
+// longAbsence outlasts a lease of 8 s by enough for the other replicas to notice.
+const longAbsence = 12 * time.Second
 
-// The faults. A manager that ends is started again, as a kubelet would.
-const (
-	KillLeader FaultKind = "kill -9 of the leader"
-	StopLeader FaultKind = "SIGTERM to the leader"
-	// PauseLeader is too short for another replica to take over, and DeposeLeader lasts until one has.
-	PauseLeader     FaultKind = "short pause of the leader"
-	DeposeLeader    FaultKind = "pause until replaced"
-	KillFollower    FaultKind = "kill -9 of a follower"
-	RestartAPI      FaultKind = "kill -9 of the API server"
-	RestartDatabase FaultKind = "crash of PostgreSQL"
-	DropStreams     FaultKind = "all connections dropped"
-)
-
-// Fault is one that was caused.
-type Fault struct {
-	Kind FaultKind
-	// End is when every process was ready again.
-	Begin, End time.Time
-	// Failover is the time from Begin to a new leader's first call of the model or a tool. It is 0 if the leader stayed.
-	Failover time.Duration
-}
-
-// planFaults deals the kinds like cards, so that each comes once before any comes again.
-func planFaults(o Options) (kinds []FaultKind) {
-	deck := []FaultKind{KillLeader, StopLeader, PauseLeader, RestartAPI, DropStreams}
-	if o.Postgres {
-		deck = append(deck, DeposeLeader, KillFollower, RestartDatabase)
-	}
-	for random := dice(o.Seed, "faults"); len(kinds) < o.Faults; kinds = append(kinds, deck...) {
-		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-	}
-	return kinds[:o.Faults]
-}
-
-// causeFaults spreads the faults over the tasks, one at a time, and lets some tasks finish after each.
+// causeFaults spreads the rounds over the tasks, and lets some tasks finish after each.
 func (c *campaign) causeFaults(ctx context.Context) error {
-	for i, kind := range planFaults(c.Options) {
-		due := max(c.finished.Load()+1, int64((i+1)*c.Tasks/(c.Faults+1)))
+	rounds := planFaults(c.Options)
+	for i, faults := range rounds {
+		due := max(c.finished.Load()+1, int64((i+1)*c.Tasks/(len(rounds)+1)))
 		if err := c.await(ctx, func() bool { return c.finished.Load() >= due }); err != nil {
 			return fmt.Errorf("no task finished: %w", err)
 		}
 		random := dice(c.Seed, "fault", i)
 		sleep(ctx, time.Duration(random.IntN(300))*time.Millisecond)
-		for _, manager := range c.managers {
-			if !manager.Running() {
-				return fmt.Errorf("a manager ended by itself: %w\n%s", manager.Wait(), manager.LogTail())
-			}
+		if err := c.checkReplicasRun(); err != nil {
+			return err
 		}
-		fault := Fault{Kind: kind, Begin: time.Now()}
-		err := c.cause(ctx, &fault, random)
-		fault.End = time.Now()
-		c.journal.note(func() { c.journal.faults = append(c.journal.faults, fault) })
-		if err != nil {
-			return fmt.Errorf("%s: %w", kind, err)
+		began := time.Now()
+		if err := c.causeRound(ctx, faults, random); err != nil {
+			return fmt.Errorf("%v: %w", faults, err)
 		}
-		fmt.Fprintf(c.Progress, "%s fault %d, after %d tasks: %s (%.1fs)\n",
-			fault.Begin.Format(time.TimeOnly), i+1, due, kind, fault.End.Sub(fault.Begin).Seconds())
+		fmt.Fprintf(c.Progress, "%s after %d tasks: %v (%.1fs)\n",
+			began.Format(time.TimeOnly), due, faults, time.Since(began).Seconds())
 	}
 	return nil
 }
 
-func (c *campaign) cause(ctx context.Context, fault *Fault, random *rand.Rand) error {
-	leader, err := stack.AwaitLeader(ctx, c.managers...)
+func (c *campaign) checkReplicasRun() error {
+	for _, r := range c.replicas {
+		if !r.Running() {
+			return fmt.Errorf("a manager ended by itself: %w\n%s", r.Wait(), r.LogTail())
+		}
+	}
+	return nil
+}
+
+// incident is one fault under way.
+type incident struct {
+	*campaign
+	*Fault
+	round    round
+	downtime time.Duration
+	// outages counts the round's faults of the database and the API server that are not over.
+	outages *sync.WaitGroup
+}
+
+func (c *campaign) causeRound(ctx context.Context, faults round, random *rand.Rand) error {
+	if err := c.aim(ctx, faults, random); err != nil {
+		return err
+	}
+	var outages, all sync.WaitGroup
+	incidents := make([]incident, len(faults))
+	for i, fault := range faults {
+		incidents[i] = incident{c, fault, faults, time.Duration(random.IntN(2000)) * time.Millisecond, &outages}
+		if fault.replica == nil {
+			outages.Add(1)
+		}
+	}
+	errs := make([]error, len(faults))
+	for i, fault := range faults {
+		all.Go(func() {
+			fault.Begin = time.Now()
+			errs[i] = incidents[i].cause(ctx)
+			fault.End = time.Now()
+			if fault.replica == nil {
+				outages.Done()
+			}
+		})
+	}
+	all.Wait()
+	c.journal.note(func() { c.journal.faults = append(c.journal.faults, faults...) })
+	return errors.Join(errs...)
+}
+
+// aim gives each fault of a replica a different one.
+func (c *campaign) aim(ctx context.Context, faults round, random *rand.Rand) error {
+	leader, err := stack.AwaitLeader(ctx, c.managersBut(nil)...)
 	if err != nil {
 		return err
 	}
-	others := slices.DeleteFunc(slices.Clone(c.managers), func(m *stack.Manager) bool { return m == leader })
-	downtime := time.Duration(random.IntN(2000)) * time.Millisecond
-	switch fault.Kind {
-	case KillLeader:
-		leader.Kill()
-		return errors.Join(leader.Launch(managerFlags...), c.awaitFailover(ctx, fault, c.managers), leader.WaitReady(ctx))
-	case StopLeader:
-		return errors.Join(leader.Stop(ctx), leader.Launch(managerFlags...), c.awaitFailover(ctx, fault, c.managers), leader.WaitReady(ctx))
-	case PauseLeader:
-		leader.Pause()
-		sleep(ctx, downtime)
-		leader.Wake()
-	case DeposeLeader:
-		leader.Pause()
-		err := c.awaitFailover(ctx, fault, others)
-		sleep(ctx, downtime)
-		leader.Wake()
-		if exitErr := c.await(ctx, func() bool { return !leader.Running() }); exitErr != nil {
-			return fmt.Errorf("the old leader did not exit: %w", exitErr)
+	byRole := map[Role][]*replica{}
+	for _, i := range random.Perm(len(c.replicas)) {
+		role := Follower
+		if c.replicas[i].Manager == leader {
+			role = Leader
 		}
-		return errors.Join(err, leader.Start(ctx, managerFlags...))
-	case KillFollower:
-		others[0].Kill()
-		return others[0].Start(ctx, managerFlags...)
-	case RestartAPI:
-		return errors.Join(c.stack.KillAPIServer(), c.stack.StartAPIServer(ctx))
-	case RestartDatabase:
-		c.postgres.Crash()
-		sleep(ctx, downtime)
-		return c.postgres.Start(ctx)
-	case DropStreams:
-		c.network.dropAll()
+		byRole[role] = append(byRole[role], c.replicas[i])
+	}
+	for _, fault := range faults {
+		if fault.Role != "" {
+			fault.replica, byRole[fault.Role] = byRole[fault.Role][0], byRole[fault.Role][1:]
+		}
 	}
 	return nil
 }
 
-func (c *campaign) awaitFailover(ctx context.Context, fault *Fault, candidates []*stack.Manager) error {
-	if _, err := stack.AwaitLeader(ctx, candidates...); err != nil {
+func (i incident) cause(ctx context.Context) error {
+	switch i.Kind {
+	case Kill:
+		i.replica.Kill()
+		return i.restart(ctx)
+	case Stop:
+		// Without its database a manager cannot stop in good order.
+		if err := i.replica.Stop(ctx); err != nil && !i.round.has(RestartDatabase) {
+			return err
+		}
+		return i.restart(ctx)
+	case ShortPause:
+		i.replica.Pause()
+		sleep(ctx, i.downtime)
+		i.replica.Wake()
+	case ShortPartition:
+		i.replica.link.Partition()
+		sleep(ctx, i.downtime)
+		i.replica.link.Heal()
+	case LongPause:
+		return i.outlastLease(ctx, i.replica.Pause, i.replica.Wake)
+	case LongPartition:
+		return i.outlastLease(ctx, i.replica.link.Partition, i.replica.link.Heal)
+	case RestartAPI:
+		return errors.Join(i.stack.KillAPIServer(), i.stack.StartAPIServer(ctx))
+	case RestartDatabase:
+		i.postgres.Crash()
+		sleep(ctx, i.downtime)
+		return i.postgres.Start(ctx)
+	case DropStreams:
+		i.network.dropAll()
+	}
+	return nil
+}
+
+// restart waits for the end of any outage, because a manager that starts during one may exit.
+func (i incident) restart(ctx context.Context) error {
+	i.outages.Wait()
+	if err := i.replica.Launch(managerFlags...); err != nil {
 		return err
 	}
-	led := time.Now()
-	return c.await(ctx, func() (working bool) {
-		c.journal.note(func() { working, fault.Failover = c.journal.worked.After(led), c.journal.worked.Sub(fault.Begin) })
-		return working
-	})
+	return errors.Join(i.awaitFailover(ctx, i.managersBut(nil)), i.replica.WaitReady(ctx))
+}
+
+// outlastLease keeps a replica away until it has been replaced. When it is back, it must exit.
+func (i incident) outlastLease(ctx context.Context, begin, end func()) error {
+	begin()
+	// No lease runs out while nobody can read it.
+	i.outages.Wait()
+	until := time.Now().Add(longAbsence + i.downtime)
+	err := i.awaitFailover(ctx, i.managersBut(i.replica))
+	sleep(ctx, time.Until(until))
+	end()
+	if err != nil {
+		return err
+	}
+	if err := i.await(ctx, func() bool { return !i.replica.Running() }); err != nil {
+		return fmt.Errorf("the replica did not exit when it came back: %w", err)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](i.replica.Wait()); !ok || exit.ExitCode() != 1 {
+		return fmt.Errorf("the replica came back, and did not exit with status 1:\n%s", i.replica.LogTail())
+	}
+	return i.replica.Start(ctx, managerFlags...)
+}
+
+func (i incident) awaitFailover(ctx context.Context, candidates []*stack.Manager) error {
+	if i.Role != Leader {
+		return nil
+	}
+	_, err := stack.AwaitLeader(ctx, candidates...)
+	i.Failover = time.Since(i.Begin)
+	return err
 }
 
 func (c *campaign) await(ctx context.Context, done func() bool) error {
-	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, c.Patience, true, func(context.Context) (bool, error) { return done(), nil })
+	condition := func(context.Context) (bool, error) { return done(), nil }
+	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, c.Patience, true, condition)
 }

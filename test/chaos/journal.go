@@ -8,6 +8,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/test/scripted"
+	"github.com/offstage-dev/offstage/wire"
 )
 
 // journal is all that the checker knows: what was planned, which faults were caused, and what the
@@ -17,14 +18,12 @@ type journal struct {
 
 	jobs          map[string]*jobRecord
 	conversations map[string]*conversationRecord
-	faults        []Fault
+	faults        []*Fault
 	// objects holds the latest phase of each run and task on a watch, by resource and name.
 	objects map[string]v1alpha1.Phase
 	// findings are those that needed no more than one observer.
 	findings []Finding
 
-	// worked is when the model or a tool was last called.
-	worked                            time.Time
 	modelErrors, toolErrors, cutConns int
 }
 
@@ -36,11 +35,15 @@ type jobRecord struct {
 	cancelSent  time.Time
 	// taskStream holds its chunks on the stream of all tasks.
 	taskStream []client.Chunk
+	// record is its task as the gateway gave it after the run.
+	record wire.Task
 }
 
 // attempt is one request to a tool.
 type attempt struct {
 	start, end time.Time
+	// replica sent it. It is nil if that is not known.
+	replica    *replica
 	number     int
 	key        string
 	resumed    bool

@@ -24,7 +24,6 @@ type model struct {
 }
 
 func (m *model) answer(_ context.Context, request scripted.Request) scripted.Reply {
-	m.note(func() { m.worked = time.Now() })
 	// The first prompt names a conversation or, for a subagent, a job.
 	subject := request.WithRole(scripted.RoleUser)[0].Text
 	var reply scripted.Reply

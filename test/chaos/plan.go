@@ -14,7 +14,14 @@ const (
 	fetchLimit  = 6
 )
 
-var agents = []string{"north", "south"}
+// The work of north has its objects from the start, that of west gets them in its midst, and that of south only if it
+// suspends, fails or is held up by a fault.
+var (
+	agents       = []string{"north", "west", "south"}
+	objectDelays = map[string]time.Duration{"north": 0, "west": 250 * time.Millisecond, "south": 30 * time.Second}
+	// agentDeck gives half of the conversations to agents with a delay.
+	agentDeck = []string{"north", "north", "west", "south"}
+)
 
 // The tools, as the model knows them. Only fetch is idempotent, and only it has retries.
 const (
@@ -84,10 +91,11 @@ func dice(seed uint64, purpose ...any) *rand.Rand {
 
 func planConversation(seed uint64, number int) *conversation {
 	random := dice(seed, "conversation", number)
-	c := &conversation{id: fmt.Sprint("c", number), agent: agents[random.IntN(len(agents))]}
+	c := &conversation{id: fmt.Sprint("c", number), agent: agentDeck[random.IntN(len(agentDeck))]}
 	for range 1 + random.IntN(12) {
 		j := drawJob(random)
 		j.takes, j.byAnnotation = time.Duration(random.IntN(400))*time.Millisecond, random.IntN(3) == 0
+		j.byAnnotation = j.byAnnotation && j.canBeAnnotated(objectDelays[c.agent])
 		c.add(j)
 	}
 	return c
@@ -103,6 +111,11 @@ func drawJob(random *rand.Rand) job {
 		draw -= mix[i].weight
 	}
 	return mix[i].job
+}
+
+// canBeAnnotated reports whether the job is sure to have an object soon after the moment for its answer or cancel.
+func (j *job) canBeAnnotated(objectDelay time.Duration) bool {
+	return objectDelay == 0 || !j.cancelled || j.hangs && objectDelay < time.Second
 }
 
 // answer is what a client tells a job that has suspended.

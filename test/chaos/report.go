@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -39,10 +40,12 @@ type Report struct {
 	Options  Options
 	Took     time.Duration
 	Findings []Finding
-	Caused   []Fault
+	Caused   []*Fault
 
-	// Tasks counts those whose outcome was checked, and the next two are among them.
-	Tasks, Subagents, Suspending int
+	// Tasks counts those whose outcome was checked, and the next three are among them.
+	Tasks, Subagents, Suspending, Objectless int
+	// AttemptsByReplica counts the requests to tools whose sender is known, which takes Linux.
+	AttemptsByReplica []int
 	// Endings counts the tasks by what the model was told.
 	Endings map[string]int
 	// Peak is the most tools that ran at once.
@@ -60,29 +63,47 @@ func (r *Report) count(j *job) {
 	}
 }
 
+func (r Report) writeFaults(table io.Writer) {
+	failovers, recoveries := map[string][]time.Duration{}, map[string][]time.Duration{}
+	paired := 0
+	for _, fault := range r.Caused {
+		name := fault.String()
+		failovers[name] = append(failovers[name], fault.Failover)
+		recoveries[name] = append(recoveries[name], fault.Recovery)
+		if fault.Paired {
+			paired++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(failovers)) {
+		fmt.Fprintf(table, "%s\t%d%s%s\n", name, len(failovers[name]),
+			spread("new leader", failovers[name]), spread("its work went on", recoveries[name]))
+	}
+	fmt.Fprintf(table, "faults that came in pairs\t%d\n", paired)
+}
+
+// spread describes the times that are not 0.
+func spread(event string, times []time.Duration) string {
+	times = slices.DeleteFunc(slices.Sorted(slices.Values(times)), func(d time.Duration) bool { return d == 0 })
+	if len(times) == 0 {
+		return ""
+	}
+	median, longest := times[len(times)/2], times[len(times)-1]
+	return fmt.Sprintf("; %s after %.1fs (median), %.1fs (longest)", event, median.Seconds(), longest.Seconds())
+}
+
 func (r Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%s, seed %d: %d tasks through %d faults in %s\n", r.Options.database(), r.Options.Seed, r.Tasks, len(r.Caused), r.Took.Round(time.Second))
 	fmt.Fprintf(table, "subagents\t%d\nplanned to suspend\t%d\n", r.Subagents, r.Suspending)
+	fmt.Fprintf(table, "never had an object\t%d\nattempts by replica\t%v\n", r.Objectless, r.AttemptsByReplica)
 	for _, ending := range slices.Sorted(maps.Keys(r.Endings)) {
 		fmt.Fprintf(table, "outcome: %s\t%d\n", ending, r.Endings[ending])
 	}
 	fmt.Fprintf(table, "chunks checked\t%d\nmost tools at once\t%d of %d\n", r.Chunks, r.Peak, globalLimit)
 	fmt.Fprintf(table, "model errors\t%d\ntool errors\t%d\nconnections cut\t%d\n", r.ModelErrors, r.ToolErrors, r.CutConnections)
 
-	failovers := map[FaultKind][]time.Duration{}
-	for _, fault := range r.Caused {
-		failovers[fault.Kind] = append(failovers[fault.Kind], fault.Failover)
-	}
-	for _, kind := range slices.Sorted(maps.Keys(failovers)) {
-		times := slices.Sorted(slices.Values(failovers[kind]))
-		fmt.Fprintf(table, "%s\t%d", kind, len(times))
-		if longest := times[len(times)-1]; longest > 0 {
-			fmt.Fprintf(table, ", work went on after %.1fs (median), %.1fs (longest)", times[len(times)/2].Seconds(), longest.Seconds())
-		}
-		fmt.Fprintln(table)
-	}
+	r.writeFaults(table)
 
 	var details []string
 	for _, kind := range []Kind{Lost, Doubled, Repeated, Stuck, StreamGap, OverLimit, LeakedSlot, PhaseChanged, RefusedRequest} {

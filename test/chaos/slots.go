@@ -30,16 +30,16 @@ func (g *gate) pass(ctx context.Context) {
 
 // probeSlots shows that no slot has leaked, by filling each limit with tools that wait for each other.
 func (c *campaign) probeSlots(ctx context.Context) {
-	for _, probe := range []struct {
+	type probe struct {
 		name, tool string
 		agents     []string
 		limit      int
-	}{
-		{"tool", fetch, agents, fetchLimit},
-		{"first-agent", charge, agents[:1], agentLimit},
-		{"second-agent", charge, agents[1:], agentLimit},
-		{"global", charge, agents, globalLimit},
-	} {
+	}
+	probes := []probe{{"tool", fetch, agents, fetchLimit}, {"global", charge, agents, globalLimit}}
+	for _, agent := range agents {
+		probes = append(probes, probe{"agent-" + agent, charge, []string{agent}, agentLimit})
+	}
+	for _, probe := range probes {
 		g := &gate{}
 		g.missing.Store(int32(probe.limit))
 		g.opened, g.open = context.WithTimeout(ctx, c.Patience/2)
@@ -65,7 +65,7 @@ func (c *checker) checkLimits() (peak int) {
 		c.checkLimit("agent "+agent, agentLimit, func(j *jobRecord) bool { return j.agent == agent })
 	}
 	c.checkLimit("tool "+fetch, fetchLimit, func(j *jobRecord) bool { return j.tool == fetch })
-	return c.checkLimit("the manager", globalLimit, func(*jobRecord) bool { return true })
+	return c.checkLimit("the global limit", globalLimit, func(*jobRecord) bool { return true })
 }
 
 func (c *checker) checkLimit(name string, limit int, counts func(*jobRecord) bool) (peak int) {
@@ -82,7 +82,7 @@ func (c *checker) checkLimit(name string, limit int, counts func(*jobRecord) boo
 				end = j.cancelSent
 			}
 			// The same goes for the loss of its manager, unless its reply shows that it held its slot throughout.
-			orphaned := !c.delivered[a] && c.managerFaults(a.start, a.end) > 0
+			orphaned := !c.delivered[a] && len(c.interruptions(a.replica, a.start, a.end)) > 0
 			if counts(j) && end.After(a.start) && !orphaned {
 				edges = append(edges, edge{a.start, 1}, edge{end, -1})
 			}

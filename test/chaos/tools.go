@@ -40,7 +40,9 @@ func (t tools) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	a.number, _ = strconv.Atoi(r.Header.Get("Offstage-Attempt"))
 	a.failed = j.failsOnce && a.number == 1
-	t.note(func() { j.attempts, t.worked = append(j.attempts, a), a.start })
+	t.note(func() { j.attempts = append(j.attempts, a) })
+	caller := callerOf(r.Context())
+	t.note(func() { a.replica = caller })
 
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(event, data string) {

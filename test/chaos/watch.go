@@ -3,11 +3,14 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/watch"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/client"
+	"github.com/offstage-dev/offstage/wire"
 )
 
 // watch notes the phases of one kind of object until ctx ends. Each new watch begins with the present state.
@@ -37,6 +40,13 @@ func (u *clients) sawPhase(object string, phase v1alpha1.Phase, event watch.Even
 	}
 }
 
+// needsObject reports whether the job's task must have an object, however short it was.
+func (j *jobRecord) needsObject() bool {
+	return objectDelays[j.agent] == 0 || slices.ContainsFunc(j.taskStream, func(chunk client.Chunk) bool {
+		return chunk.Type == wire.ChunkTaskSuspended || chunk.Type == wire.ChunkTaskFailed
+	})
+}
+
 // unsettled lists what the watches and the stream of tasks have yet to show as finished.
 func (j *journal) unsettled() (open []string) {
 	j.note(func() {
@@ -46,14 +56,14 @@ func (j *journal) unsettled() (open []string) {
 			}
 		}
 		for _, c := range j.conversations {
-			if c.done && j.objects["run/"+c.reviewID()] == "" {
+			if c.done && objectDelays[c.agent] == 0 && j.objects["run/"+c.reviewID()] == "" {
 				open = append(open, "run/"+c.reviewID()+" has no status")
 			}
 		}
 		for _, job := range j.jobs {
 			if count := len(job.taskStream); count == 0 || endings[job.taskStream[count-1].Type] == "" {
 				open = append(open, "job "+job.id+" has not ended on the stream of tasks")
-			} else if name := "task/" + taskOf(job.taskStream[0]).TaskID; j.objects[name] == "" {
+			} else if name := "task/" + taskOf(job.taskStream[0]).TaskID; job.needsObject() && j.objects[name] == "" {
 				open = append(open, name+" has no status")
 			}
 		}
