@@ -135,11 +135,12 @@ func (c *checker) checkAttempts(j *jobRecord) {
 				allowed++
 			}
 		}
-		if len(attempts) > allowed {
+		switch {
+		case len(attempts) > allowed:
 			c.find(Repeated, "%s ran %d times for %s, where %d are allowed", j.tool, len(attempts), j.id, allowed)
-		} else if slices.ContainsFunc(attempts, func(a *attempt) bool { return a.key != first.key || a.key == "" }) {
+		case slices.ContainsFunc(attempts, func(a *attempt) bool { return a.key != first.key || a.key == "" }):
 			c.find(Repeated, "the attempts of %s do not share one idempotency key", j.id)
-		} else {
+		default:
 			c.checkRepeats(j, attempts)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // send makes a request below /api, after an event id unless that is empty.
 func send(method, path, after, body string) io.ReadCloser {
 	GinkgoHelper()
-	request := must(http.NewRequestWithContext(w.StreamContext(), method, w.Gateway().URL+path, strings.NewReader(body)))
+	url := w.Gateway().URL + path
+	request := must(http.NewRequestWithContext(w.StreamContext(), method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+w.Gateway().Token)
 	if after != "" {
 		request.Header.Set("Last-Event-ID", after)
