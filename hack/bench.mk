@@ -1,9 +1,9 @@
 ##@ Benchmarks
 
-BENCH ?= Floor|Speed|Width|Scale
+BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas
 
 .PHONY: bench
-bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes) and DATABASE=postgres.
+bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
 FUZZ_TIME ?= 30s

@@ -25,6 +25,8 @@ type plot struct {
 	// Deltas is the length of each answer, and Think the time before it.
 	Deltas int           `json:"deltas,omitempty"`
 	Think  time.Duration `json:"think,omitempty"`
+	// Hold keeps the answer back until the rig releases it.
+	Hold bool `json:"hold,omitempty"`
 }
 
 func (p plot) String() string { return string(jsonvalue.Encode(p)) }
@@ -39,11 +41,17 @@ type work struct {
 	Prompt string `json:"prompt,omitempty"`
 }
 
-func follow(ctx context.Context, request scripted.Request) scripted.Reply {
+func (r *rig) follow(ctx context.Context, request scripted.Request) scripted.Reply {
 	var p plot
 	last := request.Last()
 	if last.Role == scripted.RoleUser && strings.HasPrefix(last.Text, "{") {
 		_ = json.Unmarshal([]byte(last.Text), &p)
+	}
+	if p.Hold {
+		select {
+		case <-r.release:
+		case <-ctx.Done():
+		}
 	}
 	select {
 	case <-time.After(p.Think):

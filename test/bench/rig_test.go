@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/test/scripted"
@@ -21,6 +22,10 @@ import (
 var (
 	cluster  *stack.Stack
 	postgres *stack.Postgres
+
+	onPostgres = os.Getenv("DATABASE") == "postgres"
+	// latency is added to each round trip to PostgreSQL, and objectDelay is that of every agent.
+	latency, objectDelay time.Duration
 )
 
 func TestMain(m *testing.M) {
@@ -31,12 +36,15 @@ func TestMain(m *testing.M) {
 }
 
 func runAll(m *testing.M) (err error) {
+	if err := readSettings(); err != nil {
+		return err
+	}
 	ctx := context.Background()
 	if cluster, err = stack.Start(ctx, stack.Options{}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	if os.Getenv("DATABASE") == "postgres" {
+	if onPostgres {
 		if postgres, err = stack.StartPostgres(ctx); err != nil {
 			return err
 		}
@@ -48,6 +56,35 @@ func runAll(m *testing.M) (err error) {
 	return nil
 }
 
+func readSettings() (err error) {
+	for name, value := range map[string]*time.Duration{"LATENCY": &latency, "OBJECT_DELAY": &objectDelay} {
+		if *value, err = time.ParseDuration(cmp.Or(os.Getenv(name), "0")); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if latency > 0 && !onPostgres {
+		return errors.New("LATENCY: needs DATABASE=postgres")
+	}
+	return nil
+}
+
+// newDatabase returns the URL of an empty PostgreSQL database, which is latency away.
+func newDatabase(b *testing.B) string {
+	database, err := postgres.NewDatabase(b.Context())
+	if err != nil {
+		b.Fatal(err)
+	}
+	if latency == 0 {
+		return database
+	}
+	link, err := postgres.NewLink(latency)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(link.Close)
+	return link.URL(database)
+}
+
 const manifests = `
 {apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: work}, spec: {http: {url: "%[1]s/work"}, background: {enabled: true}}}
 ---
@@ -57,9 +94,11 @@ const manifests = `
 ---
 {apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: server}, spec: {mcp: {url: "%[1]s/mcp"}, background: {enabled: true}}}
 ---
-{apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: main}, spec: {model: %[2]s, tools: [work, quick, hooked, server], agents: [narrow]}}
+{apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: main},
+ spec: {model: %[2]s, objectDelay: %[3]s, tools: [work, quick, hooked, server], agents: [narrow]}}
 ---
-{apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: narrow}, spec: {model: %[2]s, tools: [work], backgroundTasks: {concurrency: 1}}}
+{apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: narrow},
+ spec: {model: %[2]s, objectDelay: %[3]s, tools: [work], backgroundTasks: {concurrency: 1}}}
 `
 
 // rig is a manager with an empty database and a namespace of its own.
@@ -71,15 +110,17 @@ type rig struct {
 	namespace string
 	// hooks gets a value for each callback.
 	hooks chan struct{}
+	// release lets the model answer the plots that say Hold, when it is closed.
+	release chan struct{}
 }
 
 func newRig(b *testing.B, flags ...string) *rig {
-	r := &rig{B: b, hooks: make(chan struct{}, 1)}
+	r := &rig{B: b, hooks: make(chan struct{}, 1), release: make(chan struct{})}
 	var err error
 	r.namespace, err = cluster.NewNamespace(b.Context())
 	r.check(err)
 
-	model := scripted.Start(follow)
+	model := scripted.Start(r.follow)
 	b.Cleanup(model.Close)
 	mux := http.NewServeMux()
 	mux.HandleFunc("/work", serveWork)
@@ -88,25 +129,40 @@ func newRig(b *testing.B, flags ...string) *rig {
 	tools := httptest.NewServer(mux)
 	b.Cleanup(tools.Close)
 
-	r.manager, err = cluster.NewManager(os.Getenv("OFFSTAGE_MANAGER"))
-	r.check(err)
-	b.Cleanup(r.manager.Kill)
-	if postgres != nil {
-		r.manager.Database, err = postgres.NewDatabase(b.Context())
-		r.check(err)
+	var database string
+	if onPostgres {
+		database = newDatabase(b)
 	}
 	r.flags = append([]string{"--namespaces=" + r.namespace, "--global-concurrency=100", "--per-agent-concurrency=100"}, flags...)
-	r.check(r.manager.Start(b.Context(), r.flags...))
-	r.kubectl(fmt.Sprintf(manifests, tools.URL, fmt.Sprintf(`{name: openai-compatible/scripted, baseURL: %q}`, model.URL)), "apply", "-f", "-")
+	r.startManager(database)
+	modelField := fmt.Sprintf(`{name: openai-compatible/scripted, baseURL: %q}`, model.URL)
+	r.kubectl(fmt.Sprintf(manifests, tools.URL, modelField, objectDelay), "apply", "-f", "-")
 	r.kubectl("", "wait", "--for=condition=Ready", "agent/main")
+	r.check(r.play(plot{Tool: "work", Calls: 1}, client.RunRequest{}))
+	return r
+}
 
+// startManager gives the rig a manager and its client. With no database, that has a SQLite file of its own.
+func (r *rig) startManager(database string) {
+	var err error
+	r.manager, err = cluster.NewManager(os.Getenv("OFFSTAGE_MANAGER"))
+	r.check(err)
+	r.Cleanup(r.manager.Kill)
+	r.manager.Database = cmp.Or(database, r.manager.Database)
+	r.check(r.manager.Start(r.Context(), r.flags...))
 	r.Client, err = client.New(client.Config{
 		URL: r.manager.URL, Token: cluster.Admin.Token, Namespace: r.namespace,
 		HTTPClient: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 128}},
 	})
 	r.check(err)
-	r.check(r.play(plot{Tool: "work", Calls: 1}, client.RunRequest{}))
-	return r
+}
+
+// replica returns a rig like this one, for a further manager on the same database.
+func (r *rig) replica() *rig {
+	other := *r
+	other.startManager(r.manager.Database)
+	r.check(other.play(oneTask, client.RunRequest{}))
+	return &other
 }
 
 func (r *rig) check(err error) {

@@ -51,6 +51,9 @@ func BenchmarkWidth(b *testing.B) {
 
 // benchmarkRequest times a resume or a cancel, from the request until the task's outcome is on a stream.
 func benchmarkRequest(b *testing.B, via string, args work) {
+	if via == "kubectl" && args.Hang && objectDelay > 0 {
+		b.Skip("with OBJECT_DELAY a task that has just started has no object to annotate")
+	}
 	r := newRig(b)
 	ready, outcome, annotation := wire.ChunkTaskSuspended, wire.ChunkTaskCompleted, "offstage.dev/resume=true"
 	if args.Hang {
@@ -65,6 +68,9 @@ func benchmarkRequest(b *testing.B, via string, args work) {
 		watch, watchErr := r.StreamTasks(r.Context(), client.TaskScope{Task: task.TaskID}, "")
 		if err := errors.Join(err, watchErr); err != nil {
 			return 0, err
+		}
+		if via == "kubectl" && objectDelay > 0 {
+			r.kubectl("", "wait", "--for=create", "bgt/"+task.TaskID)
 		}
 		return timed(func() (err error) {
 			switch {
