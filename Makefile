@@ -89,7 +89,7 @@ test: build assets node postgres $(BIN)/ginkgo $(BIN)/tally ## Run every suite b
 
 # tested is not empty if PACKAGES takes in the suite of that name in test/.
 tested = $(filter ./... ./test/... ./test/$(1) ./test/$(1)/%,$(PACKAGES))
-test: $(if $(call tested,upgrade),released)
+test: $(if $(call tested,upgrade),released) $(if $(call tested,replicas),pgbouncer)
 
 # Go knows best whether these are stale.
 .PHONY: $(BIN)/manager $(BIN)/demo $(BIN)/dev $(BIN)/tally
@@ -173,6 +173,13 @@ $(ENVTEST)/kube-apiserver: | $(BIN)/setup-envtest
 endif
 
 .PHONY: postgres
+
+# conda-forge has no PgBouncer. One that is installed comes first, and Debian keeps it in sbin.
+export PATH := $(PATH):/usr/sbin:$(BIN)/pgbouncer
+
+.PHONY: pgbouncer
+pgbouncer:
+	@command -v pgbouncer >/dev/null || hack/pgbouncer.sh $(BIN)/pgbouncer
 
 # Node and the npm packages that some suites run as real peers.
 .PHONY: node

@@ -67,9 +67,7 @@ func (p *Postgres) Start(ctx context.Context) error {
 		p.server = nil
 		return err
 	}
-	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		return p.exec(ctx, "SELECT 1") == nil, nil
-	}); err != nil {
+	if err := awaitDatabase(ctx, p.url("postgres")); err != nil {
 		return fmt.Errorf("waiting for PostgreSQL: %w\n%s", err, p.log.tail())
 	}
 	return nil
@@ -93,15 +91,20 @@ func (p *Postgres) Remove() error {
 // NewDatabase creates an empty database and returns its URL.
 func (p *Postgres) NewDatabase(ctx context.Context) (string, error) {
 	name := fmt.Sprint("test_", p.databases.Add(1))
-	return p.url(name), p.exec(ctx, "CREATE DATABASE "+name)
+	return p.url(name), execSQL(ctx, p.url("postgres"), "CREATE DATABASE "+name)
 }
 
 func (p *Postgres) url(database string) string {
 	return "postgres://offstage@" + p.port.address + "/" + database + "?sslmode=disable"
 }
 
-func (p *Postgres) exec(ctx context.Context, statement string) error {
-	db, err := sql.Open("pgx", p.url("postgres"))
+func awaitDatabase(ctx context.Context, url string) error {
+	answers := func(ctx context.Context) (bool, error) { return execSQL(ctx, url, "SELECT 1") == nil, nil }
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, answers)
+}
+
+func execSQL(ctx context.Context, url, statement string) error {
+	db, err := sql.Open("pgx", url)
 	if err != nil {
 		return err
 	}
