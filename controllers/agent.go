@@ -13,7 +13,8 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 )
 
-// +kubebuilder:rbac:groups=offstage.dev,resources=agents/status,verbs=update
+// A manager of the last release patches, and has this role during a rolling upgrade.
+// +kubebuilder:rbac:groups=offstage.dev,resources=agents/status,verbs=update;patch
 
 // AgentReconciler keeps the Ready condition of Agents current.
 type AgentReconciler struct {

@@ -72,7 +72,6 @@ rules:
   - offstage.dev
   resources:
   - agentruns/status
-  - agents/status
   - backgroundtasks/status
   - tools/status
   verbs:
@@ -86,6 +85,13 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - offstage.dev
+  resources:
+  - agents/status
+  verbs:
+  - patch
+  - update
 - apiGroups:
   - offstage.dev
   resources:

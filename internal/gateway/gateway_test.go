@@ -98,7 +98,7 @@ var _ = DescribeTable("An error after a response's headers", func(fail func(*exc
 	request := httptest.NewRequestWithContext(log.IntoContext(context.Background(), logger), http.MethodGet, "/", nil)
 	response := httptest.NewRecorder()
 	gateway.handle(route{path: "/stream", serve: func(_ *Gateway, x *exchange) error {
-		return x.serveEvents(func(to service.Sink) error {
+		return x.serveEvents(0, func(to service.Sink) error {
 			to.Begin()
 			return fail(x)
 		})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
@@ -99,12 +100,7 @@ func (c *change) advanceThread(thread string) error {
 			return err
 		}
 	}
-	isNewInQueue := func(run *store.Run) bool {
-		return run.Stage == store.StageQueued && run.Reason != v1alpha1.ReasonWaitingForThread
-	}
-	for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == thread && isNewInQueue(run) }) {
-		c.waitForThread(run, v1alpha1.PhasePending, cmp.Or(c.queuedBefore(run), holder))
-	}
+	c.tellQueue(thread, holder)
 
 	for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == thread && run.Stage == store.StageIdle }) {
 		if !run.Open() {
@@ -158,20 +154,36 @@ func (c *change) headOfQueue(thread string) (holder, next string) {
 	return "", next
 }
 
-// queuedBefore returns the name of the run that is just ahead of a queued one, unless only the holder is.
-func (c *change) queuedBefore(queued *store.Run) (name string) {
-	var latest int64
-	for run := range c.PeekOpenRuns(queued.Thread.ID) {
-		waits := run.Stage == store.StageQueued || run.Stage == store.StageBlocked
-		if waits && latest < run.Position && run.Position < queued.Position {
-			latest, name = run.Position, run.Name
+// tellQueue makes the queued runs of a thread say what they wait for. Only the first few name the holder, since
+// that is a write for each of them at every turn.
+func (c *change) tellQueue(thread, holder string) {
+	const named = 3
+	var front []int64
+	for run := range c.PeekOpenRuns(thread) {
+		if run.Stage == store.StageQueued && (len(front) < named || run.Position < front[named-1]) {
+			at, _ := slices.BinarySearch(front, run.Position)
+			front = slices.Insert(front[:min(len(front), named-1)], at, run.Position)
 		}
 	}
-	return name
+	if len(front) == 0 {
+		return
+	}
+	isInFront := func(run *store.Run) bool { return run.Position <= front[len(front)-1] }
+	for _, run := range c.OpenRuns(func(run *store.Run) bool {
+		isQueued := run.Stage == store.StageQueued && run.Thread.ID == thread
+		return isQueued && (isInFront(run) || run.Reason != v1alpha1.ReasonWaitingForThread)
+	}) {
+		if isInFront(run) && holder != "" {
+			c.waitForThread(run, v1alpha1.PhasePending, holder)
+		} else {
+			c.setRunPhase(run, v1alpha1.PhasePending, v1alpha1.ReasonWaitingForThread,
+				"waiting for earlier runs to have their turns on the thread")
+		}
+	}
 }
 
-func (c *change) waitForThread(run *store.Run, phase v1alpha1.Phase, ahead string) {
-	message := fmt.Sprintf("waiting for run %q to end its turn on the thread", ahead)
+func (c *change) waitForThread(run *store.Run, phase v1alpha1.Phase, holder string) {
+	message := fmt.Sprintf("waiting for run %q to end its turn on the thread", holder)
 	c.setRunPhase(run, phase, v1alpha1.ReasonWaitingForThread, message)
 }
 

@@ -13,14 +13,14 @@ import (
 	"github.com/offstage-dev/offstage/test/property"
 )
 
-func request(id string, position int, group string, limits ...slots.Limit) slots.Request {
-	return slots.Request{ID: id, Position: int64(position), Group: group, Limits: limits}
+func request(id string, position int, group string, limits ...slots.Limit) slots.Request[string] {
+	return slots.Request[string]{ID: id, Position: int64(position), Group: group, Limits: limits}
 }
 
 var _ = Describe("Admitter", func() {
 	var (
 		granted  []string
-		admitter *slots.Admitter
+		admitter *slots.Admitter[string]
 		one      = slots.Limit{Name: "global", Max: 1}
 	)
 	BeforeEach(func() {
@@ -67,12 +67,26 @@ var _ = Describe("Admitter", func() {
 		Expect(granted).To(Equal([]string{"2"}))
 	})
 
+	It("counts the slots that the database does, for limits and for fairness", func() {
+		three := slots.Limit{Name: "global", Max: 3}
+		admitter.SetStored(map[string]int{"global": 3, "a": 2, "b": 1})
+		Expect(admitter.Acquire(request("a2", 1, "a", three))).To(Equal(&three))
+		Expect(admitter.Acquire(request("b1", 2, "b", three))).To(Equal(&three))
+		admitter.SetStored(map[string]int{"global": 2, "b": 0})
+		Expect(granted).To(Equal([]string{"b1"}))
+
+		By("storing that slot, which frees none")
+		admitter.SetStored(map[string]int{"global": 3, "b": 1})
+		admitter.Release("b1")
+		Expect(granted).To(Equal([]string{"b1"}))
+	})
+
 	It("never exceeds a limit, and never leaves a slot unused that a request could have", func() {
 		property.Check(200, func(t *rapid.T, g Gomega) {
-			requests, held := map[string]slots.Request{}, map[string]bool{}
+			requests, held := map[string]slots.Request[string]{}, map[string]bool{}
 			admitter := slots.New(func(id string) { held[id] = true })
 			count := 0
-			draw := func(t *rapid.T) slots.Request {
+			draw := func(t *rapid.T) slots.Request[string] {
 				count++
 				group := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "group")
 				limits := []slots.Limit{{Name: "global", Max: 4}, {Name: group, Max: 2}, {Name: "tool", Max: 1}}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -18,12 +19,11 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/policy"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/runner"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 // machine plays the model, the tools, the controllers and the users against a real ledger, one move at a time.
@@ -40,29 +40,35 @@ type machine struct {
 	// told counts the stored steps that were given each task's outcome as news.
 	told map[string]int
 	// excused holds the tasks whose thread was deleted.
-	excused map[string]bool
-	faults  []string
-	made    int
+	excused   map[string]bool
+	observing sync.Mutex
+	faults    []string
+	made      int
 }
 
 func (m *machine) open() {
-	db, err := store.Open(context.Background(), m.path, m.clock)
+	db, err := store.Open(context.Background(), store.Options{Location: m.path, Clock: m.clock})
 	m.Expect(err).NotTo(HaveOccurred())
-	m.ledger = &ledger.Ledger{Store: db}
+	m.ledger = &ledger.Ledger{Store: db, Retention: ledger.Retention{Completed: 15 * time.Second, Other: time.Minute}}
 	db.Observe(func(changes *store.Changes) {
-		for id, run := range changes.Runs {
+		m.observing.Lock()
+		defer m.observing.Unlock()
+		for _, run := range changes.Runs {
+			id := run.ID
 			if was := m.runs[id]; was != nil {
 				m.checkFinal(&was.Lifecycle, &run.Lifecycle)
 			}
 			m.runs[id] = run
 		}
-		for id, call := range changes.Calls {
+		for _, call := range changes.Calls {
+			id := call.ID
 			if was := m.calls[id]; was != nil {
 				m.checkFinal(&was.Lifecycle, &call.Lifecycle)
 			}
 			m.calls[id] = call
 		}
 	})
+	m.Expect(db.AdoptOnce(context.Background(), func(context.Context, []*store.Run, []*store.Call) error { return nil })).To(Succeed())
 }
 
 func (m *machine) must(err error) {
@@ -89,15 +95,17 @@ func move[T any](records map[string]*T, fits func(*T) bool, act func(*rapid.T, *
 	}
 }
 
-func stepping(run *store.Run) bool          { return run.Stage == store.StageStepping }
-func blocked(run *store.Run) bool           { return run.Stage == store.StageBlocked }
-func pending(call *store.Call) bool         { return call.Phase == v1alpha1.PhasePending }
-func isTask(call *store.Call) bool          { return call.Mode != store.ModeInline }
-func working(call *store.Call) bool         { return call.Phase == v1alpha1.PhaseRunning && !call.Subagent }
-func waiting(call *store.Call) bool         { return call.Phase == v1alpha1.PhaseSuspended }
-func everything[T any](*T) bool             { return true }
-func rarely(t *rapid.T) bool                { return rapid.IntRange(0, 5).Draw(t, "rarely") == 5 }
-func latest(c *store.Call) ledger.AttemptID { return ledger.AttemptID{Call: c.ID, Number: c.Attempt} }
+func stepping(run *store.Run) bool  { return run.Stage == store.StageStepping }
+func blocked(run *store.Run) bool   { return run.Stage == store.StageBlocked }
+func pending(call *store.Call) bool { return call.Phase == v1alpha1.PhasePending }
+func isTask(call *store.Call) bool  { return call.Mode != store.ModeInline }
+func working(call *store.Call) bool { return call.Phase == v1alpha1.PhaseRunning && !call.Subagent }
+func waiting(call *store.Call) bool { return call.Phase == v1alpha1.PhaseSuspended }
+func everything[T any](*T) bool     { return true }
+func rarely(t *rapid.T) bool        { return rapid.IntRange(0, 5).Draw(t, "rarely") == 5 }
+func latest(c *store.Call) ledger.AttemptID {
+	return ledger.AttemptID{Call: c.Ref(), Number: c.Attempt}
+}
 
 func seldom(action func(*rapid.T)) func(*rapid.T) {
 	return func(t *rapid.T) {
@@ -115,24 +123,24 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 	end := move(m.calls, working, m.endAttempt)
 	return map[string]func(*rapid.T){
 		"start": m.startRun, "step": step, "step again": step, "claim": claim, "claim again": claim, "end": end, "end again": end,
-		"unblock": move(m.runs, blocked, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.Unblock(run.ID, m.agent.Agent)) }),
+		"unblock": move(m.runs, blocked, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.Unblock(run.Ref(), m.agent.Agent)) }),
 		"answer": move(m.calls, waiting, func(t *rapid.T, call *store.Call) {
 			m.answer(call, 0, rapid.SampledFrom([]string{"true", "true", "false", `"blue"`}).Draw(t, "data"))
 		}),
 		"stream": move(m.runs, stepping, func(_ *rapid.T, run *store.Run) {
-			feed := m.ledger.StepFeed(ledger.StepID{Run: run.ID, Number: run.Steps})
-			feed.Add(json.RawMessage(`{"type":"text-delta"}`))
+			feed := m.ledger.StepFeed(ledger.StepID{Run: run.Ref(), Number: run.Steps})
+			feed.Add(event.Event{Type: event.TextDelta})
 			m.must(feed.Close())
 		}),
 		"answer early":   seldom(move(m.calls, isTask, func(_ *rapid.T, call *store.Call) { m.answer(call, call.Suspensions()+1, "true") })),
 		"report late":    seldom(move(m.calls, everything, m.reportLate)),
-		"let it expire":  seldom(move(m.calls, waiting, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.ExpireSuspension(call.ID, call.Suspensions())) })),
-		"cancel a task":  seldom(move(m.calls, isTask, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.CancelCall(call.ID, "no")) })),
-		"delete a task":  seldom(move(m.calls, isTask, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.DropTask(call.ID)) })),
-		"delete a run":   seldom(move(m.runs, everything, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.DropRun(run.ID)) })),
-		"time a run out": seldom(move(m.runs, everything, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.TimeOutRun(run.ID, "late")) })),
+		"let it expire":  seldom(move(m.calls, waiting, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.ExpireSuspension(call.Ref(), call.Suspensions())) })),
+		"cancel a task":  seldom(move(m.calls, isTask, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.CancelCall(call.Ref(), "no")) })),
+		"delete a task":  seldom(move(m.calls, isTask, func(_ *rapid.T, call *store.Call) { m.must(m.ledger.DropTask(call.Ref())) })),
+		"delete a run":   seldom(move(m.runs, everything, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.DropRun(run.Ref())) })),
+		"time a run out": seldom(move(m.runs, everything, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.TimeOutRun(run.Ref(), "late")) })),
 		"fail a model": seldom(move(m.runs, stepping, func(t *rapid.T, run *store.Run) {
-			m.must(m.ledger.FailRun(run.ID, wire.Error{Name: "ModelError"}, rarely(t)))
+			m.must(m.ledger.FailRun(run.Ref(), event.Error{Reason: "ModelError"}, rarely(t)))
 		})),
 		"follow a task":    seldom(move(m.calls, waiting, m.follow)),
 		"time a child out": seldom(move(m.calls, func(c *store.Call) bool { return c.Subagent }, func(_ *rapid.T, call *store.Call) { m.fail(call, v1alpha1.ReasonTimedOut) })),
@@ -143,11 +151,15 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 	}
 }
 
-func (m *machine) admit(spec v1alpha1.AgentRunSpec) {
+func (m *machine) admit(spec v1alpha1.AgentRunSpec, delay time.Duration) {
 	m.made++
 	name := fmt.Sprintf("run-%03d", m.made)
 	spec.Agent = "agent"
-	_, err := m.ledger.AdmitRun(&v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name)}, Spec: spec}, m.agent.Agent)
+	object := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}, Spec: spec}
+	if delay == 0 {
+		object.UID = types.UID(name)
+	}
+	_, err := m.ledger.AdmitRun(ledger.Admission{Object: object, Agent: m.agent.Agent, Delay: delay})
 	m.must(err)
 }
 
@@ -159,11 +171,11 @@ func (m *machine) startRun(t *rapid.T) {
 	if thread := rapid.SampledFrom([]string{"a", "a", "b", ""}).Draw(t, "thread"); thread != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: thread}
 	}
-	m.admit(spec)
+	m.admit(spec, rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "objectDelay"))
 }
 
 func (m *machine) follow(_ *rapid.T, call *store.Call) {
-	m.admit(v1alpha1.AgentRunSpec{FollowTask: v1alpha1.ObjectName(call.Name)})
+	m.admit(v1alpha1.AgentRunSpec{FollowTask: v1alpha1.ObjectName(call.Name)}, 0)
 }
 
 func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
@@ -182,14 +194,14 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 }
 
 func (m *machine) step(run *store.Run, plans []ledger.Plan) {
-	shown, err := gather(m.ledger.Store.Reader, run, m.agent)
+	shown, err := gather(m.ledger.Store, run, m.agent)
 	m.must(err)
 	m.checkRequest(shown.messages())
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}
 	for i := range plans {
 		reply.Message.Parts = append(reply.Message.Parts, chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: json.RawMessage("{}")})
 	}
-	id, step := ledger.StepID{Run: run.ID, Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes, Reply: reply, Plans: plans, MaxSteps: 3}
+	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
 	m.Expect(m.ledger.RecordStep(id, step)).To(Succeed())
 	m.Expect(m.ledger.RecordStep(id, step)).To(MatchError(ledger.ErrStale))
 	for _, outcome := range shown.outcomes {
@@ -198,25 +210,27 @@ func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 }
 
 func (m *machine) claim(call *store.Call) {
-	next := ledger.AttemptID{Call: call.ID, Number: call.Attempt + 1}
-	m.Expect(m.ledger.Claim(next)).Error().NotTo(HaveOccurred())
-	m.Expect(m.ledger.Claim(next)).Error().To(MatchError(ledger.ErrStale))
+	next := ledger.AttemptID{Call: call.Ref(), Number: call.Attempt + 1}
+	m.Expect(m.ledger.Claim(next, nil)).To(HaveField("Attempt", next.Number))
+	_, err := m.ledger.Claim(next, nil)
+	m.must(err)
+	m.Expect(m.calls[call.ID].Attempt).To(Equal(next.Number), "a claim that is repeated starts nothing")
 }
 
 func (m *machine) endAttempt(t *rapid.T, call *store.Call) {
 	feed := m.ledger.OutputFeed(context.Background(), latest(call))
-	feed.Add(json.RawMessage(`"working"`))
+	feed.Add(ledger.Output(json.RawMessage(`"working"`)))
 	m.must(feed.Close())
 	switch how := rapid.SampledFrom([]string{"result", "suspend", "fail"}).Draw(t, "how"); how {
 	case "fail":
 		m.fail(call, v1alpha1.ReasonToolError)
 	default:
-		m.must(m.ledger.EndAttempt(latest(call), runner.Outcome{Value: json.RawMessage("1"), Suspended: how == "suspend"}, nil))
+		m.must(m.ledger.EndAttempt(latest(call), ledger.Ending{Value: json.RawMessage("1"), Suspended: how == "suspend"}))
 	}
 }
 
 func (m *machine) fail(call *store.Call, reason string) {
-	m.must(m.ledger.EndAttempt(latest(call), runner.Outcome{}, &runner.Error{Reason: reason, Message: "failed"}))
+	m.must(m.ledger.EndAttempt(latest(call), ledger.Ending{Failure: &ledger.Failure{Reason: reason, Message: "failed"}}))
 }
 
 func (m *machine) reportLate(_ *rapid.T, call *store.Call) {
@@ -224,21 +238,21 @@ func (m *machine) reportLate(_ *rapid.T, call *store.Call) {
 	if call.Phase == v1alpha1.PhaseRunning {
 		old.Number--
 	}
-	m.Expect(m.ledger.EndAttempt(old, runner.Outcome{Value: json.RawMessage(`"late"`)}, nil)).To(MatchError(ledger.ErrStale))
+	m.Expect(m.ledger.EndAttempt(old, ledger.Ending{Value: json.RawMessage(`"late"`)})).To(MatchError(ledger.ErrStale))
 }
 
 func (m *machine) answer(call *store.Call, number int32, data string) {
-	_, _, err := m.ledger.Answer(call.ID, number, json.RawMessage(data), "someone")
+	_, err := m.ledger.Answer(call.Ref(), number, json.RawMessage(data), "someone")
 	m.must(err)
 }
 
 func (m *machine) deleteThread(*rapid.T) {
 	id := store.ThreadID("ns", "b")
-	if err := m.ledger.DeleteThread(id); !errors.Is(err, store.ErrNotFound) {
-		m.must(err)
-	}
 	for _, call := range m.calls {
 		m.excused[call.ID] = m.excused[call.ID] || call.Thread.ID == id
+	}
+	if err := m.ledger.DeleteThread(id); !errors.Is(err, store.ErrNotFound) {
+		m.must(err)
 	}
 }
 
@@ -254,10 +268,7 @@ func (m *machine) restart(*rapid.T) {
 
 func (m *machine) sweep(*rapid.T) {
 	m.clock.Step(10 * time.Second)
-	m.must(m.ledger.Store.Write(func(tx *store.Tx) error {
-		_, err := tx.Sweep(time.Hour)
-		return err
-	}))
+	m.must(m.ledger.Store.Sweep(context.Background(), time.Hour))
 }
 
 // finish lets every party do its part, until none has anything left to do.
@@ -265,13 +276,13 @@ func (m *machine) finish() {
 	for range 1000 {
 		m.checkState()
 		if runs := matching(m.runs, blocked); len(runs) > 0 {
-			m.must(m.ledger.Unblock(runs[0].ID, m.agent.Agent))
+			m.must(m.ledger.Unblock(runs[0].Ref(), m.agent.Agent))
 		} else if runs := matching(m.runs, stepping); len(runs) > 0 {
 			m.step(runs[0], nil)
 		} else if calls := matching(m.calls, pending); len(calls) > 0 {
 			m.claim(calls[0])
 		} else if calls := matching(m.calls, working); len(calls) > 0 {
-			m.must(m.ledger.EndAttempt(latest(calls[0]), runner.Outcome{}, nil))
+			m.must(m.ledger.EndAttempt(latest(calls[0]), ledger.Ending{}))
 		} else if calls := matching(m.calls, func(c *store.Call) bool { return waiting(c) && !c.Answered() }); len(calls) > 0 {
 			m.answer(calls[0], 0, "true")
 		} else {

@@ -1,7 +1,6 @@
 package stepper
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,7 +19,6 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/test/property"
-	"github.com/offstage-dev/offstage/wire"
 )
 
 var _ = It("keeps its promises, whatever happens in whatever order", func() {
@@ -44,7 +42,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 		m.finish()
 		// Outcomes that no run waited for go to the thread's next turn.
 		for _, thread := range []string{"a", "b"} {
-			m.admit(v1alpha1.AgentRunSpec{Prompt: "any news?", Memory: &v1alpha1.RunMemory{Thread: thread}})
+			m.admit(v1alpha1.AgentRunSpec{Prompt: "any news?", Memory: &v1alpha1.RunMemory{Thread: thread}}, 0)
 		}
 		m.finish()
 		m.checkEnd()
@@ -92,13 +90,32 @@ func (m *machine) checkState() {
 		if parent := m.calls[run.Parent]; parent != nil && run.Open() && run.Phase != v1alpha1.PhaseSuspended {
 			m.Expect(parent.Phase).To(Equal(v1alpha1.PhaseRunning), "%s works while its task holds no slot", run.Name)
 		}
-		if run.GoneAt.IsZero() {
+		if _, err := m.ledger.Store.Run(run.ID); run.GoneAt.IsZero() && (run.Open() || err == nil) {
 			m.checkRun(run)
 		}
 	}
+	m.checkSlots()
 	for thread, name := range waiters {
 		m.Expect(holders).To(HaveKey(thread), "%s waits for a free thread", name)
 	}
+}
+
+// checkSlots compares the database's count with the tasks that run, and looks for work that kubectl must show.
+func (m *machine) checkSlots() {
+	running := 0
+	for _, call := range m.calls {
+		if call.Mode == store.ModeBackground && call.Phase == v1alpha1.PhaseRunning {
+			running++
+		}
+		if isTask(call) && call.GoneAt.IsZero() && (call.Suspended() || call.Phase == v1alpha1.PhaseFailed || call.Terms.Pod) {
+			m.Expect(call.Object).NotTo(Equal(store.ObjectDelayed), "%s needs its object", call.Name)
+			if origin := m.runs[call.Origin.Run]; origin.GoneAt.IsZero() {
+				m.Expect(origin.Object).NotTo(Equal(store.ObjectDelayed), "%s needs an owner", call.Name)
+			}
+		}
+	}
+	used := m.ledger.Store.SlotsInUse()
+	m.Expect(used[store.TaskSlots] + used[store.PodSlots]).To(Equal(running))
 }
 
 func (m *machine) checkRun(run *store.Run) {
@@ -149,21 +166,19 @@ func (m *machine) checkEnd() {
 			m.Expect(m.told[call.ID]).To(BeNumerically("<=", 1))
 		}
 		if isTask(call) {
-			m.checkChunks(call)
+			m.checkEvents(call)
 		}
 	}
 }
 
-func (m *machine) checkChunks(call *store.Call) {
-	events, _, err := m.ledger.Store.TaskEvents(store.TaskScope{Task: call.Name}, 0, 1<<60)
+func (m *machine) checkEvents(call *store.Call) {
+	segments, _, err := m.ledger.Store.TaskEvents(store.TaskScope{Task: call.Name}, 0, 1<<60)
 	m.must(err)
 	var order strings.Builder
-	for _, event := range events {
-		for line := range bytes.Lines(event.Body) {
-			var chunk wire.Chunk[struct{}]
-			m.must(json.Unmarshal(line, &chunk))
-			order.WriteString(strings.TrimPrefix(string(chunk.Type), "background-task-") + " ")
+	for _, segment := range segments {
+		for _, e := range segment.Events {
+			order.WriteString(strings.ToLower(strings.TrimPrefix(string(e.Type), "Task")) + " ")
 		}
 	}
-	m.Expect(order.String()).To(MatchRegexp(`^(running (output )*)?(suspended (resumed (output )*)?)*`+strings.ToLower(string(call.Phase))+` $`), "chunks of %s", call.Name)
+	m.Expect(order.String()).To(MatchRegexp(`^(running (output )*)?(suspended (resumed (output )*)?)*`+strings.ToLower(string(call.Phase))+` $`), "events of %s", call.Name)
 }

@@ -179,6 +179,8 @@ func (e *postgresEngine) receive(ctx context.Context, conn *pgx.Conn) error {
 		if err != nil {
 			return err
 		}
+		// Notices are sent only while there are several replicas.
+		e.lease.peers.Store(true)
 		if keys, err = e.store.takeNotice(notification.Payload, keys); err != nil {
 			return err
 		}

@@ -104,10 +104,9 @@ func (c *conversation) setStepping(stepping bool) {
 // Adopt takes open conversations that have no owner, or a dead one, until ctx ends. Observers hear of a
 // conversation's live records once audit has passed them.
 func (s *Store) Adopt(ctx context.Context, audit Audit) {
-	s.noteOrphans()
 	for {
 		delay := adoptInterval
-		if err := s.adopt(ctx, audit); err != nil && ctx.Err() == nil {
+		if err := s.AdoptOnce(ctx, audit); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Could not take over conversations; trying again")
 			s.workload.orphans.Store(true)
 			time.Sleep(adoptRetry)
@@ -123,7 +122,8 @@ func (s *Store) Adopt(ctx context.Context, audit Audit) {
 	}
 }
 
-func (s *Store) adopt(ctx context.Context, audit Audit) error {
+// AdoptOnce takes the conversations that have no owner now, as far as the replica has room.
+func (s *Store) AdoptOnce(ctx context.Context, audit Audit) error {
 	w := &s.workload
 	if w.orphans.Swap(false) {
 		if err := s.recoverOrphans(ctx, audit); err != nil {

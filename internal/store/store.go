@@ -91,6 +91,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s.tail = newLogTail(s.missedNotices)
 	s.committer = newCommitter(s)
 	s.workload.wake = make(chan struct{}, 1)
+	s.workload.orphans.Store(true)
 	s.conversations.resident = map[string]*conversation{}
 
 	open := openSQLite

@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/utils/clock"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/test/stack"
 )
@@ -39,8 +41,46 @@ func newPostgres() string {
 
 func openStore(location string) *store.Store {
 	GinkgoHelper()
-	db, err := store.Open(context.Background(), location, clock.RealClock{})
+	db, err := store.Open(context.Background(), store.Options{Location: location, Address: "address", StepLimit: 2, Clock: clock.RealClock{}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(db.Close)
 	return db
+}
+
+func passes(context.Context, []*store.Run, []*store.Call) error { return nil }
+
+func say(text string) event.Event { return event.Event{Type: event.TextDelta, Text: text} }
+
+// texts returns what the events of a run's stream say.
+func texts(db *store.Store, stream string) (said []string) {
+	GinkgoHelper()
+	for cursor, more := int64(0), true; more; {
+		var segments []store.Segment
+		var err error
+		segments, more, err = db.RunEvents(stream, cursor)
+		Expect(err).NotTo(HaveOccurred())
+		for _, segment := range segments {
+			for id, e := range segment.After(cursor) {
+				said, cursor = append(said, e.Text), id
+			}
+		}
+	}
+	return said
+}
+
+func lifecycle(tx *store.Tx, id string, phase v1alpha1.Phase) store.Lifecycle {
+	return store.Lifecycle{ID: id, Conversation: tx.Conversation(), Position: tx.Next(), Name: id, Phase: phase}
+}
+
+func newRun(tx *store.Tx, id string, phase v1alpha1.Phase) *store.Run {
+	return &store.Run{Lifecycle: lifecycle(tx, id, phase), RunID: id, Thread: store.ThreadRef{ID: tx.Conversation()}}
+}
+
+// saveRun is a change that adds an open run, with one event.
+func saveRun(id string) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		tx.SaveRun(newRun(tx, id, v1alpha1.PhasePending))
+		tx.Emit(id, say(id))
+		return nil
+	}
 }

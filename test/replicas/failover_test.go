@@ -100,7 +100,7 @@ var _ = Describe("Another replica takes over", func() {
 		w.Manager.Wake()
 		Eventually(w.Manager.Exited()).Should(BeClosed())
 		Expect(w.Manager.Wait()).To(MatchError("exit status 1"))
-		Expect(w.Manager.LogTail()).To(ContainSubstring("another manager has taken the lead"))
+		Expect(w.Manager.LogTail()).To(ContainSubstring("lost its lease"))
 		Eventually(unsafeCall.Gone).Should(BeClosed())
 
 		second.Return(`"second"`)
@@ -115,18 +115,14 @@ var _ = Describe("Another replica takes over", func() {
 			first.Output(`"late"`).Return(`"late"`)
 			unsafeCall.Return(`"late"`)
 		}),
-		Entry("within the transaction that stores a result", func() {
-			// With the log locked, the leader gets as far as the task's chunk.
+		Entry("with a session that holds the head of the log", func() {
+			// No commit waits for its replica, so this stands in for one whose last bytes never arrived.
 			db := connect()
-			obstacle := must(db.BeginTx(w.Ctx, nil))
-			must(obstacle.ExecContext(w.Ctx, `LOCK TABLE events IN EXCLUSIVE MODE`))
-			first.Return(`"late"`)
-			Eventually(func() error {
-				return db.QueryRowContext(w.Ctx, `SELECT pid FROM pg_stat_activity
-					WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE 'INSERT INTO events%'`).Scan(new(int))
-			}).Should(Succeed())
+			stuck := must(db.BeginTx(w.Ctx, nil))
+			must(stuck.ExecContext(w.Ctx, `SELECT set_config('application_name', 'offstage ' || id || ' stuck', false)
+				FROM replicas WHERE leads`))
 			w.Manager.Pause()
-			Expect(obstacle.Rollback()).To(Succeed())
+			must(stuck.ExecContext(w.Ctx, `UPDATE head SET sequence = sequence`))
 		}),
 	)
 })

@@ -27,7 +27,10 @@ var _ = Describe("A follower", func() {
 
 	It("serves the same streams as the leader, and takes up a viewer where it left another replica", func() {
 		tasks := view(follower, "/background-tasks/stream", "")
-		mover, moved := startTask(follower)
+		started, _ := startTask(w.Manager)
+		Expect(started.Close()).To(Succeed())
+		mover := view(follower, firstRun, "")
+		moved := mover.Until("finish")
 		stayer := view(w.Manager, firstRun, "")
 		call := work.Next().Output(`"one"`)
 		moved = append(moved, mover.Until("background-task-output")...)

@@ -102,7 +102,7 @@ var _ = Describe("An outage kills no attempt and loses nothing", func() {
 
 		expectOutcome(result(`"found"`))
 		Expect(outputs(append(chunks, stream.Rest()...))).To(Equal([]string{"one", "two"}))
-		Expect(w.Manager.Log()).To(ContainSubstring("the commit was not confirmed"))
+		Expect(follower.Log()).To(ContainSubstring("the commit was not confirmed"))
 		expectSameLeader()
 	})
 })

@@ -127,8 +127,8 @@ var _ = DescribeTableSubtree("A backup, taken while the manager runs,", func(e e
 		},
 		restore: func(backup []byte, database string) {
 			command(backup, "pg_restore", "--single-transaction", "--dbname="+database)
-			// This only saves the wait for the lease in the dump to run out.
-			must(connect().ExecContext(w.Ctx, `UPDATE lease SET held = FALSE`))
+			// This only saves the wait for the leases in the dump to run out.
+			must(connect().ExecContext(w.Ctx, `DELETE FROM replicas`))
 		},
 	}),
 )

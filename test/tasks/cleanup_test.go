@@ -125,7 +125,7 @@ var _ = Describe("Clean-up", func() {
 		defer db.Close()
 		Eventually(func(g Gomega) map[string]int {
 			rows := map[string]int{}
-			for _, table := range []string{"runs", "calls", "threads", "messages", "payloads", "events WHERE task = ''"} {
+			for _, table := range []string{"runs", "calls", "threads", "messages", "payload_parts", "events WHERE task = ''"} {
 				var count int
 				g.Expect(db.QueryRow("SELECT count(*) FROM " + table).Scan(&count)).To(Succeed())
 				if count > 0 {
