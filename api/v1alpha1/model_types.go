@@ -26,6 +26,20 @@ type Model struct {
 	// +optional
 	Headers []Header `json:"headers,omitempty"`
 
+	// CABundleRef holds PEM certificates of authorities to trust for this model, besides the system's.
+	// +optional
+	CABundleRef *ConfigMapKeyRef `json:"caBundleRef,omitempty"`
+
+	// ContextTokens is the size of the model's context. Omitted: it is learnt from the provider's first refusal.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	ContextTokens int64 `json:"contextTokens,omitempty"`
+
+	// PromptCache marks requests for the prompt cache, where a provider needs marks:
+	// for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
+	// +optional
+	PromptCache *bool `json:"promptCache,omitempty"`
+
 	// API chooses between OpenAI's two APIs, for openai, azure and
 	// openai-compatible. By default the model's name and baseURL decide.
 	// +optional

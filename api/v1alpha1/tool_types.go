@@ -65,6 +65,10 @@ type HTTPTool struct {
 	// +listType=atomic
 	// +optional
 	Headers []Header `json:"headers,omitempty"`
+
+	// CABundleRef holds PEM certificates of authorities to trust for this tool, besides the system's.
+	// +optional
+	CABundleRef *ConfigMapKeyRef `json:"caBundleRef,omitempty"`
 }
 
 // MCPTool is a Model Context Protocol server that speaks Streamable HTTP.
@@ -83,7 +87,26 @@ type MCPTool struct {
 	// +listType=set
 	// +optional
 	Include []string `json:"include,omitempty"`
+
+	// Session says which calls share a session, and so the state that the server
+	// keeps in it: those of one Thread, or none, with Call. Omitted: Thread.
+	// +optional
+	Session MCPSession `json:"session,omitempty"`
+
+	// CABundleRef holds PEM certificates of authorities to trust for this server, besides the system's.
+	// +optional
+	CABundleRef *ConfigMapKeyRef `json:"caBundleRef,omitempty"`
 }
+
+// MCPSession is what a session with an MCP server lasts for.
+// +kubebuilder:validation:Enum=Thread;Call
+type MCPSession string
+
+// What a session may last for.
+const (
+	MCPSessionThread MCPSession = "Thread"
+	MCPSessionCall   MCPSession = "Call"
+)
 
 // Execution decides where a call runs and how long and how often it may try.
 type Execution struct {
@@ -173,6 +196,20 @@ type ToolStatus struct {
 	// +listType=atomic
 	// +optional
 	Tools []ToolDefinition `json:"tools,omitempty"`
+
+	// SkippedTools lists the MCP server's tools that cannot be offered.
+	// +listType=atomic
+	// +optional
+	SkippedTools []SkippedTool `json:"skippedTools,omitempty"`
+}
+
+// SkippedTool is a tool of an MCP server that is left out.
+type SkippedTool struct {
+	// Name of the tool on its server.
+	Name string `json:"name"`
+
+	// Message says what is wrong with it.
+	Message string `json:"message"`
 }
 
 // RunnerKind is a way to run a tool.
@@ -207,6 +244,18 @@ func (s *ToolSpec) Headers() []Header {
 		return s.HTTP.Headers
 	case s.MCP != nil:
 		return s.MCP.Headers
+	default:
+		return nil
+	}
+}
+
+// CABundleRef returns the bundle of an HTTP or MCP tool, if it has one.
+func (s *ToolSpec) CABundleRef() *ConfigMapKeyRef {
+	switch {
+	case s.HTTP != nil:
+		return s.HTTP.CABundleRef
+	case s.MCP != nil:
+		return s.MCP.CABundleRef
 	default:
 		return nil
 	}

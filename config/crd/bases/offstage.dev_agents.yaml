@@ -367,6 +367,31 @@ spec:
                     - message: must be an absolute http or https URL
                       rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                         && url(self).getHostname().size() > 0
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for this model, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  contextTokens:
+                    description: 'ContextTokens is the size of the model''s context.
+                      Omitted: it is learnt from the provider''s first refusal.'
+                    format: int64
+                    minimum: 1
+                    type: integer
                   extraBody:
                     description: ExtraBody is merged into each request, for options
                       that only one provider has.
@@ -464,6 +489,11 @@ spec:
                     maxLength: 128
                     pattern: ^[a-z0-9][-a-z0-9.:]*$
                     type: string
+                  promptCache:
+                    description: |-
+                      PromptCache marks requests for the prompt cache, where a provider needs marks:
+                      for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
+                    type: boolean
                   reasoning:
                     description: Reasoning says how much the model thinks before it
                       answers.
@@ -537,6 +567,19 @@ spec:
                 - message: a bedrock model needs a region
                   rule: '!self.name.startsWith(''bedrock/'') || has(self.region) ||
                     has(self.baseURL)'
+              objectDelay:
+                description: |-
+                  ObjectDelay is how long a run that was started through the gateway, and each of its tasks, may go without
+                  an object. One that lasts longer, suspends, fails or needs a pod gets its object then. Work that ends
+                  sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
+                  --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration with a unit (ms, s, m or h), such as
+                    90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
               onRunFinished:
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:

@@ -275,6 +275,25 @@ spec:
               http:
                 description: HTTP runs the tool as a POST to a URL.
                 properties:
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for this tool, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
                   headers:
                     description: Headers to add to each request.
                     items:
@@ -350,6 +369,25 @@ spec:
               mcp:
                 description: MCP offers the tools of a Model Context Protocol server.
                 properties:
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for this server, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
                   headers:
                     description: Headers to add to each request.
                     items:
@@ -408,6 +446,14 @@ spec:
                     maxItems: 256
                     type: array
                     x-kubernetes-list-type: set
+                  session:
+                    description: |-
+                      Session says which calls share a session, and so the state that the server
+                      keeps in it: those of one Thread, or none, with Call. Omitted: Thread.
+                    enum:
+                    - Thread
+                    - Call
+                    type: string
                   url:
                     description: URL of the server's endpoint.
                     maxLength: 2048
@@ -2202,6 +2248,25 @@ spec:
               runner:
                 description: Runner is http, pod, mcp or function.
                 type: string
+              skippedTools:
+                description: SkippedTools lists the MCP server's tools that cannot
+                  be offered.
+                items:
+                  description: SkippedTool is a tool of an MCP server that is left
+                    out.
+                  properties:
+                    message:
+                      description: Message says what is wrong with it.
+                      type: string
+                    name:
+                      description: Name of the tool on its server.
+                      type: string
+                  required:
+                  - message
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               tools:
                 description: Tools lists what the MCP server or Go function offers.
                 items:
