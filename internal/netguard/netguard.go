@@ -2,14 +2,11 @@
 package netguard
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/netip"
 	"slices"
-	"syscall"
-	"time"
 )
 
 // ErrForbidden is wrapped by the error of a request to an address that is out of bounds.
@@ -25,6 +22,9 @@ var metadataServices = []netip.Prefix{
 // Guard decides which addresses may be dialled.
 type Guard struct {
 	AllowLoopback bool
+
+	// lookup stands in for DNS in tests.
+	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // Check returns an error if addr may not be dialled.
@@ -38,31 +38,4 @@ func (g Guard) Check(addr netip.Addr) error {
 		return fmt.Errorf("%w: %s is loopback, and the manager runs without --allow-loopback-urls", ErrForbidden, addr)
 	}
 	return nil
-}
-
-// Client returns an HTTP client that checks each address as it dials it, after
-// DNS has had its say. It uses no proxy, which would hide the address, and
-// follows no redirect, which would carry secret headers to another host. It has
-// no timeout: each request's context decides.
-func (g Guard) Client() *http.Client {
-	dialer := &net.Dialer{
-		Timeout: 30 * time.Second,
-		Control: func(_, address string, _ syscall.RawConn) error {
-			target, err := netip.ParseAddrPort(address)
-			if err != nil {
-				return err
-			}
-			return g.Check(target.Addr())
-		},
-	}
-	return &http.Client{
-		Transport: &http.Transport{
-			DialContext:         dialer.DialContext,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: 128,
-			IdleConnTimeout:     90 * time.Second,
-			TLSHandshakeTimeout: 10 * time.Second,
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
 }
