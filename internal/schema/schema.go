@@ -34,13 +34,7 @@ func Compile(source *apiextensionsv1.JSON) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := jsonschema.NewCompiler()
-	// The default loader would let a $ref read the manager's files.
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
-		return nil, err
-	}
-	compiled, err := compiler.Compile(location)
+	compiled, err := compile(document)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		return nil, describe(invalid.Err)
 	}
@@ -53,8 +47,23 @@ func Compile(source *apiextensionsv1.JSON) (*Schema, error) {
 	return &Schema{compiled}, nil
 }
 
+func compile(document any) (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	// The default loader would let a $ref read the manager's files.
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	compiler.UseRegexpEngine(compilePattern)
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(location)
+}
+
 // Check returns an error that names each place where value breaks the schema.
 func (s *Schema) Check(value json.RawMessage) error {
+	return describe(s.validate(value))
+}
+
+func (s *Schema) validate(value json.RawMessage) error {
 	if s == nil {
 		return nil
 	}
@@ -62,7 +71,7 @@ func (s *Schema) Check(value json.RawMessage) error {
 	if err != nil {
 		return fmt.Errorf("not JSON: %w", err)
 	}
-	return describe(s.compiled.Validate(document))
+	return s.compiled.Validate(document)
 }
 
 func describe(err error) error {
