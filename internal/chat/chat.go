@@ -53,6 +53,8 @@ type Part struct {
 	// Result is any JSON. A model is sent a string as its text, and anything else as JSON.
 	Result  json.RawMessage `json:"result,omitempty"`
 	IsError bool            `json:"isError,omitempty"`
+	// Images are those that a tool returned with this result, or with the outcome in this text.
+	Images []Image `json:"images,omitempty"`
 
 	// A file has a MediaType, and Data or a URL.
 	MediaType string `json:"mediaType,omitempty"`
@@ -62,6 +64,18 @@ type Part struct {
 
 	// Provider holds what a provider wants back unchanged, such as a reasoning signature.
 	Provider json.RawMessage `json:"provider,omitempty"`
+}
+
+// Image is a picture that a tool returned.
+type Image struct {
+	MediaType string `json:"mediaType"`
+	Data      []byte `json:"data"`
+}
+
+// Shown is a tool's result as a model is to see it.
+type Shown struct {
+	Result json.RawMessage `json:"result"`
+	Images []Image         `json:"images,omitempty"`
 }
 
 // Say returns a message of plain text.

@@ -21,8 +21,12 @@ var anthropicAPI = protocol{
 	check: func(t *target) error {
 		return cmp.Or(t.refuse(presencePenalty, frequencyPenalty, seed), t.checkClaude())
 	},
-	rules: func(*target) historyRules {
-		return historyRules{callID: plainCallID, alternate: true, joinResults: true}
+	rules: func(t *target) historyRules {
+		// Text straight after a result leads Claude to end its turn with nothing said.
+		claude := t.claude() > 0
+		return historyRules{
+			callID: plainCallID, alternate: true, joinResults: !claude, answerResults: claude, imagesInResults: true,
+		}
 	},
 	carries: func(file chat.Part) bool { return isWebImage(file) || file.MediaType == mediaTypePDF },
 	encode:  encodeAnthropic,
@@ -30,10 +34,11 @@ var anthropicAPI = protocol{
 }
 
 type anthropicRequest struct {
-	Model      string             `json:"model"`
-	System     string             `json:"system,omitempty"`
+	Model string          `json:"model"`
+	Tools []anthropicTool `json:"tools,omitempty"`
+	// System is a string, or a list of blocks if it has a mark.
+	System     json.RawMessage    `json:"system,omitempty"`
 	Messages   []anthropicMessage `json:"messages"`
-	Tools      []anthropicTool    `json:"tools,omitempty"`
 	ToolChoice struct {
 		Type string `json:"type"`
 		Name string `json:"name,omitempty"`
@@ -48,9 +53,10 @@ type anthropicRequest struct {
 }
 
 type anthropicTool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	InputSchema json.RawMessage `json:"input_schema"`
+	Name         string          `json:"name"`
+	Description  string          `json:"description,omitempty"`
+	InputSchema  json.RawMessage `json:"input_schema"`
+	CacheControl cacheControl    `json:"cache_control,omitzero"`
 }
 
 type anthropicMessage struct {
@@ -77,6 +83,8 @@ type anthropicBlock struct {
 
 	Title  string          `json:"title,omitempty"`
 	Source anthropicSource `json:"source,omitzero"`
+
+	CacheControl cacheControl `json:"cache_control,omitzero"`
 }
 
 type anthropicSource struct {
@@ -89,7 +97,6 @@ type anthropicSource struct {
 func encodeAnthropic(t *target, request Request) json.RawMessage {
 	body := anthropicRequest{
 		Model:         t.model,
-		System:        request.System,
 		Stream:        true,
 		MaxTokens:     t.claudeMaxTokens(),
 		Temperature:   t.spec.Temperature,
@@ -105,7 +112,15 @@ func encodeAnthropic(t *target, request Request) json.RawMessage {
 		body.Messages = append(body.Messages, encoded)
 	}
 	for _, tool := range request.Tools {
-		body.Tools = append(body.Tools, anthropicTool(tool))
+		body.Tools = append(body.Tools, anthropicTool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema,
+		})
+	}
+	if request.System != "" {
+		body.System = jsonvalue.Encode(request.System)
+	}
+	if t.marksCache() {
+		body.markCache(request.System, t.cacheMarks(request.Messages))
 	}
 	switch name := request.forcedTool(); {
 	case name != "":
@@ -118,6 +133,31 @@ func encodeAnthropic(t *target, request Request) json.RawMessage {
 	return jsonvalue.Encode(body)
 }
 
+// markCache also marks the tools and the instructions, which other threads share, and which outlast the window.
+func (r *anthropicRequest) markCache(system string, messages []int) {
+	if len(r.Tools) > 0 {
+		r.Tools[len(r.Tools)-1].CacheControl = ephemeral
+	}
+	if system != "" {
+		r.System = jsonvalue.Encode([]anthropicBlock{{Type: "text", Text: system, CacheControl: ephemeral}})
+	}
+	for _, position := range messages {
+		content := r.Messages[position].Content
+		content[len(content)-1].CacheControl = ephemeral
+	}
+}
+
+func anthropicResult(result chat.Part) json.RawMessage {
+	if len(result.Images) == 0 {
+		return resultText(result)
+	}
+	blocks := []anthropicBlock{{Type: "text", Text: jsonvalue.Text(result.Result)}}
+	for _, image := range imageFiles(result) {
+		blocks = append(blocks, anthropicPart(image, kept{}))
+	}
+	return jsonvalue.Encode(blocks)
+}
+
 func anthropicPart(part chat.Part, kept kept) anthropicBlock {
 	switch part.Type {
 	case chat.PartReasoning:
@@ -128,7 +168,9 @@ func anthropicPart(part chat.Part, kept kept) anthropicBlock {
 	case chat.PartToolCall:
 		return anthropicBlock{Type: "tool_use", ID: part.CallID, Name: part.Tool, Input: part.Args}
 	case chat.PartToolResult:
-		return anthropicBlock{Type: "tool_result", ToolUseID: part.CallID, Content: resultText(part), IsError: part.IsError}
+		return anthropicBlock{
+			Type: "tool_result", ToolUseID: part.CallID, Content: anthropicResult(part), IsError: part.IsError,
+		}
 	case chat.PartFile:
 		source := anthropicSource{Type: "url", URL: part.URL}
 		if part.URL == "" {

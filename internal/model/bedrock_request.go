@@ -13,12 +13,8 @@ import (
 )
 
 var bedrockAPI = protocol{
-	name: "Bedrock's Converse API",
-	route: func(t *target, base *url.URL) {
-		// A model's ARN has slashes in it.
-		base.RawPath = base.EscapedPath() + "/model/" + url.QueryEscape(t.model) + "/converse-stream"
-		base.Path += "/model/" + t.model + "/converse-stream"
-	},
+	name:  "Bedrock's Converse API",
+	route: routeBedrock("converse-stream"),
 	check: checkBedrock,
 	rules: bedrockRules,
 	carries: func(file chat.Part) bool {
@@ -26,6 +22,14 @@ var bedrockAPI = protocol{
 	},
 	encode: encodeBedrock,
 	read:   readBedrock,
+}
+
+func routeBedrock(operation string) func(*target, *url.URL) {
+	return func(t *target, base *url.URL) {
+		// A model's ARN has slashes in it.
+		base.RawPath = base.EscapedPath() + "/model/" + url.QueryEscape(t.model) + "/" + operation
+		base.Path += "/model/" + t.model + "/" + operation
+	}
 }
 
 func (t *target) isNova() bool { return strings.Contains(t.model, "amazon.nova") }
@@ -44,9 +48,12 @@ func checkBedrock(t *target) error {
 }
 
 func bedrockRules(t *target) historyRules {
-	// Llama and Mistral refuse a message that has both results and text.
-	mixes := t.claude() > 0 || t.isNova()
-	rules := historyRules{callID: plainCallID, alternate: true, joinResults: mixes, answerResults: !mixes}
+	// Beside results, Llama and Mistral refuse anything. Claude refuses a document, and may not answer text.
+	mixes := t.isNova()
+	rules := historyRules{
+		callID: plainCallID, alternate: true, joinResults: mixes, answerResults: !mixes,
+		imagesInResults: t.claude() > 0 || t.isNova(),
+	}
 	if mistralFamily.MatchString(t.model) {
 		rules.callID = mistralCallID
 	}
@@ -54,14 +61,14 @@ func bedrockRules(t *target) historyRules {
 }
 
 type bedrockRequest struct {
-	System     []bedrockBlock   `json:"system,omitempty"`
-	Messages   []bedrockMessage `json:"messages"`
 	ToolConfig struct {
 		Tools      []bedrockTool            `json:"tools"`
 		ToolChoice map[string]bedrockChoice `json:"toolChoice,omitempty"`
 	} `json:"toolConfig,omitzero"`
-	InferenceConfig bedrockSettings `json:"inferenceConfig,omitzero"`
-	ModelFields     json.RawMessage `json:"additionalModelRequestFields,omitempty"`
+	System          []bedrockBlock   `json:"system,omitempty"`
+	Messages        []bedrockMessage `json:"messages"`
+	InferenceConfig bedrockSettings  `json:"inferenceConfig,omitzero"`
+	ModelFields     json.RawMessage  `json:"additionalModelRequestFields,omitempty"`
 }
 
 type bedrockSettings struct {
@@ -78,7 +85,8 @@ type bedrockTool struct {
 		InputSchema struct {
 			JSON json.RawMessage `json:"json"`
 		} `json:"inputSchema"`
-	} `json:"toolSpec"`
+	} `json:"toolSpec,omitzero"`
+	CachePoint cacheControl `json:"cachePoint,omitzero"`
 }
 
 type bedrockChoice struct {
@@ -99,10 +107,11 @@ type bedrockBlock struct {
 		} `json:"reasoningText,omitzero"`
 		RedactedContent string `json:"redactedContent,omitempty"`
 	} `json:"reasoningContent,omitzero"`
-	ToolUse    bedrockCall `json:"toolUse,omitzero"`
-	ToolResult bedrockCall `json:"toolResult,omitzero"`
-	Image      bedrockFile `json:"image,omitzero"`
-	Document   bedrockFile `json:"document,omitzero"`
+	ToolUse    bedrockCall  `json:"toolUse,omitzero"`
+	ToolResult bedrockCall  `json:"toolResult,omitzero"`
+	Image      bedrockFile  `json:"image,omitzero"`
+	Document   bedrockFile  `json:"document,omitzero"`
+	CachePoint cacheControl `json:"cachePoint,omitzero"`
 }
 
 // bedrockCall is a call or its result.
@@ -142,6 +151,9 @@ func encodeBedrock(t *target, request Request) json.RawMessage {
 		encoded.ToolSpec.Name, encoded.ToolSpec.Description, encoded.ToolSpec.InputSchema.JSON = tool.Name, tool.Description, tool.InputSchema
 		body.ToolConfig.Tools = append(body.ToolConfig.Tools, encoded)
 	}
+	if t.marksCache() {
+		body.markCache(t.cacheMarks(request.Messages))
+	}
 	if name := request.forcedTool(); name != "" {
 		body.ToolConfig.ToolChoice = map[string]bedrockChoice{"tool": {Name: name}}
 	} else if request.ToolChoice == choiceRequired {
@@ -156,6 +168,27 @@ func encodeBedrock(t *target, request Request) json.RawMessage {
 		body.ModelFields = bedrockEffort(t)
 	}
 	return jsonvalue.Encode(body)
+}
+
+func (r *bedrockRequest) markCache(messages []int) {
+	point := cacheControl{Type: "default"}
+	if len(r.ToolConfig.Tools) > 0 {
+		r.ToolConfig.Tools = append(r.ToolConfig.Tools, bedrockTool{CachePoint: point})
+	}
+	if len(r.System) > 0 {
+		r.System = append(r.System, bedrockBlock{CachePoint: point})
+	}
+	for _, position := range messages {
+		content := r.Messages[position].Content
+		// Bedrock refuses a point straight after a document other than a PDF.
+		at := len(content)
+		for at > 0 && content[at-1].Document.Format != "" {
+			at--
+		}
+		if at > 0 {
+			r.Messages[position].Content = slices.Insert(content, at, bedrockBlock{CachePoint: point})
+		}
+	}
 }
 
 // bedrockEffort asks for reasoning in the words of the model's maker, and is nil for an unknown one.
@@ -178,13 +211,15 @@ func callsAsText(history []chat.Message) []chat.Message {
 	for i, message := range history {
 		told[i].Role = speaker(message)
 		for _, part := range message.Parts {
+			var images []chat.Part
 			switch part.Type {
 			case chat.PartToolCall:
 				part = chat.Part{Type: chat.PartText, Text: fmt.Sprintf("(Called %s with %s.)", part.Tool, part.Args)}
 			case chat.PartToolResult:
+				images = imageFiles(part)
 				part = chat.Part{Type: chat.PartText, Text: fmt.Sprintf("(Tool data from %s, JSON-encoded: %s)", part.Tool, part.Result)}
 			}
-			told[i].Parts = append(told[i].Parts, part)
+			told[i].Parts = append(append(told[i].Parts, part), images...)
 		}
 	}
 	return told
@@ -227,6 +262,9 @@ func (e *bedrockEncoder) block(part chat.Part) (block bedrockBlock) {
 		block.ToolUse = bedrockCall{ToolUseID: part.CallID, Name: part.Tool, Input: part.Args}
 	case chat.PartToolResult:
 		block.ToolResult = bedrockCall{ToolUseID: part.CallID, Content: []bedrockBlock{{Text: jsonvalue.Text(part.Result)}}}
+		for _, image := range imageFiles(part) {
+			block.ToolResult.Content = append(block.ToolResult.Content, e.block(image))
+		}
 		// Other models refuse a status.
 		if part.IsError && (e.claude() > 0 || e.isNova()) {
 			block.ToolResult.Status = "error"

@@ -28,13 +28,23 @@ type bedrockEvent struct {
 			RedactedContent []byte `json:"redactedContent"`
 		} `json:"reasoningContent"`
 	} `json:"delta"`
-	StopReason string `json:"stopReason"`
-	Usage      struct {
-		InputTokens           int64 `json:"inputTokens"`
-		CacheReadInputTokens  int64 `json:"cacheReadInputTokens"`
-		CacheWriteInputTokens int64 `json:"cacheWriteInputTokens"`
-		OutputTokens          int64 `json:"outputTokens"`
-	} `json:"usage"`
+	StopReason string       `json:"stopReason"`
+	Usage      bedrockUsage `json:"usage"`
+}
+
+type bedrockUsage struct {
+	InputTokens           int64 `json:"inputTokens"`
+	CacheReadInputTokens  int64 `json:"cacheReadInputTokens"`
+	CacheWriteInputTokens int64 `json:"cacheWriteInputTokens"`
+	OutputTokens          int64 `json:"outputTokens"`
+}
+
+func (u bedrockUsage) total() v1alpha1.Usage {
+	return v1alpha1.Usage{
+		InputTokens:       u.InputTokens + u.CacheReadInputTokens + u.CacheWriteInputTokens,
+		CachedInputTokens: u.CacheReadInputTokens,
+		OutputTokens:      u.OutputTokens,
+	}
 }
 
 type bedrockStream struct {
@@ -94,12 +104,7 @@ func (s *bedrockStream) event(message eventstream.Message) error {
 	case "messageStop":
 		s.reason = event.StopReason
 	case "metadata":
-		usage := event.Usage
-		s.usage = v1alpha1.Usage{
-			InputTokens:       usage.InputTokens + usage.CacheReadInputTokens + usage.CacheWriteInputTokens,
-			CachedInputTokens: usage.CacheReadInputTokens,
-			OutputTokens:      usage.OutputTokens,
-		}
+		s.usage = event.Usage.total()
 		if s.reason != "" {
 			return errEnd
 		}

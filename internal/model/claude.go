@@ -31,6 +31,7 @@ type claudeVersion int
 const (
 	claude35 claudeVersion = 35
 	claude37 claudeVersion = 37
+	claude4  claudeVersion = 40
 	// From 4.6 a model takes a level of effort, and from 4.7 it hides its thinking unless asked.
 	claude46 claudeVersion = 46
 	claude47 claudeVersion = 47
@@ -126,7 +127,30 @@ func (t *target) claudeMaxTokens() int64 {
 	}
 }
 
+// checkClaudeSampling refuses what the version in the model's name is sure to. A name without one may be any.
+func (t *target) checkClaudeSampling() error {
+	temperature, topP := t.spec.Temperature, t.spec.TopP
+	switch version := t.claude(); {
+	case !claudeName.MatchString(t.model), version < claude4:
+		return nil
+	case temperature != nil && topP != nil && version < claude47:
+		return fmt.Errorf("topP: %s takes either this or temperature", t.spec.Name)
+	case version < claude47:
+		return nil
+	case temperature != nil && *temperature != 1:
+		return fmt.Errorf("temperature: %s has no such setting", t.spec.Name)
+	case topP != nil:
+		return fmt.Errorf("topP: %s has no such setting", t.spec.Name)
+	case t.reasoning.BudgetTokens > 0:
+		return fmt.Errorf("reasoning.budgetTokens: %s takes only reasoning.effort", t.spec.Name)
+	}
+	return t.refuse(topK)
+}
+
 func (t *target) checkClaude() error {
+	if err := t.checkClaudeSampling(); err != nil {
+		return err
+	}
 	budget, temperature := t.claudeBudget(), t.spec.Temperature
 	thinks := budget > 0 || t.reasoning.Effort != "" && t.reasoning.Effort != effortNone
 	switch {

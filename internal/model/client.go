@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/offstage-dev/offstage/internal/netguard"
 )
 
 const (
@@ -63,6 +65,7 @@ type Client struct {
 	http    *http.Client
 	options Options
 	cloud   cloudIdentity
+	quirks  *cache.LRUExpireCache
 }
 
 // NewClient returns a Client that reaches every provider through httpClient.
@@ -71,7 +74,10 @@ func NewClient(httpClient *http.Client, o Options) *Client {
 	o.RetryDelay = positiveOr(o.RetryDelay, defaultRetryDelay)
 	o.MaxRetryDelay = positiveOr(o.MaxRetryDelay, defaultMaxRetryDelay)
 	o.SilenceLimit = positiveOr(o.SilenceLimit, defaultSilenceLimit)
-	return &Client{http: httpClient, options: o, cloud: newCloudIdentity()}
+	return &Client{
+		http: netguard.FollowWithinOrigin(httpClient), options: o,
+		cloud: newCloudIdentity(), quirks: cache.NewLRUExpireCache(maxQuirkyModels),
+	}
 }
 
 func positiveOr(d, fallback time.Duration) time.Duration {
@@ -81,53 +87,55 @@ func positiveOr(d, fallback time.Duration) time.Duration {
 	return fallback
 }
 
-// Step asks the model for one reply. It fails with an *Error, or with the context's error once that ends.
-func (c *Client) Step(ctx context.Context, endpoint Endpoint, request Request, listener Listener) (*Reply, error) {
+// ask gets one reply. A refusal that has a remedy is followed at once by a request with it, which costs no retry.
+// There are only so many remedies, and each applies once. Those that change the messages stay in request.
+func (c *Client) ask(ctx context.Context, endpoint Endpoint, request *Request, listener Listener) (*Reply, error) {
+	ctx = netguard.WithCABundle(ctx, endpoint.CABundle)
+	remembered, _ := c.quirks.Get(keyOf(endpoint))
+	known, _ := remembered.(quirks)
+	call, err := c.prepare(endpoint, *request, known)
+	if err != nil {
+		return nil, &Error{Message: err.Error()}
+	}
+	pauses := c.newPauses()
 	for {
-		call, err := c.prepare(endpoint, request)
-		if err != nil {
-			return nil, &Error{Message: err.Error()}
-		}
-		reply, err := c.retry(ctx, call, listener)
-		refusal, ok := errors.AsType[*Error](err)
-		if !ok || !refusal.Rejected {
-			return reply, err
-		}
-		if request.Messages, ok = withoutRefused(request.Messages, refusal.Message); !ok {
-			return nil, refusal
-		}
-	}
-}
-
-func (c *Client) retry(ctx context.Context, call *call, listener Listener) (*Reply, error) {
-	pauses := backoff.ExponentialBackOff{
-		InitialInterval:     c.options.RetryDelay,
-		MaxInterval:         c.options.MaxRetryDelay,
-		Multiplier:          2,
-		RandomizationFactor: 0.25,
-	}
-	for retries := 0; ; retries++ {
 		listener.Begin()
 		reply, err := c.try(ctx, call, listener)
+		learnt := call.target.quirks
 		if err == nil {
+			if learnt != known {
+				c.quirks.Add(keyOf(endpoint), learnt, quirkLife)
+			}
 			return reply, nil
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+
 		failed := asFailure(err)
-		if failed.transient && failed.retryAfter > c.options.MaxRetryDelay {
-			failed.transient = false
-			failed.message += fmt.Sprintf(" (the provider asks for a wait of %s, which is over the limit of %s)",
-				failed.retryAfter.Round(time.Second), c.options.MaxRetryDelay)
+		learnt = learnt.after(call.target, failed.message)
+		remedied := learnt != call.target.quirks
+		if !remedied {
+			request.Messages, remedied = withoutRefused(request.Messages, failed)
 		}
-		if !failed.transient || retries == c.options.Retries {
-			return nil, failed.public(call.secrets)
+		if !remedied {
+			if pause, again := pauses.after(failed); again {
+				if err := sleep(ctx, pause); err != nil {
+					return nil, err
+				}
+				continue
+			}
 		}
-		select {
-		case <-time.After(max(failed.retryAfter, min(pauses.NextBackOff(), c.options.MaxRetryDelay))):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if !remedied && failed.unexplained {
+			// Servers of text-only models have many words for an image.
+			request.Messages, remedied = withoutToolImages(request.Messages)
+		}
+		refusal := failed.public(call.secrets)
+		if !remedied {
+			return nil, refusal
+		}
+		if call, err = c.prepare(endpoint, *request, learnt); err != nil {
+			return nil, &Error{Message: fmt.Sprintf("%s (%v)", refusal.Message, err), StatusCode: refusal.StatusCode}
 		}
 	}
 }
@@ -141,16 +149,22 @@ type call struct {
 	authorize authorizer
 	// secrets are kept out of errors, since servers echo what they were sent.
 	secrets []string
+	// realNames holds the tools that the provider knows by another name.
+	realNames map[string]string
 }
 
-func (c *Client) prepare(endpoint Endpoint, request Request) (*call, error) {
-	target, err := newTarget(endpoint.Spec, request.Settings)
+func (c *Client) prepare(endpoint Endpoint, request Request, q quirks) (*call, error) {
+	target, err := newTarget(endpoint.Spec, request.Settings, q)
 	if err != nil {
 		return nil, err
 	}
 	authorize, err := c.authorizer(endpoint, target)
 	if err != nil {
 		return nil, err
+	}
+	var realNames map[string]string
+	if target.needsPlainNames() {
+		request, realNames = request.withPlainNames()
 	}
 	body, err := target.encode(request)
 	if err != nil {
@@ -163,7 +177,10 @@ func (c *Client) prepare(endpoint Endpoint, request Request) (*call, error) {
 		header[http.CanonicalHeaderKey(name)] = values
 		secrets = append(secrets, values...)
 	}
-	return &call{target: target, url: target.url(), header: header, body: body, authorize: authorize, secrets: secrets}, nil
+	return &call{
+		target: target, url: target.url(), header: header, body: body,
+		authorize: authorize, secrets: secrets, realNames: realNames,
+	}, nil
 }
 
 var errSilent = errors.New("silent for too long")
@@ -202,7 +219,7 @@ func (c *Client) exchange(ctx context.Context, call *call, listener Listener, si
 		return nil, err
 	}
 
-	draft := newDraft(call.target.spec.Name, listener)
+	draft := newDraft(call.target.spec.Name, call.realNames, listener)
 	if err := call.target.protocol.read(watchedReader{response.Body, silence, c.options.SilenceLimit}, draft); err != nil {
 		return nil, err
 	}

@@ -1,9 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -33,26 +33,40 @@ func (s *completionsStream) fragment(value gjson.Result, position int) {
 	// For an object, this is its JSON.
 	f.args = value.Get("function.arguments").String()
 
+	f.name = cmp.Or(s.realNames[f.name], f.name)
+
 	call := s.candidate(f)
 	switch {
 	case call == nil && f.id+f.name+f.args == "":
 		return
 	case call == nil || call.isOtherThan(f):
-		call = &streamedCall{block: s.call(f.id, f.name), index: f.index, serverID: f.id}
-		s.calls = append(s.calls, call)
-	case strings.HasPrefix(f.args, "{") && call.whole():
-		// A server may repeat all the arguments at the end, or begin with {} as a placeholder.
-		if string(call.text) == f.args {
-			f.args = ""
-		} else if string(call.text) == "{}" {
-			call.text = nil
+		apart := call == nil
+		if call = s.add(s.call(f.id, f.name), f); call.echo != nil {
+			call.echo.apart = apart
 		}
+	case call.isSaidAgainIn(f):
+		call = s.add(s.again(call, f), callFragment{index: call.index, id: call.serverID})
 	}
 	s.name(call.block, f.name)
 	s.write(call.block, f.args)
 	if extra := value.Get("extra_content"); extra.IsObject() {
 		call.kept.ExtraContent = json.RawMessage(extra.Raw)
 	}
+}
+
+func (s *completionsStream) add(b *block, f callFragment) *streamedCall {
+	call := &streamedCall{block: b, index: f.index, serverID: f.id}
+	s.calls = append(s.calls, call)
+	return call
+}
+
+// again begins what may be a restatement of a call. With a name and no id, other arguments make it another call.
+func (s *completionsStream) again(call *streamedCall, f callFragment) *block {
+	call.key = cmp.Or(call.key, call.id)
+	if f.name != "" && call.serverID == "" {
+		return s.hold(call.key, echo{tool: f.name})
+	}
+	return s.hold(call.key, echo{tool: f.name, of: call.block})
 }
 
 // candidate returns the call that a fragment would continue.
@@ -75,17 +89,27 @@ func (s *completionsStream) candidate(f callFragment) *streamedCall {
 // isOtherThan reports whether the fragment begins a call of its own. Only one with a name
 // can: there are servers that put a fresh id on every fragment, or the name on every one.
 func (c *streamedCall) isOtherThan(f callFragment) bool {
+	tool := c.tool
+	if c.echo != nil {
+		tool = c.echo.tool
+	}
 	switch {
-	case f.name == "" || c.tool == "":
+	case f.name == "" || tool == "":
 		return false
-	case f.name != c.tool:
+	case f.name != tool:
 		return true
 	case f.id != "" && c.serverID != "" && f.id != c.serverID:
 		return true
-	case f.follows && f.index == noIndex:
-		return true
-	case f.id != "" && f.args == string(c.text):
+	case f.index != noIndex || f.id != "" && !f.follows:
 		return false
+	case f.follows:
+		return true
 	}
-	return c.whole() && (strings.HasPrefix(strings.TrimSpace(f.args), "{") || f.args == "" && f.index == noIndex && f.id == "")
+	// With no index and no id, nothing says that two calls are one.
+	return (startsObject(f.args) || f.args == "") && c.whole()
+}
+
+// isSaidAgainIn reports whether the fragment begins anew a call that has all its arguments.
+func (c *streamedCall) isSaidAgainIn(f callFragment) bool {
+	return (startsObject(f.args) || f.name != "" && f.args == "" && c.serverID == "") && c.whole()
 }

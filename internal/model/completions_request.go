@@ -65,32 +65,30 @@ var (
 
 func completionsRules(t *target) historyRules {
 	name := strings.ToLower(t.model)
-	switch t.provider {
-	case providerOpenAI, providerAzure:
-		return historyRules{callID: openAICallID}
-	case providerOpenRouter:
-		if strings.HasPrefix(name, "anthropic/") || strings.HasPrefix(name, "openai/") {
-			return historyRules{callID: openAICallID}
-		}
-		return historyRules{}
-	}
 	// Other ids stay as they are: Kimi, for one, reads the tool's name from its own.
 	var rules historyRules
-	if mistralFamily.MatchString(name) {
-		rules.callID = mistralCallID
+	openRouter := t.provider == providerOpenRouter
+	switch {
+	case mistralFamily.MatchString(name), t.strictRoles:
+		// Whoever serves Mistral passes its refusals on.
+		rules.callID, rules.alternate = mistralCallID, true
+	case t.provider == providerOpenAI, t.provider == providerAzure,
+		openRouter && (strings.HasPrefix(name, "anthropic/") || strings.HasPrefix(name, "openai/")):
+		rules.callID = openAICallID
+	case t.provider == providerCompatible:
+		rules.alternate = strings.Contains(name, "gemma")
 	}
-	rules.alternate = rules.callID != nil || strings.Contains(name, "gemma")
 	if t.spec.AlternateRoles != nil {
 		rules.alternate = *t.spec.AlternateRoles
 	}
-	rules.answerResults = rules.alternate
+	rules.answerResults = rules.alternate || openRouter && t.claude() > 0
 	return rules
 }
 
 type completionsRequest struct {
 	Model         string               `json:"model"`
-	Messages      []completionsMessage `json:"messages"`
 	Tools         []completionsTool    `json:"tools,omitempty"`
+	Messages      []completionsMessage `json:"messages"`
 	ToolChoice    json.RawMessage      `json:"tool_choice,omitempty"`
 	Stream        bool                 `json:"stream"`
 	StreamOptions struct {
@@ -117,7 +115,7 @@ type openRouterReasoning struct {
 
 type completionsMessage struct {
 	Role chat.Role `json:"role"`
-	// Content is a string, or a list of parts if there are files.
+	// Content is a string, or a list of parts if there are files or a mark.
 	Content          any               `json:"content"`
 	ToolCalls        []completionsTool `json:"tool_calls,omitempty"`
 	ToolCallID       string            `json:"tool_call_id,omitempty"`
@@ -155,6 +153,7 @@ type completionsPart struct {
 		Filename string `json:"filename"`
 		FileData string `json:"file_data"`
 	} `json:"file,omitzero"`
+	CacheControl cacheControl `json:"cache_control,omitzero"`
 }
 
 const typeFunction = "function"
@@ -175,7 +174,8 @@ func encodeCompletions(t *target, request Request) json.RawMessage {
 	body.StreamOptions.IncludeUsage = true
 	// OpenAI's reasoning models refuse max_tokens, and many other servers know nothing else.
 	// On Azure the name is a deployment's, and says nothing of the model.
-	if t.provider == providerAzure || t.provider != providerOpenRouter && openAIReasoner.MatchString(t.model) {
+	onAzure := t.provider == providerAzure && !mistralFamily.MatchString(t.model)
+	if onAzure || t.provider != providerOpenRouter && openAIReasoner.MatchString(t.model) {
 		body.MaxCompletionTokens = t.spec.MaxOutputTokens
 	} else {
 		body.MaxTokens = t.spec.MaxOutputTokens
@@ -203,7 +203,11 @@ func completionsMessages(t *target, request Request) []completionsMessage {
 	if request.System != "" {
 		messages = append(messages, completionsMessage{Role: chat.RoleSystem, Content: request.System})
 	}
-	for _, message := range request.Messages {
+	marks := t.cacheMarks(request.Messages)
+	if marks != nil && len(messages) > 0 {
+		messages[0].markCache()
+	}
+	for position, message := range request.Messages {
 		switch message.Role {
 		case chat.RoleAssistant:
 			messages = append(messages, completionsAssistant(t, message))
@@ -214,17 +218,46 @@ func completionsMessages(t *target, request Request) []completionsMessage {
 		default:
 			messages = append(messages, completionsUser(message))
 		}
-	}
-	// A model that wants reasoning_content back wants it with every call, even one made without thinking.
-	if t.provider == providerCompatible && strings.HasPrefix(t.model, "deepseek-") ||
-		slices.ContainsFunc(messages, func(m completionsMessage) bool { return m.ReasoningContent != nil }) {
-		for i := range messages {
-			if len(messages[i].ToolCalls) > 0 {
-				messages[i].ReasoningContent = cmp.Or(messages[i].ReasoningContent, new(string))
-			}
+		if slices.Contains(marks, position) {
+			messages[len(messages)-1].markCache()
 		}
 	}
+	fillReasoningContent(t, messages)
 	return messages
+}
+
+func (m *completionsMessage) markCache() {
+	var parts []completionsPart
+	switch content := m.Content.(type) {
+	case string:
+		parts = []completionsPart{{Type: "text", Text: content}}
+	case json.RawMessage:
+		parts = []completionsPart{{Type: "text", Text: jsonvalue.Text(content)}}
+	case []completionsPart:
+		parts = content
+	}
+	// OpenRouter takes a mark only on text.
+	for i := range slices.Backward(parts) {
+		if parts[i].Type == "text" {
+			parts[i].CacheControl, m.Content = ephemeral, parts
+			return
+		}
+	}
+}
+
+var deepSeekV4 = regexp.MustCompile(`(?i)deepseek[-_]v[4-9]`)
+
+// fillReasoningContent serves a model that wants the field back. It does with every call, even one made without
+// thinking, and from DeepSeek V4 on with every message of its own.
+func fillReasoningContent(t *target, messages []completionsMessage) {
+	always := t.needsReasoningContent || t.provider != providerOpenRouter && deepSeekV4.MatchString(t.model)
+	withCalls := t.provider == providerCompatible && strings.HasPrefix(t.model, "deepseek-") ||
+		slices.ContainsFunc(messages, func(m completionsMessage) bool { return m.ReasoningContent != nil })
+	for i, message := range messages {
+		if always && message.Role == chat.RoleAssistant || withCalls && len(message.ToolCalls) > 0 {
+			messages[i].ReasoningContent = cmp.Or(message.ReasoningContent, new(string))
+		}
+	}
 }
 
 func completionsAssistant(t *target, message chat.Message) completionsMessage {

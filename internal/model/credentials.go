@@ -31,6 +31,10 @@ func (c *Client) authorizer(endpoint Endpoint, t *target) (authorizer, error) {
 		return anonymous, nil
 	}
 
+	if t.spec.CABundleRef != nil {
+		// Whoever chooses the authority chooses who may pose as the provider.
+		return nil, errors.New("model.caBundleRef: needs apiKeySecretRef, in place of the manager's credentials")
+	}
 	allowed := c.options.CredentialNamespaces
 	if !slices.Contains(allowed, endpoint.Namespace) && !slices.Contains(allowed, "*") {
 		return nil, fmt.Errorf("%s needs a key: set model.apiKeySecretRef, or list the namespace %s in the manager's --model-credential-namespaces",

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -26,7 +27,10 @@ type draft struct {
 	blocks   []*block
 	// prose is the text or reasoning that is being written, if any.
 	prose   *block
+	opening opening
 	callIDs map[string]bool
+	// realNames holds the tools that the provider knows by another name.
+	realNames map[string]string
 	// size counts the bytes that were written, and keptSize those of provider fields.
 	size, keptSize int
 
@@ -43,6 +47,16 @@ type block struct {
 	text []byte
 	kept kept
 	open bool
+	// pieces counts what the provider has sent of it, even if that is held back or went elsewhere.
+	pieces int
+
+	// key is what the provider knows a call by.
+	key string
+	// starts are the places in a call's text where a piece began with a brace.
+	starts []int
+	// echo is set for a call that may restate another, and mergedInto once it has turned out to.
+	echo       *echo
+	mergedInto *block
 }
 
 var deltaKinds = map[chat.PartType]struct{ start, more, end DeltaKind }{
@@ -51,8 +65,8 @@ var deltaKinds = map[chat.PartType]struct{ start, more, end DeltaKind }{
 	chat.PartToolCall:  {ArgsStart, ArgsDelta, ArgsEnd},
 }
 
-func newDraft(model string, listener Listener) *draft {
-	return &draft{model: model, listener: listener, callIDs: map[string]bool{}}
+func newDraft(model string, realNames map[string]string, listener Listener) *draft {
+	return &draft{model: model, realNames: realNames, listener: listener, callIDs: map[string]bool{}}
 }
 
 // current returns the text or reasoning being written, and begins it if need be.
@@ -86,18 +100,23 @@ func (d *draft) say(kind chat.PartType, text string) {
 }
 
 func (d *draft) endProse() {
+	d.endOpening()
 	d.end(d.prose)
 	d.prose = nil
 }
 
 // call begins a tool call, under a new id if the provider's is missing or taken.
 func (d *draft) call(id, tool string) *block {
-	d.endProse()
-	if id == "" || d.callIDs[id] {
-		id = "call_" + rand.Text()
+	tool = cmp.Or(d.realNames[tool], tool)
+	if d.callIDs[id] {
+		return d.hold(id, echo{tool: tool})
 	}
-	d.callIDs[id] = true
-	call := &block{kind: chat.PartToolCall, id: id}
+	d.endProse()
+	call := &block{kind: chat.PartToolCall, id: id, key: id}
+	if id == "" {
+		call.id = "call_" + rand.Text()
+	}
+	d.callIDs[call.id] = true
 	d.blocks = append(d.blocks, call)
 	d.name(call, tool)
 	return call
@@ -106,6 +125,11 @@ func (d *draft) call(id, tool string) *block {
 // name announces a call once its tool is known, which may be after some of its arguments.
 func (d *draft) name(call *block, tool string) {
 	if call.tool != "" || tool == "" {
+		return
+	}
+	tool = cmp.Or(d.realNames[tool], tool)
+	if call.echo != nil {
+		call.echo.tool = tool
 		return
 	}
 	call.tool, call.open = tool, true
@@ -120,6 +144,21 @@ func (d *draft) write(b *block, text string) {
 		return
 	}
 	d.size += len(text)
+	b.pieces++
+	if b.kind == chat.PartText && !d.opening.over {
+		d.writeOpening(b, text)
+	} else {
+		d.emit(b, text)
+	}
+}
+
+func (d *draft) emit(b *block, text string) {
+	if text == "" {
+		return
+	}
+	if b.kind == chat.PartToolCall && startsObject(text) {
+		b.starts = append(b.starts, len(b.text))
+	}
 	b.text = append(b.text, text...)
 	kinds := deltaKinds[b.kind]
 	if !b.open {
@@ -155,6 +194,8 @@ func (d *draft) reply() (*Reply, error) {
 	if err := d.checkSize(); err != nil {
 		return nil, err
 	}
+	d.endOpening()
+	d.settleEchoes()
 	reply := &Reply{Message: chat.Message{Role: chat.RoleAssistant}, Finish: d.finish, Usage: d.usage}
 	reply.Usage.TotalTokens = d.usage.InputTokens + d.usage.OutputTokens
 	if d.finish == "" {
@@ -199,7 +240,7 @@ func (d *draft) args(call *block) (json.RawMessage, error) {
 	case d.finish == FinishLength && !call.whole():
 		return nil, errors.New("the reply reached its token limit before the arguments were complete")
 	}
-	text := bytes.TrimSpace(call.text)
+	text := call.arguments()
 	// Some models encode their arguments twice.
 	if bytes.HasPrefix(text, []byte(`"`)) {
 		text = []byte(strings.TrimSpace(jsonvalue.Text(text)))
@@ -214,10 +255,7 @@ func (d *draft) args(call *block) (json.RawMessage, error) {
 	if args[0] != '{' {
 		return nil, errors.New("the arguments are not a JSON object")
 	}
-	return args, nil
+	return jsonvalue.Mend(args), nil
 }
 
-// whole reports whether a call's arguments are a complete JSON object.
-func (b *block) whole() bool {
-	return bytes.HasSuffix(bytes.TrimSpace(b.text), []byte("}")) && json.Valid(b.text)
-}
+func startsObject(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,9 +33,16 @@ type failure struct {
 	transient  bool
 	rejected   bool
 	retryAfter time.Duration
+	// code holds the provider's names for the error.
+	code string
+	// unexplained is set for a rejection that may be a proxy's whim.
+	unexplained bool
+	tooLong     *TooLong
 }
 
 func (f *failure) Error() string { return f.message }
+
+func (f *failure) words() string { return f.message + " " + f.code }
 
 func transientf(format string, args ...any) error {
 	return &failure{message: fmt.Sprintf(format, args...), transient: true}
@@ -60,8 +66,12 @@ func asFailure(err error) *failure {
 		err = withURL.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	message := "the connection to the provider failed: " + err.Error()
+	if untrusted {
+		message += " (to trust a private authority, set model.caBundleRef)"
+	}
 	return &failure{
-		message:   "the connection to the provider failed: " + err.Error(),
+		message:   message,
 		transient: !untrusted && !errors.Is(err, netguard.ErrForbidden) && !errors.Is(err, http.ErrSchemeMismatch),
 	}
 }
@@ -76,7 +86,10 @@ func (f *failure) public(secrets []string) *Error {
 			}
 		}
 	}
-	return &Error{Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status, Rejected: f.rejected}
+	return &Error{
+		Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status,
+		Rejected: f.rejected, TooLong: f.tooLong,
+	}
 }
 
 // checkResponse returns a failure unless the response can hold a reply.
@@ -101,23 +114,11 @@ func checkResponse(response *http.Response) error {
 		failed.message += fmt.Sprintf(" (POST %s gave %s)", path, response.Status)
 	}
 	failed.retryAfter = cmp.Or(retryAfter(response.Header), failed.retryAfter)
-	if verdict, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
-		failed.transient = verdict
+	verdict, err := strconv.ParseBool(response.Header.Get("X-Should-Retry"))
+	if err == nil && !blamesOutput.MatchString(failed.words()) {
+		failed.transient, failed.unexplained = verdict, false
 	}
 	return failed
-}
-
-func retryAfter(header http.Header) time.Duration {
-	if wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
-		return wait
-	}
-	if wait, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
-		return wait
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 // statusByCode gives the HTTP status that an error inside a stream stands for.
@@ -138,16 +139,26 @@ var statusByCode = map[string]int{
 	"rate_limit_error":         http.StatusTooManyRequests,
 	"rate_limit_exceeded":      http.StatusTooManyRequests,
 	"throttlingException":      http.StatusTooManyRequests,
-	// Groq's word for a tool call that the model garbled, which another try may not.
-	"tool_use_failed": http.StatusInternalServerError,
+	"bio_policy":               http.StatusBadRequest,
+	"data_residency_mismatch":  http.StatusForbidden,
 }
 
-// tooMuch matches refusals of length or content that come with a status that does not say so.
-var tooMuch = regexp.MustCompile(`(?i)context.(length|size|window)|(prompt|input) is too long|request too large|was flagged`)
+var (
+	// The model garbled its reply, which it may not do again. Some providers call that a bad request.
+	blamesOutput = anyOfPatterns(
+		`tool_use_failed|output_parse_failed|json_validate_failed|failed_generation|failed to call a function`,
+		`(failed to|error|could not|unable to) pars(e|ing) (the )?(model|tool.call|output|generat)`,
+		`model (produced|generated|returned)|model output|tool call validation failed|malformed.function.call`,
+		`output blocked`)
+	// Such a verdict on the request would be the same every time.
+	blamesContent = anyOfPatterns(
+		`content_filter|content.(management.)?policy|invalid_prompt|bio_policy|was flagged`,
+		`(against|violat).{0,30}polic`)
+)
 
 // providerFailure reads an error in any provider's shape. The status is 0 for one inside a stream.
 func providerFailure(status int, body string) *failure {
-	message, codes := strings.TrimSpace(body), []string(nil)
+	message, codes, counts := strings.TrimSpace(body), []string(nil), ""
 	failed := &failure{}
 	if gjson.Valid(body) {
 		root := gjson.Parse(body)
@@ -162,6 +173,8 @@ func providerFailure(status int, body string) *failure {
 		for _, path := range []string{"error.code", "error.type", "code"} {
 			codes = append(codes, root.Get(path).String())
 		}
+		// llama.cpp
+		counts = root.Get("error.{n_ctx,n_prompt_tokens}").Raw
 		failed.retryAfter, _ = time.ParseDuration(firstString(root, "error.details.#(retryDelay).retryDelay"))
 	}
 	for _, code := range codes {
@@ -171,19 +184,34 @@ func providerFailure(status int, body string) *failure {
 		status = cmp.Or(status, statusByCode[code])
 	}
 
-	failed.message, failed.status = message, status
+	failed.message, failed.status, failed.code = message, status, strings.Join(codes, " ")
+	failed.retryAfter = cmp.Or(failed.retryAfter, waitInWords(message))
+	failed.classify(counts, slices.Contains(codes, "insufficient_quota") || strings.Contains(body, "API_KEY_INVALID"))
+	return failed
+}
+
+// classify decides what may help. Nothing does if the account is at fault, whatever the status suggests.
+func (f *failure) classify(counts string, accountAtFault bool) {
+	if accountAtFault {
+		return
+	}
+	words, status := f.words(), f.status
+	f.tooLong = tooLong(status, counts+" "+words)
 	switch {
-	case slices.Contains(codes, "insufficient_quota"), strings.Contains(body, "API_KEY_INVALID"):
-		// Neither waiting nor a shorter request helps, whatever the status suggests.
-	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge,
-		status == http.StatusUnprocessableEntity, tooMuch.MatchString(message):
-		failed.rejected = true
+	case f.tooLong != nil:
+		f.rejected = true
+	case blamesOutput.MatchString(words):
+		f.transient = true
+	case blamesContent.MatchString(words), strings.Contains(f.code, "image"):
+		// Responses has some fifteen codes for an image that it cannot use.
+		f.rejected, f.status = true, cmp.Or(status, http.StatusBadRequest)
+	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
+		f.rejected, f.unexplained = true, true
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusFailedDependency, status == http.StatusTooManyRequests,
 		status >= 500 && status != http.StatusNotImplemented:
-		failed.transient = true
+		f.transient = true
 	}
-	return failed
 }
 
 func firstString(value gjson.Result, paths ...string) string {

@@ -72,7 +72,7 @@ var _ = Describe("A file", func() {
 
 	It("that the provider refuses fails its own turn and no later one", func() {
 		refuse := respond(http.StatusBadRequest, `{"error":{"message":"Could not process image"}}`)
-		p := serve(anthropic.model, refuse, refuse, anthropic.reply())
+		p := serve(anthropic.model, refuse, refuse, refuse, refuse, anthropic.reply())
 		Expect(p.failure(ask(sending(gif))).Message).To(Equal("Could not process image"))
 		Expect(p.sent(ask(sending(gif), user("Never mind."))).body).To(And(ContainSubstring("cannot take the file"), Not(ContainSubstring("R0lGODlh"))))
 	})

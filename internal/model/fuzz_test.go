@@ -27,7 +27,7 @@ func FuzzStreams(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		for _, read := range []func(io.Reader, *draft) error{readCompletions, readAnthropic, readGemini, readResponses, readBedrock} {
-			d := newDraft("provider/model", deaf{})
+			d := newDraft("provider/model", nil, deaf{})
 			if read(bytes.NewReader(stream), d) != nil {
 				continue
 			}

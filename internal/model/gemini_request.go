@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,7 +16,7 @@ import (
 var geminiAPI = protocol{
 	name:  "the Gemini API",
 	route: routeGemini,
-	check: func(*target) error { return nil },
+	check: checkGemini,
 	rules: func(*target) historyRules { return historyRules{alternate: true} },
 	carries: func(file chat.Part) bool {
 		kind, subtype, _ := strings.Cut(file.MediaType, "/")
@@ -32,6 +33,13 @@ var (
 
 // unsignedCall is the signature that Google documents for a call that Gemini did not make.
 const unsignedCall = "skip_thought_signature_validator"
+
+func checkGemini(t *target) error {
+	if effort := t.reasoning.Effort; !beforeGemini3.MatchString(t.model) && (effort == "xhigh" || effort == "max") {
+		return fmt.Errorf("reasoning.effort: %s has no level above high", t.spec.Name)
+	}
+	return nil
+}
 
 func routeGemini(t *target, base *url.URL) {
 	version, resource := "/v1beta", t.model
@@ -53,8 +61,8 @@ func routeGemini(t *target, base *url.URL) {
 
 type geminiRequest struct {
 	SystemInstruction geminiContent   `json:"systemInstruction,omitzero"`
-	Contents          []geminiContent `json:"contents"`
 	Tools             []geminiTools   `json:"tools,omitempty"`
+	Contents          []geminiContent `json:"contents"`
 	ToolConfig        struct {
 		FunctionCallingConfig struct {
 			Mode                 string   `json:"mode"`
@@ -133,8 +141,9 @@ func encodeGemini(t *target, request Request) json.RawMessage {
 		Seed:             t.spec.Seed,
 		ThinkingConfig:   geminiThinkingOf(t),
 	}}
+	givenIDs := map[string]bool{}
 	for _, message := range request.Messages {
-		body.Contents = append(body.Contents, geminiMessage(t, message))
+		body.Contents = append(body.Contents, geminiMessage(t, message, givenIDs))
 	}
 	if system := []geminiPart{{Text: request.System}}; request.System != "" {
 		// Gemma has no system role.
@@ -177,7 +186,8 @@ func geminiThinkingOf(t *target) geminiThinking {
 	}
 }
 
-func geminiMessage(t *target, message chat.Message) geminiContent {
+// geminiMessage adds to givenIDs those of the message's calls that Gemini gave an id.
+func geminiMessage(t *target, message chat.Message, givenIDs map[string]bool) geminiContent {
 	content := geminiContent{Role: "user"}
 	if message.Role == chat.RoleAssistant {
 		content.Role = "model"
@@ -185,10 +195,14 @@ func geminiMessage(t *target, message chat.Message) geminiContent {
 	// Gemini 3 wants a signature on the first of a message's calls.
 	needsSignature := !beforeGemini3.MatchString(t.model)
 	for _, part := range message.Parts {
-		encoded := geminiPart{ThoughtSignature: keptFor(t.spec.Name, part).Signature}
+		kept := keptFor(t.spec.Name, part)
+		if kept.GivenID {
+			givenIDs[part.CallID] = true
+		}
+		encoded := geminiPart{ThoughtSignature: kept.Signature}
 		function := &geminiFunction{Name: part.Tool}
-		// Vertex AI refuses ids.
-		if t.spec.Project == "" {
+		// On Vertex AI, a model that gives ids needs them back, and one that does not may refuse them.
+		if t.spec.Project == "" || givenIDs[part.CallID] {
 			function.ID = part.CallID
 		}
 		switch part.Type {

@@ -88,6 +88,7 @@ func (s *geminiStream) part(part geminiPart) {
 	switch call := part.FunctionCall; {
 	case call != nil:
 		b := s.call(call.ID, call.Name)
+		b.kept.GivenID = call.ID != ""
 		s.write(b, string(call.Args))
 		s.keep(&b.kept.Signature, part.ThoughtSignature)
 		return

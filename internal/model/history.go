@@ -32,11 +32,14 @@ type historyRules struct {
 	joinResults bool
 	// answerResults wants the assistant to speak between tool results and the user.
 	answerResults bool
+	// imagesInResults takes a tool's images within its result. Otherwise they follow in a user message.
+	imagesInResults bool
 }
 
-var illegalInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-const maxToolNameBytes = 64
+var (
+	illegalInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+	startsName        = regexp.MustCompile(`^[a-zA-Z_]`)
+)
 
 // adapt returns the request with a history that the model's provider accepts.
 // The assistant speaks neither first nor last. There are no system messages,
@@ -61,7 +64,11 @@ func (r historyRules) adapt(request Request, model string) Request {
 			parts := assistantParts(message, model)
 			results := r.pair(parts, resultsAtStart(request.Messages[i+1:]), usedIDs)
 			history = r.add(history, chat.Message{Role: chat.RoleAssistant, Parts: parts})
-			history = r.add(history, chat.Message{Role: chat.RoleTool, Parts: results})
+			var images chat.Message
+			if !r.imagesInResults {
+				images = takeImages(results)
+			}
+			history = r.add(r.add(history, chat.Message{Role: chat.RoleTool, Parts: results}), images)
 		case chat.RoleTool:
 			// Taken along with its calls.
 		}
@@ -101,7 +108,8 @@ func userParts(message chat.Message) []chat.Part {
 		case part.Type == chat.PartFile:
 			parts = append(parts, plainFile(part))
 		case part.Type == chat.PartText && !isBlank(part.Text):
-			parts = append(parts, part)
+			part = keepImages(part, isPortable)
+			parts = append(append(parts, part), imageFiles(part)...)
 		}
 	}
 	return parts
@@ -151,14 +159,19 @@ func (r historyRules) pair(parts, results []chat.Part, usedIDs map[string]bool) 
 		}); at >= 0 {
 			result, results[at] = results[at], chat.Part{}
 		}
-		if isEmpty(result.Result) {
+		if result = keepImages(result, isPortable); isEmpty(result.Result) {
 			result.Result = json.RawMessage(fillerEmpty)
 		}
 		if len(call.Args) == 0 {
 			call.Args = json.RawMessage("{}")
 		}
+		// Some APIs carry these within a string, which the provider parses in turn.
+		call.Args, result.Result = jsonvalue.Mend(call.Args), jsonvalue.Mend(result.Result)
 		// A model can make up a name that its own provider then refuses.
 		call.Tool = jsonvalue.Head(illegalInToolName.ReplaceAllString(call.Tool, "_"), maxToolNameBytes)
+		if !startsName.MatchString(call.Tool) {
+			call.Tool = plain(call.Tool)
+		}
 		call.CallID = r.legalID(call.CallID, usedIDs)
 		result.CallID, result.Tool = call.CallID, call.Tool
 		paired = append(paired, result)
@@ -178,6 +191,16 @@ func (r historyRules) legalID(id string, used map[string]bool) string {
 	}
 	used[id] = true
 	return id
+}
+
+// lastReply returns the position of the latest message that the model wrote, or 0.
+func lastReply(history []chat.Message) int {
+	for i, message := range slices.Backward(history) {
+		if message.Role == chat.RoleAssistant && message.Text() != fillerReceived {
+			return i
+		}
+	}
+	return 0
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -53,9 +53,16 @@ var _ = Describe("A stored history", func() {
 		EntryDescription("%[1]s"),
 		Entry(nil, "openai/gpt-4o", "messages", `["system","user","assistant","tool","user","user"]`),
 		Entry(nil, "openai-compatible/mistral-large", "messages", `["system","user","assistant","tool","assistant","user"]`),
-		Entry(nil, anthropic.model, "messages", `["user","assistant","user"]`),
+		Entry(nil, anthropic.model, "messages", `["user","assistant","user","assistant","user"]`),
+		Entry(nil, "anthropic/kimi-k2", "messages", `["user","assistant","user"]`),
+		Entry(nil, "openrouter/mistralai/devstral", "messages",
+			`["system","user","assistant","tool","assistant","user"]`),
+		Entry(nil, "azure/Mistral-Large-3", "messages", `["system","user","assistant","tool","assistant","user"]`),
+		Entry(nil, "openrouter/anthropic/claude-haiku-4.5", "messages",
+			`["system","user","assistant","tool","assistant","user","user"]`),
 		Entry(nil, gemini.model, "contents", `["user","model","user","user"]`),
-		Entry(nil, bedrock.model, "messages", `["user","assistant","user"]`),
+		Entry(nil, bedrock.model, "messages", `["user","assistant","user","assistant","user"]`),
+		Entry(nil, "bedrock/amazon.nova-pro-v1:0", "messages", `["user","assistant","user"]`),
 		Entry(nil, "bedrock/meta.llama3-3-70b-instruct-v1:0", "messages", `["user","assistant","user","assistant","user"]`),
 	)
 
@@ -83,10 +90,13 @@ var _ = Describe("A stored history", func() {
 		Expect(serveAs(bedrock.model).sent(request).body).To(And(Not(MatchRegexp(`toolConfig|toolUse|toolResult`)), MatchRegexp(`weather.*started`)))
 	})
 
-	It("has no call ids for Vertex AI", func() {
+	It("has only the call ids that Gemini gave for Vertex AI", func() {
 		p := serveAs(gemini.model)
 		p.endpoint.Spec.Project = "shop"
 		Expect(p.sent(outcomes).body).To(And(ContainSubstring("functionResponse"), Not(ContainSubstring(`"id"`))))
+		sent := p.sent(afterTwoCalls(p.step(ask())))
+		Expect(sent.get("[contents.1.parts.#.functionCall.id,contents.2.parts.#.functionResponse.id]")).
+			To(MatchJSON(`[["c1","c2"],["c1","c2"]]`))
 	})
 
 	It("has its instructions in the first message for Gemma", func() {
@@ -172,7 +182,7 @@ var _ = Describe("Provider fields", func() {
 
 		p = serve(d.model, refuse)
 		Expect(p.failure(request).Message).To(Equal(refusal))
-		Expect(p.received()).To(HaveLen(2))
+		Expect(p.received()).To(HaveLen(2 + retries))
 	},
 		Entry("by Anthropic", anthropic, "messages.1.content.0: Invalid `signature` in `thinking` block."),
 		Entry("by Gemini", gemini, "Corrupted thought signature."),

@@ -17,6 +17,9 @@ type kept struct {
 	Signature string `json:"signature,omitempty"`
 	Redacted  string `json:"redacted,omitempty"`
 
+	// GivenID says that a call's id is Gemini's own.
+	GivenID bool `json:"givenId,omitempty"`
+
 	// Item is a whole reasoning item of the Responses API, and Phase labels one of its messages.
 	Item  *responsesItem `json:"item,omitempty"`
 	Phase string         `json:"phase,omitempty"`

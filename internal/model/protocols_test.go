@@ -72,9 +72,9 @@ var _ = DescribeTableSubtree("A step", func(d dialect, followUp string) {
 		Expect(callsOf(reply)).To(HaveLen(2))
 	})
 
-	It("fails at once with the provider's words for a refusal in the middle", func() {
-		p := serve(d.model, halfThen(d.invalid), d.reply())
-		Expect(p.failure(ask())).To(Equal(&model.Error{Message: "wrong", StatusCode: http.StatusBadRequest, Rejected: true}))
+	It("fails with the provider's words for a refusal in the middle", func() {
+		Expect(serve(d.model, halfThen(d.invalid)).failure(ask())).To(And(
+			HaveField("Message", "wrong"), HaveField("StatusCode", http.StatusBadRequest), HaveField("Rejected", true)))
 	})
 },
 	Entry("through Chat Completions", completions, `{
@@ -113,8 +113,9 @@ var _ = DescribeTableSubtree("A step", func(d dialect, followUp string) {
 				{"type": "tool_use", "id": "c2", "name": "weather", "input": {"city": "Rome"}}]},
 			{"role": "user", "content": [
 				{"type": "tool_result", "tool_use_id": "c1", "content": "wet"},
-				{"type": "tool_result", "tool_use_id": "c2", "content": "{\"error\":\"no such city\"}", "is_error": true},
-				{"type": "text", "text": "Thanks."}]}]}`),
+				{"type": "tool_result", "tool_use_id": "c2", "content": "{\"error\":\"no such city\"}", "is_error": true}]},
+			{"role": "assistant", "content": [{"type": "text", "text": "(Tool results received.)"}]},
+			{"role": "user", "content": [{"type": "text", "text": "Thanks."}]}]}`),
 	Entry("with Gemini", gemini, `{
 		"systemInstruction": {"parts": [{"text": "Be brief."}]},
 		"tools": [{"functionDeclarations": [{"name": "weather", "description": "Looks outside.", "parametersJsonSchema": `+string(weather.InputSchema)+`}]}],
@@ -140,8 +141,9 @@ var _ = DescribeTableSubtree("A step", func(d dialect, followUp string) {
 				{"toolUse": {"toolUseId": "c2", "name": "weather", "input": {"city": "Rome"}}}]},
 			{"role": "user", "content": [
 				{"toolResult": {"toolUseId": "c1", "content": [{"text": "wet"}]}},
-				{"toolResult": {"toolUseId": "c2", "content": [{"text": "{\"error\":\"no such city\"}"}], "status": "error"}},
-				{"text": "Thanks."}]}]}`),
+				{"toolResult": {"toolUseId": "c2", "content": [{"text": "{\"error\":\"no such city\"}"}], "status": "error"}}]},
+			{"role": "assistant", "content": [{"text": "(Tool results received.)"}]},
+			{"role": "user", "content": [{"text": "Thanks."}]}]}`),
 )
 
 var _ = Describe("The reason why a model stops", func() {

@@ -14,7 +14,7 @@ var responsesAPI = protocol{
 	check: func(t *target) error {
 		return t.refuse(topK, presencePenalty, frequencyPenalty, stopSequences, seed, reasoningBudget)
 	},
-	rules: func(*target) historyRules { return historyRules{callID: plainCallID} },
+	rules: func(*target) historyRules { return historyRules{callID: plainCallID, imagesInResults: true} },
 	carries: func(file chat.Part) bool {
 		return isWebImage(file) || documentFormats[file.MediaType] != ""
 	},
@@ -25,8 +25,8 @@ var responsesAPI = protocol{
 type responsesRequest struct {
 	Model        string          `json:"model"`
 	Instructions string          `json:"instructions,omitempty"`
-	Input        []responsesItem `json:"input"`
 	Tools        []responsesTool `json:"tools,omitempty"`
+	Input        []responsesItem `json:"input"`
 	ToolChoice   json.RawMessage `json:"tool_choice,omitempty"`
 	Stream       bool            `json:"stream"`
 	// Store is off: the thread is the only record, so reasoning comes back encrypted.
@@ -132,7 +132,13 @@ func responsesItemOf(part chat.Part, kept kept) *responsesItem {
 	case chat.PartToolCall:
 		return &responsesItem{Type: itemCall, CallID: part.CallID, Name: part.Tool, Arguments: string(part.Args)}
 	case chat.PartToolResult:
-		return &responsesItem{Type: "function_call_output", CallID: part.CallID, Output: resultText(part)}
+		output := resultText(part)
+		if len(part.Images) > 0 {
+			message := chat.Say(chat.RoleUser, jsonvalue.Text(part.Result))
+			message.Parts = append(message.Parts, imageFiles(part)...)
+			output = responsesUser(message).Content
+		}
+		return &responsesItem{Type: "function_call_output", CallID: part.CallID, Output: output}
 	}
 	return &responsesItem{Type: itemMessage, Role: chat.RoleAssistant, Phase: kept.Phase, Content: jsonvalue.Encode(part.Text)}
 }

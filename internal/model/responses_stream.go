@@ -82,8 +82,12 @@ func (s *responsesStream) start(event responsesEvent) *block {
 
 func (s *responsesStream) complete(b *block, item responsesItem) {
 	prose := gjson.GetBytes(item.Content, "#.text").Array()
-	// An item may come whole, with no deltas before it.
-	if len(b.text) == 0 {
+	switch {
+	case b.pieces > 0 && item.Type == itemCall && item.Arguments != "{}" && json.Valid([]byte(item.Arguments)):
+		// These are the arguments, whatever a proxy made of the deltas.
+		b.text, b.starts = []byte(item.Arguments), nil
+	case b.pieces == 0:
+		// An item may come whole, with no deltas before it.
 		s.write(b, item.Arguments)
 		for _, text := range append(gjson.GetBytes(item.Summary, "#.text").Array(), prose...) {
 			s.write(b, text.Str)

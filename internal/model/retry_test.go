@@ -55,7 +55,10 @@ var _ = Describe("A failed try", func() {
 		Entry("for too large a body", respond(413, ""), "POST /chat/completions gave 413 Request Entity Too Large", true),
 		Entry("for a prompt over the rate limit", respond(429, `{"error":{"message":"Request too large for gpt-4o"}}`), "Request too large for gpt-4o", true),
 		Entry("for too long a prompt, as a 500", respond(500, `{"error":{"message":"exceeds the context size"}}`), "exceeds the context size", true),
-		Entry("from behind OpenRouter", respond(400, `{"error":{"message":"Provider returned error","metadata":{"raw":"bad tool"}}}`), "Provider returned error: bad tool", true),
+		Entry("from behind OpenRouter", respond(400,
+			`{"error":{"message":"Failed","metadata":{"raw":"It was flagged"}}}`),
+			"Failed: It was flagged", true),
+		Entry("for a 400 that says not to retry", respond(400, "Wrong.", "X-Should-Retry", "false"), "Wrong.", true),
 		Entry("for an error with the status 200", respond(200, `{"error":{"message":"No.","code":402}}`), "No.", false),
 	)
 
@@ -74,6 +77,7 @@ var _ = Describe("A failed try", func() {
 	},
 		Entry("in Retry-After", respond(429, "", "Retry-After", "0.2")),
 		Entry("in Retry-After-Ms", respond(429, "", "Retry-After-Ms", "200", "Retry-After", "3600")),
+		Entry("in words", respond(429, `{"error":{"message":"Please try again in 200ms."}}`)),
 		Entry("in Gemini's body", respond(429, `{"error":{"details":[{"@type":"QuotaFailure"},{"retryDelay":"0.2s"}]}}`)),
 	)
 

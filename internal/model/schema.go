@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,10 +59,13 @@ func branchProperties(root, branches gjson.Result) object {
 	return properties
 }
 
+var backtracks = regexp.MustCompile(`\(\?<?[=!]|\\[1-9k]`)
+
 // portableSchema gives every array one schema for its items: OpenAI refuses
 // an array without, and Anthropic the list that older drafts use for a tuple.
+// It drops a pattern with a lookaround or the like, which providers that compile a schema to a grammar refuse.
 func portableSchema(schema gjson.Result) gjson.Result {
-	if !strings.Contains(schema.Raw, `"array"`) {
+	if !strings.Contains(schema.Raw, `"array"`) && !strings.Contains(schema.Raw, `"pattern"`) {
 		return schema
 	}
 	if schema.IsArray() {
@@ -74,7 +78,9 @@ func portableSchema(schema gjson.Result) gjson.Result {
 	if !schema.IsObject() {
 		return schema
 	}
-	members := membersOf(schema)
+	members := slices.DeleteFunc(membersOf(schema), func(m member) bool {
+		return m.key == "pattern" && backtracks.MatchString(m.value.Str)
+	})
 	for i, m := range members {
 		switch m.key {
 		case "properties", "patternProperties", "$defs", "definitions":
@@ -88,7 +94,7 @@ func portableSchema(schema gjson.Result) gjson.Result {
 				m.value = anyOf(m.value.Array()...)
 			}
 			members[i].value = portableSchema(m.value)
-		case "anyOf", "oneOf", "allOf", "prefixItems", "additionalProperties":
+		case "anyOf", "oneOf", "allOf", "prefixItems", "additionalProperties", "propertyNames":
 			members[i].value = portableSchema(m.value)
 		}
 	}

@@ -93,6 +93,12 @@ var _ = Describe("Settings", func() {
 		Entry(nil, "name: anthropic/claude-sonnet-4-5, temperature: 0, reasoning: {effort: low}", "temperature"),
 		Entry(nil, "name: anthropic/claude-sonnet-4-5, reasoning: {budgetTokens: 100}", "reasoning.budgetTokens"),
 		Entry(nil, "name: anthropic/claude-sonnet-4-5, maxOutputTokens: 2000, reasoning: {budgetTokens: 2000}", "maxOutputTokens"),
+		Entry(nil, "name: anthropic/claude-sonnet-4-5, temperature: 0, topP: 0.5", "topP"),
+		Entry(nil, "name: anthropic/claude-opus-4-7, temperature: 0", "temperature"),
+		Entry(nil, "name: anthropic/claude-opus-5, topP: 0.5", "topP"),
+		Entry(nil, "name: bedrock/anthropic.claude-opus-4-8, region: us-east-1, topK: 3", "topK"),
+		Entry(nil, "name: anthropic/claude-opus-4-7, reasoning: {budgetTokens: 2000}", "reasoning.budgetTokens"),
+		Entry(nil, "name: google/gemini-3-flash, reasoning: {effort: xhigh}", "reasoning.effort"),
 		Entry(nil, "name: bedrock/meta.llama3, region: us-east-1, reasoning: {effort: low}", "reasoning"),
 	)
 })
@@ -136,6 +142,8 @@ var _ = Describe("Tools", func() {
 			`{"z":{"type":"array","items":{}},"a":{"anyOf":[{"type":["array","null"],"items":{}}]}}`),
 		Entry("for a tuple", `{"a":{"type":"array","items":[{"type":"string"},{"type":"array"}]}}`,
 			`{"a":{"type":"array","items":{"anyOf":[{"type":"string"},{"type":"array","items":{}}]}}}`),
+		Entry("for a lookahead", `{"a":{"pattern":"^(?=.{1,9}$)a"},"b":{"pattern":"^b"},"pattern":{}}`,
+			`{"a":{},"b":{"pattern":"^b"},"pattern":{}}`),
 		Entry("for data that looks like a schema", `{"type":{"enum":["array"]},"items":{"default":{"type":"array"},"maximum":9007199254740993}}`,
 			`{"type":{"enum":["array"]},"items":{"default":{"type":"array"},"maximum":9007199254740993}}`),
 	)

@@ -16,6 +16,8 @@ type Endpoint struct {
 	Spec      v1alpha1.Model
 	APIKey    string
 	Header    http.Header
+	// CABundle holds the PEM certificates of the model's caBundleRef.
+	CABundle string
 }
 
 // Request is everything that a model is shown in one step.
@@ -27,6 +29,8 @@ type Request struct {
 	ToolChoice string
 	// Settings replace those of the Endpoint, one by one.
 	Settings v1alpha1.ModelSettings
+	// CheckAnswer, if set, says what is wrong with the text of a reply that makes no call.
+	CheckAnswer func(text string) error
 }
 
 // Tool is a tool as a model sees it.
@@ -90,8 +94,14 @@ type Reply struct {
 	// Such a call has the arguments {} in Message, and must not be run.
 	BrokenArgs map[string]string
 	Finish     FinishReason
-	Usage      v1alpha1.Usage
+	// Usage counts the replies that were asked for again too.
+	Usage v1alpha1.Usage
+	// RequestTokens is the provider's count of the one request that this reply answers.
+	RequestTokens int64
 }
+
+// Empty reports whether the model ended its turn with no text and no call. Reasoning is no answer.
+func (r *Reply) Empty() bool { return r.Finish == FinishStop && isBlank(r.Message.Text()) }
 
 // Error is a failure that retrying did not, or cannot, cure.
 type Error struct {
@@ -101,6 +111,8 @@ type Error struct {
 	// Rejected says that the provider refused what the request holds, as it does
 	// for length or content, so a request with less in it may pass.
 	Rejected bool
+	// TooLong is set, with Rejected, if the cause is the request's size.
+	TooLong *TooLong
 }
 
 func (e *Error) Error() string { return e.Message }

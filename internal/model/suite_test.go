@@ -40,6 +40,7 @@ type provider struct {
 	options  model.Options
 	server   *httptest.Server
 	listener listener
+	client   *model.Client
 
 	lock     sync.Mutex
 	requests []received
@@ -66,6 +67,8 @@ func serve(name string, replies ...http.HandlerFunc) *provider {
 	}))
 	DeferCleanup(p.server.Close)
 	p.endpoint = model.Endpoint{Namespace: "shop", APIKey: apiKey, Spec: v1alpha1.Model{Name: name, BaseURL: v1alpha1.URL(p.server.URL)}}
+	// Marks have specs of their own.
+	p.endpoint.Spec.PromptCache = new(false)
 	return p
 }
 
@@ -77,9 +80,11 @@ func (p *provider) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (p *provider) try(ctx context.Context, request model.Request) (*model.Reply, error) {
-	client := model.NewClient(&http.Client{Transport: p}, p.options)
-	client.UseTestIdentity()
-	return client.Step(ctx, p.endpoint, request, &p.listener)
+	if p.client == nil {
+		p.client = model.NewClient(&http.Client{Transport: p}, p.options)
+		p.client.UseTestIdentity()
+	}
+	return p.client.Step(ctx, p.endpoint, request, &p.listener)
 }
 
 // step also checks that the Listener was told just what the reply holds.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 // protocol is one way to ask for a reply. Several providers may share it.
@@ -68,6 +69,7 @@ var providers = map[string]provider{
 
 // target is a model with one step's settings, known to be valid.
 type target struct {
+	quirks
 	spec     v1alpha1.Model
 	provider string
 	// model is the name that the provider knows.
@@ -77,9 +79,9 @@ type target struct {
 	base      *url.URL
 }
 
-func newTarget(spec v1alpha1.Model, overrides v1alpha1.ModelSettings) (*target, error) {
+func newTarget(spec v1alpha1.Model, overrides v1alpha1.ModelSettings, q quirks) (*target, error) {
 	spec.ModelSettings = override(spec.ModelSettings, overrides)
-	t := &target{spec: spec}
+	t := &target{spec: spec, quirks: q}
 	t.provider, t.model, _ = strings.Cut(spec.Name, "/")
 	provider, known := providers[t.provider]
 	if !known || t.model == "" {
@@ -97,6 +99,8 @@ func newTarget(spec v1alpha1.Model, overrides v1alpha1.ModelSettings) (*target, 
 	}
 	if t.protocol = provider.protocol; t.protocol == nil {
 		t.protocol = t.openAIProtocol()
+	} else if t.cannotStream {
+		t.protocol = &bedrockWholeAPI
 	}
 	if err := t.protocol.check(t); err != nil {
 		return nil, err
@@ -135,7 +139,7 @@ func (t *target) openAIProtocol() *protocol {
 	served := t.base.Host == "api.openai.com" ||
 		t.provider == providerAzure && t.spec.APIVersion == "" && !t.base.Query().Has("api-version")
 	switch {
-	case t.spec.API == v1alpha1.ModelAPIResponses:
+	case t.spec.API == v1alpha1.ModelAPIResponses, t.spec.API == "" && t.needsResponses:
 		return &responsesAPI
 	case t.spec.API == v1alpha1.ModelAPIChatCompletions, strings.HasSuffix(path, completionsPath):
 	case strings.HasSuffix(path, responsesPath), served && t.isOpenAIReasoner(),
@@ -196,7 +200,7 @@ func (t *target) encode(request Request) ([]byte, error) {
 	if err := screenFiles(request.Messages, newest, t.protocol); err != nil {
 		return nil, err
 	}
-	return t.customize(t.protocol.encode(t, request))
+	return t.customize(jsonvalue.Mend(t.protocol.encode(t, request)))
 }
 
 func (t *target) customize(body []byte) (_ []byte, err error) {

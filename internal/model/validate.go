@@ -13,7 +13,7 @@ import (
 
 // Validate checks what the CRD cannot: that the provider has each option and setting.
 func Validate(spec v1alpha1.Model) error {
-	_, err := newTarget(spec, v1alpha1.ModelSettings{})
+	_, err := newTarget(spec, v1alpha1.ModelSettings{}, quirks{})
 	return err
 }
 
