@@ -78,8 +78,9 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		return ctrl.Result{}, err
 	}
 	before := tool.Status.DeepCopy()
-	definitions, checked := r.Catalog.CheckTool(ctx, tool)
-	tool.Status.Runner, tool.Status.Tools = tool.Spec.Runner(), abridge(definitions)
+	listing, checked := r.Catalog.CheckTool(ctx, tool)
+	tool.Status.Runner, tool.Status.Tools = tool.Spec.Runner(), abridge(listing.Tools)
+	tool.Status.SkippedTools = listing.Skipped
 	err := setReady(&tool.Status.Readiness, tool.Generation, checked)
 	if err != nil || equality.Semantic.DeepEqual(*before, tool.Status) {
 		return ctrl.Result{}, err

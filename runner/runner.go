@@ -42,10 +42,17 @@ type Keeper interface {
 	// Sync is called for each version of a Tool, and again after changed is called.
 	// It returns the tools on offer, if the spec does not define them, and must not
 	// wait for the tool. An error makes the Tool not ready; a permanent *Error also
-	// fails the tasks and runs that need it.
+	// fails the tasks and runs that need it. The context carries the Tool's CA bundle.
 	Sync(ctx context.Context, tool *v1alpha1.Tool, header http.Header, changed func()) ([]v1alpha1.ToolDefinition, error)
 	// Forget drops what is kept for a Tool, if anything is.
 	Forget(ctx context.Context, tool types.NamespacedName) error
+}
+
+// ThreadKeeper is a Runner that keeps something for each thread.
+type ThreadKeeper interface {
+	Runner
+	// ForgetThread drops what is kept for an Attempt.ThreadID, if anything is. It does not wait for the tool.
+	ForgetThread(threadID string)
 }
 
 // ErrShutdown is the cause of a context that ends because the manager stops.
@@ -59,8 +66,12 @@ type Attempt struct {
 	Member string
 	// Header holds the Tool's headers, with the values of Secrets filled in, and a traceparent if the call is traced.
 	Header http.Header
+	// CABundle holds the PEM certificates of the Tool's caBundleRef.
+	CABundle string
 
 	Call
+	// ThreadID tells the call's thread from all others, even if it has no name. It is empty if there is none.
+	ThreadID string
 	// TaskUID is the UID of the BackgroundTask. An inline call has none.
 	TaskUID types.UID
 	// Args is a JSON object that satisfies the tool's input schema.
@@ -109,4 +120,6 @@ type Outcome struct {
 	// Value is the result or the suspend payload: valid JSON in UTF-8.
 	Value     json.RawMessage
 	Suspended bool
+	// Shown is set if the model is to get something other than the result: a [chat.Shown], as JSON.
+	Shown json.RawMessage
 }

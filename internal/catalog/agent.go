@@ -108,11 +108,11 @@ func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bo
 	}
 
 	for _, name := range object.Spec.Tools {
-		callables, _, err := c.callables(ctx, object.Namespace, string(name))
+		offered, _, err := c.namedOffer(ctx, object.Namespace, string(name))
 		if err != nil {
 			return nil, err
 		}
-		for _, callable := range callables {
+		for _, callable := range offered.callables {
 			offer(callable, policy.Layers{Keys: []string{callable.Ref, string(name)}, Tool: callable.Background().Execution})
 		}
 	}
@@ -174,6 +174,9 @@ func (c *Catalog) endpoint(ctx context.Context, agent *v1alpha1.Agent) (endpoint
 		if endpoint.APIKey, err = c.Secret(ctx, agent.Namespace, *ref); err != nil {
 			return endpoint, err
 		}
+	}
+	if endpoint.CABundle, err = c.caBundle(ctx, agent.Namespace, endpoint.Spec.CABundleRef); err != nil {
+		return endpoint, err
 	}
 	endpoint.Header, err = c.Header(ctx, agent.Namespace, endpoint.Spec.Headers)
 	return endpoint, err

@@ -38,6 +38,8 @@ type Catalog struct {
 	toolsMutex sync.Mutex
 	tools      map[types.NamespacedName]*offer
 	secrets    sync.Map
+	// bundles holds each ConfigMap that was asked for, as last read.
+	bundles sync.Map
 
 	versionMutex sync.Mutex
 	version      context.Context
@@ -74,7 +76,7 @@ func (c *Catalog) Watch(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return c.watchBundles(ctx)
 }
 
 // Version returns a context that ends with the next change. Take it before a

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/netguard"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/runner"
 )
@@ -25,6 +27,8 @@ type Callable struct {
 	// Tool is nil for a subagent.
 	Tool   *v1alpha1.Tool
 	Member string
+	// CABundle is what the Tool's caBundleRef holds.
+	CABundle string
 
 	Input, Output *schema.Schema
 	// The input schema as a model is shown it, without and with the override field.
@@ -41,23 +45,40 @@ func (c *Callable) Background() v1alpha1.ToolBackground {
 
 // offer is what one generation of a Tool has to offer, or why it has nothing.
 type offer struct {
-	uid         types.UID
-	generation  int64
-	stale       atomic.Bool
-	definitions []v1alpha1.ToolDefinition
-	callables   []*Callable
-	err         error
+	Listing
+	uid        types.UID
+	generation int64
+	caBundle   string
+	stale      atomic.Bool
+	callables  []*Callable
+	err        error
+}
+
+// Listing is what a Tool's runner has, as the Tool's status shows it.
+type Listing struct {
+	Tools   []v1alpha1.ToolDefinition
+	Skipped []v1alpha1.SkippedTool
+}
+
+// serves reports whether the offer is still good for a Tool.
+func (o *offer) serves(tool *v1alpha1.Tool, caBundle string) bool {
+	return !o.stale.Load() && o.uid == tool.UID && o.generation >= tool.Generation && o.caBundle == caBundle
 }
 
 // Callable finds the tool that a task names, and fills in its headers.
 func (c *Catalog) Callable(ctx context.Context, namespace, ref string) (*Callable, http.Header, error) {
-	name, _, _ := strings.Cut(ref, "/")
-	callables, header, err := c.callables(ctx, namespace, name)
+	name, member, _ := strings.Cut(ref, "/")
+	offered, header, err := c.namedOffer(ctx, namespace, name)
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, skipped := range offered.Skipped {
+		if skipped.Name == member {
+			return nil, nil, within("Tool", name, skippedError(skipped))
+		}
+	}
 	var refs []string
-	for _, callable := range callables {
+	for _, callable := range offered.callables {
 		if callable.Ref == ref {
 			return callable, header, nil
 		}
@@ -66,7 +87,7 @@ func (c *Catalog) Callable(ctx context.Context, namespace, ref string) (*Callabl
 	return nil, nil, invalid(v1alpha1.ReasonToolNotFound, "Tool %q does not offer %q; it offers: %s", name, ref, strings.Join(refs, ", "))
 }
 
-func (c *Catalog) callables(ctx context.Context, namespace, name string) ([]*Callable, http.Header, error) {
+func (c *Catalog) namedOffer(ctx context.Context, namespace, name string) (*offer, http.Header, error) {
 	tool := &v1alpha1.Tool{}
 	if err := c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, tool, "Tool", v1alpha1.ReasonToolNotFound); err != nil {
 		return nil, nil, err
@@ -76,22 +97,32 @@ func (c *Catalog) callables(ctx context.Context, namespace, name string) ([]*Cal
 		return nil, nil, within("Tool", name, err)
 	}
 	offered := c.offer(ctx, tool, header, false)
-	return offered.callables, header, within("Tool", name, offered.err)
+	return offered, header, within("Tool", name, offered.err)
 }
 
 // CheckTool looks at a Tool afresh. It returns what the Tool's runner offers, and why the Tool is not ready.
-func (c *Catalog) CheckTool(ctx context.Context, tool *v1alpha1.Tool) ([]v1alpha1.ToolDefinition, error) {
+func (c *Catalog) CheckTool(ctx context.Context, tool *v1alpha1.Tool) (Listing, error) {
 	header, err := c.Header(ctx, tool.Namespace, tool.Spec.Headers())
 	if err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	offered := c.offer(ctx, tool.DeepCopy(), header, true)
 	defer c.changed()
 	if offered.err != nil || tool.Spec.Background == nil {
-		return offered.definitions, offered.err
+		return offered.Listing, offered.err
 	}
 	background := tool.Spec.Background
-	return offered.definitions, c.checkCallbacks(ctx, tool.Namespace, background.OnComplete, background.OnFailed, background.OnSuspended)
+	return offered.Listing, c.checkCallbacks(ctx, tool.Namespace,
+		background.OnComplete, background.OnFailed, background.OnSuspended)
+}
+
+// ForgetThread drops what runners keep for a thread that is erased, such as its MCP sessions.
+func (c *Catalog) ForgetThread(threadID string) {
+	for _, candidate := range c.Runners {
+		if keeper, ok := candidate.(runner.ThreadKeeper); ok {
+			keeper.ForgetThread(threadID)
+		}
+	}
 }
 
 // ForgetTool drops what is kept for a Tool that was deleted.
@@ -114,20 +145,24 @@ func (c *Catalog) forget(ctx context.Context, key types.NamespacedName, except v
 
 func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.Header, afresh bool) *offer {
 	key := types.NamespacedName{Namespace: tool.Namespace, Name: tool.Name}
+	caBundle, err := c.caBundle(ctx, tool.Namespace, tool.Spec.CABundleRef())
+	if err != nil {
+		return &offer{err: err}
+	}
 	c.toolsMutex.Lock()
 	defer c.toolsMutex.Unlock()
 	known := c.tools[key]
-	if known != nil && !afresh && !known.stale.Load() && known.uid == tool.UID && known.generation >= tool.Generation {
+	if known != nil && !afresh && known.serves(tool, caBundle) {
 		return known
 	}
 
-	fresh := &offer{uid: tool.UID, generation: tool.Generation}
+	fresh := &offer{uid: tool.UID, generation: tool.Generation, caBundle: caBundle}
 	c.tools[key] = fresh
 	if fresh.err = c.forget(ctx, key, tool.Spec.Runner()); fresh.err != nil {
 		return fresh
 	}
 	if keeper, ok := c.Runners[tool.Spec.Runner()].(runner.Keeper); ok {
-		fresh.definitions, fresh.err = keeper.Sync(ctx, tool, header, func() {
+		fresh.Tools, fresh.err = keeper.Sync(netguard.WithCABundle(ctx, caBundle), tool, header, func() {
 			fresh.stale.Store(true)
 			c.changed()
 			c.ToolChanged(key)
@@ -137,43 +172,69 @@ func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.He
 		}
 	}
 	if fresh.err == nil {
-		fresh.callables, fresh.err = compile(tool, fresh.definitions)
+		fresh.err = fresh.compile(tool)
+	}
+	for _, callable := range fresh.callables {
+		callable.Tool, callable.CABundle = tool, caBundle
 	}
 	return fresh
 }
 
 // compile makes a Callable of each definition. What a Tool's spec says wins over what its runner does.
-func compile(tool *v1alpha1.Tool, definitions []v1alpha1.ToolDefinition) ([]*Callable, error) {
+func (o *offer) compile(tool *v1alpha1.Tool) error {
 	spec := &tool.Spec
-	if spec.MCP == nil {
-		var own v1alpha1.ToolDefinition
-		if len(definitions) > 0 {
-			own = definitions[0]
-		}
-		callable, err := newCallable(tool.Name, v1alpha1.ToolDefinition{
-			Description:  cmp.Or(spec.Description, own.Description),
-			InputSchema:  cmp.Or(spec.InputSchema, own.InputSchema),
-			OutputSchema: cmp.Or(spec.OutputSchema, own.OutputSchema),
-		})
-		if err != nil {
-			return nil, err
-		}
-		callable.Tool = tool
-		return []*Callable{callable}, nil
+	if spec.MCP != nil {
+		return o.compileMembers(tool.Name)
 	}
+	var own v1alpha1.ToolDefinition
+	if len(o.Tools) > 0 {
+		own = o.Tools[0]
+	}
+	callable, err := newCallable(tool.Name, v1alpha1.ToolDefinition{
+		Description:  cmp.Or(spec.Description, own.Description),
+		InputSchema:  cmp.Or(spec.InputSchema, own.InputSchema),
+		OutputSchema: cmp.Or(spec.OutputSchema, own.OutputSchema),
+	})
+	if err == nil {
+		o.callables = []*Callable{callable}
+	}
+	return err
+}
 
-	callables := make([]*Callable, 0, len(definitions))
-	for _, definition := range definitions {
-		callable, err := newCallable(tool.Name+"/"+definition.Name, definition)
-		if err != nil {
-			return nil, within("the server's tool", definition.Name, err)
+// compileMembers offers every tool of an MCP server that can work. It fails only if none can.
+func (o *offer) compileMembers(toolName string) error {
+	listed := o.Tools
+	o.Tools = nil
+	for _, definition := range listed {
+		usable := definition
+		usable.InputSchema = schema.Normalize(definition.InputSchema)
+		usable.OutputSchema = schema.Normalize(definition.OutputSchema)
+		// A tool can work with its result unchecked.
+		if _, err := schema.Compile(usable.OutputSchema); err != nil {
+			usable.OutputSchema = nil
 		}
-		callable.Tool, callable.Member = tool, definition.Name
-		callables = append(callables, callable)
+		callable, err := newCallable(toolName+"/"+definition.Name, usable)
+		if err != nil {
+			o.Skipped = append(o.Skipped, v1alpha1.SkippedTool{
+				Name: definition.Name, Message: jsonvalue.Shorten(err.Error(), maxSkippedMessage),
+			})
+			continue
+		}
+		callable.Member = definition.Name
+		o.Tools, o.callables = append(o.Tools, definition), append(o.callables, callable)
+	}
+	if len(o.Tools) == 0 && len(o.Skipped) > 0 {
+		return skippedError(o.Skipped[0])
 	}
 	// A fixed order keeps providers' prompt caches warm.
-	slices.SortFunc(callables, func(a, b *Callable) int { return strings.Compare(a.Ref, b.Ref) })
-	return callables, nil
+	slices.SortFunc(o.callables, func(a, b *Callable) int { return strings.Compare(a.Ref, b.Ref) })
+	return nil
+}
+
+const maxSkippedMessage = 256
+
+func skippedError(skipped v1alpha1.SkippedTool) error {
+	return invalid(v1alpha1.ReasonInvalidSchema, "the server's tool %q: %s", skipped.Name, skipped.Message)
 }
 
 func newCallable(ref string, definition v1alpha1.ToolDefinition) (*Callable, error) {

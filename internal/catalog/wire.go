@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"github.com/tidwall/gjson"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -26,7 +28,7 @@ func modelSchemas(source *apiextensionsv1.JSON) (plain, overridable json.RawMess
 			return nil, nil, err
 		}
 	}
-	if given, ok := keywords["type"]; ok && jsonvalue.Text(given) != "object" {
+	if given, ok := keywords["type"]; ok && !allowsObject(given) {
 		return nil, nil, fmt.Errorf("arguments are an object, but type is %s", given)
 	}
 	keywords["type"] = json.RawMessage(`"object"`)
@@ -43,6 +45,13 @@ func modelSchemas(source *apiextensionsv1.JSON) (plain, overridable json.RawMess
 	properties[policy.OverrideField] = json.RawMessage(policy.OverrideSchema)
 	keywords["properties"] = jsonvalue.Encode(properties)
 	return plain, jsonvalue.Encode(keywords), nil
+}
+
+// allowsObject takes the value of a type keyword.
+func allowsObject(types json.RawMessage) bool {
+	return slices.ContainsFunc(gjson.ParseBytes(types).Array(), func(name gjson.Result) bool {
+		return name.Str == "object"
+	})
 }
 
 // assignNames gives each tool a name that is legal for every provider and unique among them.

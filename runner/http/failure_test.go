@@ -46,6 +46,19 @@ var _ = Describe("A failure", func() {
 		Expect(followed.Load()).To(BeFalse())
 	})
 
+	It("is not what a 308 within the origin is", func(ctx SpecContext) {
+		server := serve(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/v2" {
+				http.Redirect(w, r, "/v2", http.StatusPermanentRedirect)
+				return
+			}
+			_, _ = w.Write([]byte(r.Header.Get("Idempotency-Key")))
+		})
+		attempt := attemptAt(server.URL)
+		attempt.IdempotencyKey = "key"
+		Expect(newRunner().Run(ctx, attempt)).To(HaveField("Value", MatchJSON(`"key"`)))
+	})
+
 	It("shortens a 5 MiB error", func(ctx SpecContext) {
 		err := failure(run(ctx, reply(500, "\xff"+strings.Repeat("é", 5<<19))))
 		Expect(len(err.Message)).To(BeNumerically("<", 2100))

@@ -16,7 +16,7 @@ func FuzzReply(f *testing.F) {
 	f.Add("text/event-stream", []byte("event: output\ndata: {\ndata: }\n\nevent: result\ndata: done\n\n"))
 	f.Add("application/json; charset=utf-16", []byte("{\x00}\x00"))
 	f.Add("text/plain", []byte("caf\xe9\r\n"))
-	target, err := endpoint.New("http://tool.invalid", nil, nil)
+	target, err := endpoint.New("http://tool.invalid", nil, nil, "")
 	if err != nil {
 		f.Fatal(err)
 	}

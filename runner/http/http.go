@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/offstage-dev/offstage/internal/netguard"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -16,10 +17,10 @@ type Runner struct {
 
 var _ runner.Runner = (*Runner)(nil)
 
-// New returns a Runner that sends its requests through client, but follows no
-// redirect. The client should have no timeout: each attempt's context decides.
+// New returns a Runner that sends its requests through client, and follows redirects only
+// within an origin. The client should have no timeout: each attempt's context decides.
 func New(client *http.Client) *Runner {
-	return &Runner{client: endpoint.WithoutRedirects(client)}
+	return &Runner{client: netguard.FollowWithinOrigin(client)}
 }
 
 // Run posts the attempt's arguments and reads the reply.
@@ -33,7 +34,7 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 
 func (r *Runner) call(ctx context.Context, attempt *runner.Attempt) (runner.Outcome, error) {
 	spec := attempt.Tool.Spec.HTTP
-	target, err := endpoint.New(spec.URL, spec.Headers, attempt.Header)
+	target, err := endpoint.New(spec.URL, spec.Headers, attempt.Header, attempt.CABundle)
 	if err != nil {
 		return runner.Outcome{}, err
 	}

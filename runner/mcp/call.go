@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -32,7 +34,7 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 		return runner.Outcome{}, permanent(v1alpha1.ReasonToolNotFound,
 			"the Tool %q offers no MCP tool named %q", attempt.Tool.Name, attempt.Member)
 	}
-	target, err := endpoint.New(spec.URL, spec.Headers, attempt.Header)
+	target, err := endpoint.New(spec.URL, spec.Headers, attempt.Header, attempt.CABundle)
 	if err != nil {
 		return runner.Outcome{}, err
 	}
@@ -45,16 +47,20 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 		return outcome, nil
 	}
 
-	calling, interrupt := context.WithCancelCause(ctx)
-	defer interrupt(nil)
-	c := &call{attempt: attempt, talk: talk, interrupt: interrupt, over: make(chan struct{})}
-	if c.session, err = connect(calling, r.client, target, sdk.ClientOptions{ProgressNotificationHandler: c.progress}, c.ask); err != nil {
-		return runner.Outcome{}, err
+	key := poolKey{tool: types.NamespacedName{Namespace: attempt.Tool.Namespace, Name: attempt.Tool.Name}}
+	if spec.Session != v1alpha1.MCPSessionCall {
+		key.thread, key.resource = attempt.ThreadID, attempt.Resource
 	}
-	defer c.close()
-	defer close(c.over)
+	c := &call{attempt: attempt, target: target, talk: talk, over: make(chan struct{})}
+	ctx, c.interrupt = context.WithCancelCause(ctx)
+	defer c.interrupt(nil)
 
-	outcome, err := c.run(calling)
+	outcome, err := c.runIn(ctx, &r.pool, key)
+	if c.undelivered {
+		// The tool has not run, so this is the same attempt.
+		c = &call{attempt: attempt, target: target, talk: talk, interrupt: c.interrupt, over: make(chan struct{})}
+		outcome, err = c.runIn(ctx, &r.pool, key)
+	}
 	if errors.Is(err, errSuspended) {
 		outcome, _ = talk.suspension()
 		return outcome, nil
@@ -62,28 +68,66 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	return outcome, err
 }
 
-// call is one attempt on its session.
+// call is one attempt on a session, which other calls may share.
 type call struct {
-	*session
+	session   *session
 	attempt   *runner.Attempt
+	target    *endpoint.Endpoint
 	talk      *dialogue
 	interrupt context.CancelCauseFunc
+	// stateLost says that the model is to be told that the session is new.
+	stateLost bool
+	// undelivered says that the session was gone before the server took the call.
+	undelivered bool
+
+	// reporting is held to publish progress, and to close over, after which there is none.
+	reporting sync.Mutex
 	over      chan struct{}
 }
 
+func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome runner.Outcome, err error) {
+	var held *entry
+	held, c.stateLost = sessions.acquire(key, c.target)
+	defer sessions.release(held)
+	if c.session, err = sessions.open(ctx, held, c.target); err != nil {
+		return outcome, err
+	}
+	defer c.session.join(c)()
+	defer func() {
+		c.reporting.Lock()
+		defer c.reporting.Unlock()
+		close(c.over)
+	}()
+
+	outcome, err = c.run(ctx)
+	switch failure, failed := errors.AsType[*runner.Error](err); {
+	case c.undelivered:
+		sessions.lose(held)
+	case !c.stateLost:
+	case failed && ctx.Err() == nil:
+		noted := *failure
+		noted.Message += "\n" + stateLostNote
+		return outcome, &noted
+	case err == nil && !outcome.Suspended:
+		sessions.told(held)
+	}
+	return outcome, err
+}
+
 func (c *call) run(ctx context.Context) (runner.Outcome, error) {
-	if c.InitializeResult().ProtocolVersion >= statelessProtocol {
-		if _, err := c.listTools(ctx); err != nil {
+	if c.session.InitializeResult().ProtocolVersion >= statelessProtocol {
+		if _, err := c.session.listTools(ctx); err != nil {
 			return runner.Outcome{}, err
 		}
 	}
 	for {
-		result, err := c.callTool(ctx)
+		calling, x := newExchange(ctx, c.target, c)
+		result, err := c.callTool(calling, x)
 		if err != nil {
 			return runner.Outcome{}, err
 		}
 		if !result.NeedsInput() {
-			return outcomeOf(c.target, result)
+			return outcomeOf(c.target, result, x.rawResult(), c.stateLost)
 		}
 		if err := c.talk.startRound(result.InputRequests, result.RequestState); err != nil {
 			return runner.Outcome{}, err
@@ -99,7 +143,7 @@ func (c *call) run(ctx context.Context) (runner.Outcome, error) {
 	}
 }
 
-func (c *call) callTool(ctx context.Context) (result *sdk.CallToolResult, err error) {
+func (c *call) callTool(ctx context.Context, x *exchange) (result *sdk.CallToolResult, err error) {
 	// The SDK panics on some malformed results, such as an input request that is null.
 	defer func() {
 		if recover() != nil {
@@ -107,15 +151,17 @@ func (c *call) callTool(ctx context.Context) (result *sdk.CallToolResult, err er
 		}
 	}()
 	params := &sdk.CallToolParams{Name: c.attempt.Member, Arguments: c.attempt.Args, Meta: sdk.Meta{MetaCall: c.attempt.Call}}
-	params.SetProgressToken(fmt.Sprintf("%s/%d", c.attempt.Task, c.attempt.Attempt))
+	params.SetProgressToken(c.progressToken())
 	params.InputResponses, params.RequestState = c.talk.responses()
 
-	result, err = c.CallTool(ctx, params)
+	result, err = c.session.CallTool(ctx, params)
 	if err == nil {
 		return result, nil
 	}
 	if ctx.Err() != nil {
-		c.awaitCancelSent()
+		c.session.awaitCancelSent(x)
+	} else if !x.delivered.Load() {
+		c.undelivered = true
 	} else if visit := requiredVisit(err); visit != nil {
 		if c.talk.visitRefused {
 			return nil, permanent(v1alpha1.ReasonDenied, "the MCP server needs a visit to its page first, which was declined")
@@ -123,7 +169,7 @@ func (c *call) callTool(ctx context.Context) (result *sdk.CallToolResult, err er
 		c.talk.open(visit)
 		return nil, errSuspended
 	}
-	return nil, c.explain(ctx, err)
+	return nil, c.session.explain(ctx, err)
 }
 
 // requiredVisit returns the page that an error sends the user to before the call can be made, if it does.
@@ -141,12 +187,22 @@ func requiredVisit(err error) *sdk.ElicitParams {
 	return data.Elicitations[0]
 }
 
-func (c *call) progress(_ context.Context, notice *sdk.ProgressNotificationClientRequest) {
-	c.attempt.Output(jsonvalue.Encode(struct {
-		Progress float64 `json:"progress"`
-		Total    float64 `json:"total,omitempty"`
-		Message  string  `json:"message,omitempty"`
-	}{notice.Params.Progress, notice.Params.Total, notice.Params.Message}))
+type progress struct {
+	Progress float64 `json:"progress"`
+	Total    float64 `json:"total,omitempty"`
+	Message  string  `json:"message,omitempty"`
+}
+
+func (c *call) progressToken() string { return fmt.Sprintf("%s/%d", c.attempt.Task, c.attempt.Attempt) }
+
+func (c *call) report(notice progress) {
+	c.reporting.Lock()
+	defer c.reporting.Unlock()
+	select {
+	case <-c.over:
+	default:
+		c.attempt.Output(jsonvalue.Encode(notice))
+	}
 }
 
 // ask serves a server that keeps the call open while it asks. Nothing open

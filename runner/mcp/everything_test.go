@@ -3,12 +3,10 @@ package mcp_test
 import (
 	"context"
 	"encoding/json"
-	"os/exec"
 	"regexp"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/offstage-dev/offstage/runner"
@@ -19,16 +17,7 @@ var _ = Describe("The reference server", Ordered, ContinueOnFailure, func() {
 	var url string
 
 	BeforeAll(func() {
-		command := exec.Command("node", "../../test/node/everything.mjs")
-		// One of its tools returns its environment.
-		command.Env = []string{}
-		var err error
-		server, err = gexec.Start(command, nil, GinkgoWriter)
-		Expect(err).NotTo(HaveOccurred(), "make test provides Node and the packages in test/node")
-		DeferCleanup(func() { server.Kill().Wait() })
-		address := regexp.MustCompile(`http://\S+/mcp`)
-		Eventually(server).Should(gbytes.Say(address.String()), "make node installs the server")
-		url = string(address.Find(server.Out.Contents()))
+		server, url = startNode("everything.mjs")
 	})
 
 	calling := func(name, args string) *runner.Attempt {
@@ -52,6 +41,18 @@ var _ = Describe("The reference server", Ordered, ContinueOnFailure, func() {
 		Entry("structured content", "get-structured-content", `{"location":"Chicago"}`, `^\{"temperature":\d+,`),
 		Entry("an image", "get-tiny-image", `{}`, `^\[.*"mimeType":"image/png"`),
 	)
+
+	It("has usable schemas", func(ctx SpecContext) { expectUsableSchemas(ctx, url) })
+
+	It("keeps a thread's state in its session", func(ctx SpecContext) {
+		subject := newRunner()
+		toggle := func(thread string) string {
+			return string(shownBy(ctx, subject, thread, url, "toggle-simulated-logging", `{}`).Result)
+		}
+		Expect([]string{toggle("a"), toggle("b"), toggle("a"), toggle("b")}).To(HaveExactElements(
+			ContainSubstring("Started"), ContainSubstring("Started"), ContainSubstring("Stopped"),
+			ContainSubstring("Stopped")))
+	})
 
 	It("reports bad arguments", func(ctx SpecContext) {
 		Expect(failure(run(ctx, calling("get-sum", `{"a":"one"}`))).Message).To(ContainSubstring("Invalid arguments"))

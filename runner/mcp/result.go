@@ -1,50 +1,58 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"reflect"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
 
-func outcomeOf(target *endpoint.Endpoint, result *sdk.CallToolResult) (runner.Outcome, error) {
+// outcomeOf takes a result as the SDK decoded it and, if that is known, as the server wrote it.
+func outcomeOf(
+	target *endpoint.Endpoint, result *sdk.CallToolResult, raw json.RawMessage, stateLost bool,
+) (runner.Outcome, error) {
 	var texts []string
 	for _, content := range result.Content {
 		if text, ok := content.(*sdk.TextContent); ok {
 			texts = append(texts, text.Text)
 		}
 	}
-	if result.IsError {
-		message := strings.Join(texts, "\n")
-		if message == "" && result.StructuredContent != nil {
-			message = string(jsonvalue.Encode(result.StructuredContent))
+	var structure json.RawMessage
+	if result.StructuredContent != nil {
+		var err error
+		if structure, err = jsonvalue.Parse([]byte(gjson.GetBytes(raw, "structuredContent").Raw)); err != nil {
+			structure = jsonvalue.Encode(result.StructuredContent)
 		}
-		return runner.Outcome{}, target.Errorf("%s", cmp.Or(message, "the tool reported an error with no message"))
 	}
-	value := valueOf(result, texts)
+	if result.IsError {
+		message := cmp.Or(strings.Join(texts, "\n"), string(structure), "the tool reported an error with no message")
+		return runner.Outcome{}, target.Errorf("%s", message)
+	}
+	value := valueOf(result, structure, texts)
 	if len(value) > runner.MaxResultBytes {
 		return runner.Outcome{}, runner.TooLarge()
 	}
-	return runner.Outcome{Value: value}, nil
+	return runner.Outcome{Value: value, Shown: shownOf(result, value, stateLost)}, nil
 }
 
-func valueOf(result *sdk.CallToolResult, texts []string) json.RawMessage {
+func valueOf(result *sdk.CallToolResult, structure json.RawMessage, texts []string) json.RawMessage {
 	switch {
-	case result.StructuredContent != nil:
-		// The SDK has rounded large integers, which the copy in text keeps whole.
+	case structure != nil:
+		// The server's own SDK may have rounded large integers, which the copy in text keeps whole.
+		allFloats := bytes.Equal(jsonvalue.Encode(result.StructuredContent), []byte(canonical(string(structure))))
 		for _, text := range texts {
-			var twin any
-			if json.Unmarshal([]byte(text), &twin) == nil && reflect.DeepEqual(twin, result.StructuredContent) {
+			if allFloats && jsonvalue.Same([]byte(text), structure) {
 				return jsonvalue.OrText([]byte(text))
 			}
 		}
-		return jsonvalue.Encode(result.StructuredContent)
+		return structure
 	case len(result.Content) == 0:
 		return json.RawMessage("null")
 	case len(texts) < len(result.Content):

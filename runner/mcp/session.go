@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -40,14 +39,16 @@ func newClient(options sdk.ClientOptions) *sdk.Client {
 }
 
 // connect opens a session, which outlasts ctx so that it can be closed in good order.
-// The server's questions go to ask.
-func connect(ctx context.Context, httpClient *http.Client, target *endpoint.Endpoint, options sdk.ClientOptions, ask asker) (*session, error) {
-	t := &transport{client: httpClient, target: target, cancelSent: make(chan struct{}, 1), deaf: make(chan struct{}, 1)}
+func connect(
+	ctx context.Context, httpClient *http.Client, target *endpoint.Endpoint, options sdk.ClientOptions,
+) (*session, error) {
+	t := &transport{client: httpClient, target: target, deaf: make(chan struct{}, 1)}
 	t.life, t.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	connection, err := (&sdk.StreamableClientTransport{
-		Endpoint:     target.String(),
-		HTTPClient:   endpoint.WithoutRedirects(&http.Client{Transport: t}),
-		MaxEventSize: maxMessageBytes,
+		Endpoint:   target.String(),
+		HTTPClient: &http.Client{Transport: t, CheckRedirect: followNone},
+		// The transport has the real limit.
+		MaxEventSize: 2 * maxMessageBytes,
 		// The SDK would fail a call because a proxy keeps cutting an idle stream. The transport knows when to give up.
 		MaxRetries: math.MaxInt32,
 	}).Connect(ctx)
@@ -55,6 +56,7 @@ func connect(ctx context.Context, httpClient *http.Client, target *endpoint.Endp
 		t.abort(err)
 		return nil, err
 	}
+	t.reply = connection.Write
 	context.AfterFunc(t.life, func() { _ = connection.Close() })
 
 	handshake, cancel := context.WithTimeoutCause(ctx, setupTimeout,
@@ -62,10 +64,8 @@ func connect(ctx context.Context, httpClient *http.Client, target *endpoint.Endp
 	defer cancel()
 	defer context.AfterFunc(handshake, func() { t.abort(context.Cause(handshake)) })()
 
-	client := newClient(options)
-	client.AddReceivingMiddleware(ask.intercept)
 	s := &session{transport: t}
-	if s.ClientSession, err = client.Connect(handshake, connected{connection}, nil); err != nil {
+	if s.ClientSession, err = newClient(options).Connect(handshake, connected{connection}, nil); err != nil {
 		err = s.explain(handshake, err)
 		t.abort(err)
 		return nil, err
@@ -73,32 +73,18 @@ func connect(ctx context.Context, httpClient *http.Client, target *endpoint.Endp
 	return s, nil
 }
 
+// followNone leaves redirects to the client below the transport.
+func followNone(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
 // connected hands the SDK a connection that is already open.
 type connected struct{ connection sdk.Connection }
 
 func (c connected) Connect(context.Context) (sdk.Connection, error) { return c.connection, nil }
 
-// asker answers a question that the server sends as a request of its own.
-type asker func(*sdk.ElicitParams) (*sdk.ElicitResult, error)
-
-// intercept takes questions ahead of the SDK's handler, which panics on one that has no parameters.
-func (ask asker) intercept(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		question, ok := request.(*sdk.ElicitRequest)
-		if !ok {
-			return next(ctx, method, request)
-		}
-		if question.Params == nil || ask == nil {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "expected a question that is part of a tool call"}
-		}
-		return ask(question.Params)
-	}
-}
-
 // awaitCancelSent waits for the notice that the SDK sends in the background, and would drop on close.
-func (s *session) awaitCancelSent() {
+func (s *session) awaitCancelSent(x *exchange) {
 	select {
-	case <-s.cancelSent:
+	case <-x.cancelSent:
 	case <-s.life.Done():
 	case <-time.After(farewellTimeout):
 	}
@@ -128,10 +114,6 @@ func (s *session) explain(ctx context.Context, err error) error {
 		failure := s.target.Errorf("%s answered with MCP error %d: %s", s.target, refusal.Code, refusal.Message)
 		failure.Permanent = refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound
 		return failure
-	}
-	// The SDK exports no error for this.
-	if strings.Contains(err.Error(), "SSE event exceeded") {
-		return runner.TooLarge()
 	}
 	return s.target.Errorf("no valid MCP answer from %s: %v", s.target, err)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -28,31 +30,42 @@ func (s *session) listTools(ctx context.Context) ([]v1alpha1.ToolDefinition, err
 	defer cancel()
 
 	var definitions []v1alpha1.ToolDefinition
-	size := 0
-	for tool, err := range s.Tools(ctx, nil) {
+	size, cursor := 0, ""
+	for more := true; more; more = cursor != "" {
+		listing, x := newExchange(ctx, s.target, nil)
+		page, err := s.ListTools(listing, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return nil, s.explain(ctx, err)
 		}
-		definition := v1alpha1.ToolDefinition{
-			Name:         tool.Name,
-			Description:  cmp.Or(tool.Description, tool.Title),
-			InputSchema:  schemaJSON(tool.InputSchema),
-			OutputSchema: schemaJSON(tool.OutputSchema),
+		written := map[string]gjson.Result{}
+		for _, tool := range slices.Backward(gjson.GetBytes(x.rawResult(), "tools").Array()) {
+			written[tool.Get("name").Str] = tool
 		}
-		if size += len(jsonvalue.Encode(definition)); size > maxListedBytes {
-			return nil, s.target.Errorf("the list of tools from %s is over the limit of %d MiB", s.target, maxListedBytes>>20)
+		for _, tool := range page.Tools {
+			definition := v1alpha1.ToolDefinition{
+				Name:         tool.Name,
+				Description:  cmp.Or(tool.Description, tool.Title),
+				InputSchema:  schemaJSON(tool.InputSchema, written[tool.Name].Get("inputSchema")),
+				OutputSchema: schemaJSON(tool.OutputSchema, written[tool.Name].Get("outputSchema")),
+			}
+			if size += len(jsonvalue.Encode(definition)); size > maxListedBytes {
+				return nil, s.target.Errorf("the list of tools from %s is over the limit of %d MiB",
+					s.target, maxListedBytes>>20)
+			}
+			definitions = append(definitions, definition)
 		}
-		definitions = append(definitions, definition)
+		cursor = page.NextCursor
 	}
 	slices.SortStableFunc(definitions, func(a, b v1alpha1.ToolDefinition) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(definitions, func(a, b v1alpha1.ToolDefinition) bool { return a.Name == b.Name }), nil
 }
 
-func schemaJSON(schema any) *apiextensionsv1.JSON {
+// schemaJSON prefers the schema as it was written, which has every digit. A page from the SDK's cache has none.
+func schemaJSON(schema any, written gjson.Result) *apiextensionsv1.JSON {
 	if schema == nil {
 		return nil
 	}
-	return &apiextensionsv1.JSON{Raw: jsonvalue.Encode(schema)}
+	return &apiextensionsv1.JSON{Raw: []byte(canonical(cmp.Or(written.Raw, string(jsonvalue.Encode(schema)))))}
 }
 
 func includes(include []string, name string) bool {

@@ -1,10 +1,14 @@
 package mcp
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -17,6 +21,7 @@ import (
 const (
 	// A reply may hold its result twice: structured, and escaped as text.
 	maxMessageBytes = 3 * runner.MaxResultBytes
+	maxRefusalBytes = 64 << 10
 	// A server is gone once this many tries in a row to reopen a stream get no answer.
 	maxUnansweredStreams = 3
 )
@@ -24,14 +29,13 @@ const (
 // transport carries the requests of one session. It adds the Tool's credentials,
 // which the SDK never sees, and words failures as the HTTP runner does.
 type transport struct {
+	switchboard
 	client *http.Client
 	target *endpoint.Endpoint
 	// life bounds every request, also those that the SDK detaches from their context.
 	life  context.Context
 	abort context.CancelCauseFunc
 
-	// cancelSent is signalled once the server has been told of a cancellation.
-	cancelSent chan struct{}
 	// deaf is signalled when the subscription to changes ends, which the SDK neither reports nor repairs.
 	deaf              chan struct{}
 	unansweredStreams atomic.Int32
@@ -46,36 +50,87 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	if isCancellation(message) {
-		defer signal(t.cancelSent)
+	x := exchangeOf(original.Context())
+	if x != nil && isCancellation(message) {
+		defer signal(x.cancelSent)
+	}
+	if t.life.Err() != nil {
+		return nil, context.Cause(t.life)
 	}
 
 	ctx, cancel := context.WithCancel(original.Context())
 	detach := context.AfterFunc(t.life, cancel)
-	release := func() {
+	response, err := t.send(ctx, x, original, message)
+	if err != nil {
 		detach()
 		cancel()
-	}
-	response, err := t.send(ctx, original, message)
-	if err != nil {
-		release()
 		return nil, err
 	}
-	body := &replyBody{ReadCloser: response.Body, abort: t.abort, release: release}
-	if original.Header.Get("Mcp-Method") == "subscriptions/listen" {
-		body.release = func() {
-			release()
+	body := response.Body
+	finish := func() error {
+		defer cancel()
+		detach()
+		if original.Header.Get("Mcp-Method") == "subscriptions/listen" {
 			signal(t.deaf)
 		}
+		return body.Close()
 	}
-	// The SDK bounds the events of a stream, and nothing else.
-	body.bounded = !strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
-	response.Body = body
+	if strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
+		response.Body = t.filter(x, body, finish)
+		return response, nil
+	}
+	defer func() { _ = finish() }()
+	whole, failure := t.readWhole(x, body)
+	if failure != nil {
+		return nil, failure
+	}
+	response.Body = io.NopCloser(bytes.NewReader(whole))
 	return response, nil
 }
 
-func (t *transport) send(ctx context.Context, original *http.Request, message []byte) (*http.Response, error) {
-	request, err := t.target.NewRequest(ctx, original.Method, message)
+func (t *transport) filter(x *exchange, body io.Reader, finish func() error) io.ReadCloser {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxMessageBytes)
+	return &eventFilter{
+		lines: lines, close: finish,
+		take: func(data []byte) bool { return t.take(t.life, x, data) },
+		tooLarge: func() {
+			if x != nil && x.call != nil {
+				x.call.interrupt(runner.TooLarge())
+			} else {
+				t.abort(runner.TooLarge())
+			}
+		},
+	}
+}
+
+// readWhole reads a reply that is no stream. Had the SDK found it cut off or broken,
+// it would end the session, and with that every other call.
+func (t *transport) readWhole(x *exchange, body io.Reader) ([]byte, *runner.Error) {
+	whole, err := io.ReadAll(io.LimitReader(body, maxMessageBytes+1))
+	switch {
+	case err != nil:
+		return nil, t.target.Errorf("the reply of %s broke off: %v", t.target, err)
+	case len(whole) > maxMessageBytes:
+		return nil, runner.TooLarge()
+	case x == nil:
+	case json.Valid(whole):
+		t.take(t.life, x, whole)
+	case len(whole) > 0:
+		return nil, t.target.Errorf("no valid MCP answer from %s: the reply is not JSON", t.target)
+	}
+	return whole, nil
+}
+
+func (t *transport) send(
+	ctx context.Context, x *exchange, original *http.Request, message []byte,
+) (*http.Response, error) {
+	target := t.target
+	if x != nil {
+		target = x.target
+		x.delivered.Store(true)
+	}
+	request, err := target.NewRequest(ctx, original.Method, message)
 	if err != nil {
 		return nil, err
 	}
@@ -84,25 +139,36 @@ func (t *transport) send(ctx context.Context, original *http.Request, message []
 
 	response, err := endpoint.Send(t.client, request)
 	if err != nil {
-		failure := t.target.Unanswered(err)
-		if request.Method == http.MethodGet && t.unansweredStreams.Add(1) >= maxUnansweredStreams {
+		failure := target.Unanswered(err)
+		if request.Method == http.MethodGet && ctx.Err() == nil && t.unansweredStreams.Add(1) >= maxUnansweredStreams {
 			t.abort(failure)
 		}
 		return nil, failure
 	}
 	t.unansweredStreams.Store(0)
-	if request.Method != http.MethodPost || response.StatusCode/100 == 2 {
+	// The SDK reads this refusal to agree on a version of the protocol.
+	negotiating := response.StatusCode == http.StatusBadRequest && request.Header.Get("Mcp-Method") == "server/discover"
+	if request.Method != http.MethodPost || response.StatusCode/100 == 2 || negotiating {
 		return response, nil
 	}
-
 	defer response.Body.Close()
-	failure := t.target.Refused(response)
-	// A server that restarted answers 404 or 400 to its old sessions, and the next attempt has a new one.
-	if request.Header.Get("Mcp-Session-Id") != "" &&
-		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest) {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	failure := target.Refused(response)
+	if request.Header.Get("Mcp-Session-Id") != "" && isSessionLost(response.StatusCode, body) {
 		failure.Permanent = false
+		if x != nil && !isCancellation(message) {
+			x.delivered.Store(false)
+		}
 	}
 	return nil, failure
+}
+
+var aboutSession = regexp.MustCompile(`(?i)session|not initialized|^\s*$`)
+
+// isSessionLost reads the answer to a request that named a session. The protocol says 404, and many servers 400.
+func isSessionLost(status int, body []byte) bool {
+	return status == http.StatusNotFound || status == http.StatusBadRequest && aboutSession.Match(body)
 }
 
 func isCancellation(message []byte) bool {
@@ -117,26 +183,4 @@ func signal(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-type replyBody struct {
-	io.ReadCloser
-	bounded bool
-	read    int
-	abort   context.CancelCauseFunc
-	release func()
-}
-
-func (b *replyBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if b.read += n; b.bounded && b.read > maxMessageBytes {
-		b.abort(runner.TooLarge())
-		return n, runner.TooLarge()
-	}
-	return n, err
-}
-
-func (b *replyBody) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
 }

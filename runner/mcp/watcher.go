@@ -92,7 +92,7 @@ func (w *watcher) follow(ctx context.Context) (listed bool, err error) {
 	stale := make(chan struct{}, 1)
 	s, err := connect(ctx, w.client, w.target, sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { signal(stale) },
-	}, nil)
+	})
 	if err != nil {
 		return false, err
 	}

@@ -1,10 +1,4 @@
 // Starts the MCP reference server on a free loopback port, and prints its URL.
-// By itself it listens on every interface.
-import { Server } from "node:net";
-
-const { listen } = Server.prototype;
-Server.prototype.listen = function () {
-  return listen.call(this, 0, "127.0.0.1", () => console.log(`http://127.0.0.1:${this.address().port}/mcp`));
-};
+import "./loopback.mjs";
 
 await import("@modelcontextprotocol/server-everything/dist/transports/streamableHttp.js");

@@ -3,11 +3,14 @@
 package endpoint
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,10 +34,11 @@ type Endpoint struct {
 	url      *url.URL
 	header   http.Header
 	declared []v1alpha1.Header
+	caBundle string
 }
 
 // New checks a URL and the headers for it. declared is what the Tool's spec says of those headers.
-func New(address v1alpha1.URL, declared []v1alpha1.Header, header http.Header) (*Endpoint, error) {
+func New(address v1alpha1.URL, declared []v1alpha1.Header, header http.Header, caBundle string) (*Endpoint, error) {
 	parsed, err := url.Parse(string(address))
 	if err != nil {
 		return nil, invalidSpec("the tool's url is not a valid URL")
@@ -50,7 +54,18 @@ func New(address v1alpha1.URL, declared []v1alpha1.Header, header http.Header) (
 			clean.Add(name, value)
 		}
 	}
-	return &Endpoint{url: parsed, header: clean, declared: declared}, nil
+	return &Endpoint{url: parsed, header: clean, declared: declared, caBundle: caBundle}, nil
+}
+
+// SamePeer reports whether two endpoints are one server, reached with the same credentials.
+func (e *Endpoint) SamePeer(other *Endpoint) bool {
+	lasting := func(header http.Header) http.Header {
+		header = header.Clone()
+		header.Del("Traceparent")
+		return header
+	}
+	return e.url.String() == other.url.String() && e.caBundle == other.caBundle &&
+		maps.EqualFunc(lasting(e.header), lasting(other.header), slices.Equal)
 }
 
 func invalidSpec(message string) *runner.Error {
@@ -81,6 +96,9 @@ func (e *Endpoint) Unanswered(err error) *runner.Error {
 	if errors.Is(err, io.EOF) {
 		return e.Errorf("%s closed the connection without an answer", e)
 	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		err = fmt.Errorf("%w (to trust a private authority, set caBundleRef)", err)
+	}
 	failure := e.Errorf("no answer from %s: %v", e, err)
 	failure.Permanent = errors.Is(err, netguard.ErrForbidden)
 	return failure
@@ -91,7 +109,8 @@ func (e *Endpoint) Refused(response *http.Response) *runner.Error {
 	code := response.StatusCode
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	if target, err := response.Location(); err == nil && code/100 == 3 {
-		failure := e.Errorf("%s answered %s, to %s; redirects are not followed, so put the final address in the Tool's url",
+		failure := e.Errorf("%s answered %s, to %s; redirects are not followed, but for 307 and 308 within an origin, "+
+			"so put the final address in the Tool's url",
 			e, status, withoutSecrets(target))
 		failure.Permanent = true
 		return failure

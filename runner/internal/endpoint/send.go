@@ -7,10 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+
+	"github.com/offstage-dev/offstage/internal/netguard"
 )
 
 // NewRequest returns a request to the Tool's URL, with the Tool's headers.
 func (e *Endpoint) NewRequest(ctx context.Context, method string, body []byte) (*http.Request, error) {
+	ctx = netguard.WithCABundle(ctx, e.caBundle)
 	request, err := http.NewRequestWithContext(ctx, method, e.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, e.Unanswered(err)
@@ -53,12 +56,4 @@ func ForbidReplay(header http.Header) {
 			header[strings.ToLower(name)] = values
 		}
 	}
-}
-
-// WithoutRedirects returns a copy of client that follows no redirect, which
-// would turn a POST into a GET or carry secret headers to another host.
-func WithoutRedirects(client *http.Client) *http.Client {
-	direct := *client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &direct
 }
