@@ -111,6 +111,7 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 	key := sha256.Sum256(fmt.Append(nil, call.ID, "#", call.Suspensions()))
 	attempt := &runner.Attempt{
 		Tool: tool.Tool, Member: tool.Member, Header: tool.header, TaskUID: call.UID, Deadline: call.Deadline,
+		CABundle: tool.CABundle, ThreadID: call.Thread.ID,
 		Call: runner.Call{
 			Namespace: call.Namespace, Task: call.Name, Run: call.Origin.RunID, Thread: call.Thread.Name, Resource: call.Thread.Resource,
 			Attempt: call.Attempt, Suspension: call.Suspensions() + 1, IdempotencyKey: fmt.Sprintf("%x", key[:16]),

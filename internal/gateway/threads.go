@@ -168,5 +168,6 @@ func (g *Gateway) deleteThread(x *exchange) error {
 	if err := g.Ledger.DeleteThread(thread.ID); err != nil {
 		return err
 	}
+	g.Catalog.ForgetThread(thread.ID)
 	return x.reply(http.StatusOK, map[string]string{"result": "Thread deleted"})
 }

@@ -115,6 +115,9 @@ func (l *Ledger) EndAttempt(id AttemptID, outcome runner.Outcome, failure *runne
 			}
 			return c.proceedAfter(call)
 		default:
+			if outcome.Shown != nil {
+				call.Shown = c.Keep(call.ID, outcome.Shown)
+			}
 			return c.complete(call, outcome.Value)
 		}
 	}))

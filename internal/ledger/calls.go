@@ -157,6 +157,9 @@ func (c *change) handOn(call *store.Call) error {
 		return err
 	}
 	if reply != nil {
+		if reply.Shown, err = c.copyValue(run.ID, call.Shown); err != nil {
+			return err
+		}
 		result, err := c.Load(call.Result)
 		if err := errors.Join(err, c.answer(run, reply, call, result, failureOf(call))); err != nil {
 			return err

@@ -136,6 +136,19 @@ func Input(db *store.Reader, run *store.Run) (messages []chat.Message, err error
 	return messages, err
 }
 
+// Shown returns a result as the model is to see it.
+func Shown(db *store.Reader, result, override store.Value) (shown chat.Shown, err error) {
+	if override.IsZero() {
+		shown.Result, err = db.Load(result)
+		return shown, err
+	}
+	raw, err := db.Load(override)
+	if err == nil {
+		err = json.Unmarshal(raw, &shown)
+	}
+	return shown, err
+}
+
 // tally adds a step to the counts, usage and text of its run and turn.
 func (c *change) tally(run *store.Run, step *Step) error {
 	reply, turn := &step.Reply, &run.Turn
@@ -294,13 +307,14 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	results := chat.Message{Role: chat.RoleTool}
 	for _, reply := range step.Replies {
 		args, argsErr := c.Load(reply.Args)
-		result, resultErr := c.Load(reply.Result)
+		shown, resultErr := Shown(&c.Reader, reply.Result, reply.Shown)
 		if err := errors.Join(argsErr, resultErr); err != nil {
 			return err
 		}
 		finish.Output.ToolCalls = append(finish.Output.ToolCalls, wire.ToolCall{ToolCallID: reply.ToolCallID, ToolName: reply.ToolName, Args: args})
 		results.Parts = append(results.Parts, chat.Part{
-			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName, Result: result, IsError: reply.IsError,
+			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName, IsError: reply.IsError,
+			Result: shown.Result, Images: shown.Images,
 		})
 	}
 	if len(results.Parts) > 0 {

@@ -3,8 +3,6 @@ package ledger
 import (
 	"encoding/json"
 	"errors"
-	"strings"
-	"unicode"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -52,28 +50,13 @@ func (c *change) checkOutput(run *store.Run) (problem, err error) {
 	if err != nil {
 		return nil, err
 	}
-	object, problem := jsonvalue.Parse([]byte(unfence(text)))
-	if problem != nil {
-		return errors.New("it is not JSON: " + problem.Error()), nil
-	}
 	wanted, problem := schema.Compile(run.Options.OutputSchema)
-	if problem = errors.Join(problem, wanted.Check(object)); problem != nil {
+	object, misfit := wanted.ReadAnswer(text)
+	if problem = errors.Join(problem, misfit); problem != nil {
 		return problem, nil
 	}
 	run.Text = c.Keep(run.ID, jsonvalue.Encode(string(object)))
 	return nil, c.emit(run, jsonvalue.Encode(wire.Chunk[json.RawMessage]{
 		Type: wire.ChunkObjectResult, RunID: run.RunID, From: "AGENT", Payload: object, Object: object,
 	}))
-}
-
-// unfence takes off the Markdown code fence that models like to put around JSON.
-func unfence(text string) string {
-	text = strings.TrimSpace(text)
-	if inner, fenced := strings.CutPrefix(text, "```"); fenced {
-		if strings.HasPrefix(strings.ToLower(inner), "json") {
-			inner = strings.TrimLeftFunc(inner, unicode.IsLetter)
-		}
-		return strings.TrimSuffix(inner, "```")
-	}
-	return text
 }

@@ -55,12 +55,14 @@ func gather(db *store.Reader, run *store.Run, agent *catalog.Agent) (*shown, err
 		if size += call.Result.Size() + len(call.Message); size > outcomeBudget && len(s.outcomes) > 0 {
 			break
 		}
-		result, err := db.Load(call.Result)
+		result, err := ledger.Shown(db, call.Result, call.Shown)
 		if err != nil {
 			return nil, err
 		}
 		s.calls = append(s.calls, call)
-		s.outcomes = append(s.outcomes, ledger.Outcome{Call: call.ID, Message: outcomeMessage(call, outcome{Result: result, Error: call.Message})})
+		message := outcomeMessage(call, outcome{Result: result.Result, Error: call.Message})
+		message.Parts[0].Images = result.Images
+		s.outcomes = append(s.outcomes, ledger.Outcome{Call: call.ID, Message: message})
 	}
 	return s, nil
 }
@@ -115,6 +117,7 @@ func (s *shown) stub(drop func(size int, fresh bool) bool) (changed bool) {
 			part := &message.Parts[j]
 			if part.Type == chat.PartToolResult && !isStub(string(part.Result)) && drop(len(part.Result), i == len(s.history)-1) {
 				part.Result, changed = jsonvalue.Encode(fmt.Sprintf("The result (%d bytes) is %s.", len(part.Result), leftOut)), true
+				part.Images = nil
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func (l *Loop) plan(ctx context.Context, run *store.Run, agent *catalog.Agent, i
 		return refusal(v1alpha1.ReasonInvalidArguments, "The tool did not run, because its arguments are not a JSON object: %s", broken), false
 	}
 	args, override := policy.Strip(call.Args)
-	if err := tool.Input.Check(args); err != nil {
+	args, err := tool.Input.Repair(args)
+	if err != nil {
 		return refusal(v1alpha1.ReasonInvalidArguments, "The tool did not run, because its arguments do not fit its schema: %v", err), false
 	}
 

@@ -8,6 +8,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/policy"
+	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -38,6 +39,10 @@ func newRequest(run *store.Run, agent *catalog.Agent) model.Request {
 	}
 	if wanted := run.Options.OutputSchema; wanted != nil {
 		system = append(system, fmt.Sprintf(outputBriefing, wanted.Raw))
+		// While tasks are open, an answer is not the last.
+		if compiled, err := schema.Compile(wanted); err == nil && run.Tasks.Active+run.Tasks.Suspended == 0 {
+			request.CheckAnswer = func(text string) error { _, err := compiled.ReadAnswer(text); return err }
+		}
 	}
 	request.System = strings.TrimSpace(strings.Join(system, "\n\n"))
 	return request

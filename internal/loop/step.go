@@ -51,6 +51,11 @@ func (l *Loop) step(ctx context.Context, run *store.Run, agent *catalog.Agent) e
 		relay.close()
 		return l.Ledger.FailRun(run.ID, wire.Error{Name: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}, failure.Rejected)
 	}
+	if reply.Empty() && len(shown.input) > 0 {
+		relay.close()
+		cause := wire.Error{Name: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
+		return l.Ledger.FailRun(run.ID, cause, false)
+	}
 
 	if len(processors) > 0 {
 		if blocked, err := l.process(ctx, run, processors, &reply.Message); err != nil {

@@ -72,6 +72,8 @@ type Call struct {
 
 	Result Value               `json:"result,omitzero"`
 	Error  *v1alpha1.TaskError `json:"error,omitempty"`
+	// Shown is a chat.Shown, if the model is to get something other than Result.
+	Shown Value `json:"shown,omitzero"`
 	// Inbox is the outcome's place in its thread's inbox, until a step takes it.
 	Inbox   int64        `json:"inbox,omitempty"`
 	History []Transition `json:"history,omitempty"`

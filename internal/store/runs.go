@@ -137,6 +137,8 @@ type Reply struct {
 	Args    Value `json:"args"`
 	Result  Value `json:"result,omitzero"`
 	IsError bool  `json:"isError,omitempty"`
+	// Shown is that of the Call.
+	Shown Value `json:"shown,omitzero"`
 }
 
 // InTurn reports whether the run holds its thread.

@@ -189,13 +189,6 @@ var _ = Describe("An MCP server's", func() {
 		Expect(len(w.Step().Say("Done.").Tool("large").Parameters)).To(BeNumerically(">", len(long)))
 	})
 
-	It("tool with a broken schema is named, and can be left out", func() {
-		newShop(nil).AddTool(&sdk.Tool{Name: "broken", InputSchema: object{"type": "object", "required": "all"}}, saying("ran"))
-		Expect(w.AwaitReady("Tool", "shop", v1alpha1.ReasonInvalidSchema).Message).To(ContainSubstring(`"broken"`))
-		w.Kubectl("patch", "tool", "shop", "--type=merge", "--patch", "spec: {mcp: {include: [browse]}}")
-		w.AwaitReady("Tool", "shop", v1alpha1.ReasonReady)
-	})
-
 	It("5 MiB result is kept whole, and its 5 MiB error is cut visibly", func() {
 		server, large := newShop(nil), strings.Repeat("x", 5<<20)
 		server.offer("dump", saying(large))

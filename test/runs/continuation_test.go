@@ -103,6 +103,7 @@ var _ = Describe("An untilIdle run", func() {
 		s.ask("first", onThread)
 		s.startTask().Return(`"found"`)
 		s.Step().Say()
+		s.Step().Say()
 		s.RunIn("first", completed)
 
 		Expect(s.chat("second").Count("found")).To(Equal(1))

@@ -60,6 +60,7 @@ var _ = Describe("A run's options", func() {
 	DescribeTable("outputSchema fails a run whose answer does not fit", func(answer, why string) {
 		s.ask("first", wantsTides)
 		s.Step().Say(answer)
+		Expect(s.Step().Say(answer).Last().Text).To(ContainSubstring(why))
 		status := s.RunIn("first", failed, v1alpha1.ReasonInvalidOutput).Status
 		Expect(status.Message).To(ContainSubstring(why))
 		Expect(status.Text).To(Equal(answer))
