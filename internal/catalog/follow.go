@@ -22,7 +22,7 @@ func (c *Catalog) FollowTools(ctx context.Context) error {
 	// A lookup makes the runner connect. What is wrong with the Tool is for its reconciler to report.
 	connect := func(object any) {
 		if tool, ok := object.(*v1alpha1.Tool); ok && tool.Spec.MCP != nil {
-			_, _, _ = c.callables(ctx, tool.Namespace, tool.Name)
+			_, _, _ = c.namedOffer(ctx, tool.Namespace, tool.Name)
 		}
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
@@ -41,8 +41,8 @@ func (c *Catalog) FollowTools(ctx context.Context) error {
 	return err
 }
 
-// SecretsAtHand reports whether Callable would return without asking the API server for a Secret.
-func (c *Catalog) SecretsAtHand(ctx context.Context, namespace, ref string) bool {
+// AtHand reports whether Callable would return without asking the API server for a Secret or a ConfigMap.
+func (c *Catalog) AtHand(ctx context.Context, namespace, ref string) bool {
 	name, _, _ := strings.Cut(ref, "/")
 	tool := &v1alpha1.Tool{}
 	if c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, tool, "Tool", "") != nil {
@@ -60,6 +60,12 @@ func (c *Catalog) SecretsAtHand(ctx context.Context, namespace, ref string) bool
 		} else if _, found := secret.Data[header.ValueFrom.SecretKeyRef.Key]; !found {
 			return true
 		}
+	}
+	if ref := tool.Spec.CABundleRef(); ref != nil {
+		key, metadata := types.NamespacedName{Namespace: namespace, Name: string(ref.Name)}, configMapMetadata()
+		entry, _ := c.bundles.LoadOrStore(key, bundles{})
+		missing := c.get(ctx, key, metadata, "ConfigMap", "") != nil
+		return missing || entry.(bundles).resourceVersion == metadata.ResourceVersion
 	}
 	return true
 }

@@ -127,6 +127,8 @@ type Ending struct {
 	// Value is the result or, if Suspended, the question.
 	Value     json.RawMessage
 	Suspended bool
+	// Shown is a chat.Shown, if the model is to see that in place of the result.
+	Shown json.RawMessage
 }
 
 // EndAttempt records how an attempt went.
@@ -147,6 +149,7 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 			}
 			return c.proceedAfter(call)
 		default:
+			call.Shown = c.Keep(call.ID, ending.Shown)
 			return c.complete(call, ending.Value)
 		}
 	}))

@@ -127,13 +127,29 @@ func (c *change) storeInput(run *store.Run) error {
 	return err
 }
 
+// Loader returns the whole of a value.
+type Loader func(payload.Value) (json.RawMessage, error)
+
 // Input returns those of a run's own messages that are not in its thread yet.
-func Input(load func(payload.Value) (json.RawMessage, error), run *store.Run) (messages []chat.Message, err error) {
+func Input(load Loader, run *store.Run) (messages []chat.Message, err error) {
 	raw, err := load(run.Input)
 	if raw != nil {
 		err = json.Unmarshal(raw, &messages)
 	}
 	return messages, err
+}
+
+// Shown returns a result as the model is to see it.
+func Shown(load Loader, result, override payload.Value) (shown chat.Shown, err error) {
+	if override.IsZero() {
+		shown.Result, err = load(result)
+		return shown, err
+	}
+	raw, err := load(override)
+	if err == nil {
+		err = json.Unmarshal(raw, &shown)
+	}
+	return shown, err
 }
 
 // tally adds a step to the counts, usage and text of its run and turn.

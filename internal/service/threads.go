@@ -121,6 +121,7 @@ func (s *Service) DeleteThread(ctx context.Context, caller Caller, ref ThreadRef
 	if err != nil {
 		return err
 	}
+	defer s.Catalog.ForgetThread(thread.ID)
 	return s.Ledger.DeleteThread(thread.ID)
 }
 

@@ -54,6 +54,11 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
 		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
 	}
+	if reply.Empty() && len(shown.input) > 0 {
+		relay.close()
+		cause := event.Error{Reason: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
+		return s.Ledger.FailRun(run.Ref(), cause, false)
+	}
 
 	if len(processors) > 0 {
 		if blocked, err := s.process(ctx, run, processors, &reply.Message); err != nil {
