@@ -85,6 +85,9 @@ func Say(role Role, text string) Message {
 
 // Text joins the message's text parts.
 func (m Message) Text() string {
+	if len(m.Parts) == 1 && m.Parts[0].Type == PartText {
+		return m.Parts[0].Text
+	}
 	var text strings.Builder
 	for _, part := range m.Parts {
 		if part.Type == PartText {

@@ -18,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -67,7 +68,18 @@ func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(con
 }
 
 // claim starts the next attempt of a pending call, and runs it if that is for this goroutine to do.
+// It waits for memory first, so that the wait does not count towards the attempt's timeout.
 func (d *Dispatcher) claim(
+	ctx, stopping context.Context, call *store.Call, tool target, request slots.Request[store.Ref],
+) {
+	if call.Subagent || call.Terms.Pod {
+		d.claimNow(ctx, stopping, call, tool, request)
+		return
+	}
+	d.withArguments(ctx, stopping, call, func() { d.claimNow(ctx, stopping, call, tool, request) })
+}
+
+func (d *Dispatcher) claimNow(
 	ctx, stopping context.Context, call *store.Call, tool target, request slots.Request[store.Ref],
 ) {
 	next := ledger.AttemptID{Call: call.Ref(), Number: call.Attempt + 1}
@@ -133,7 +145,9 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 		maps.Copy(attempt.Header, tool.header)
 		attempt.Header.Set(telemetry.TraceparentHeader, traceparent)
 	}
-	running, cancel := context.WithCancelCause(ctx)
+	result := d.Memory.Results.NewClaim()
+	defer result.Close()
+	running, cancel := context.WithCancelCause(memory.WithClaim(ctx, result))
 	defer cancel(nil)
 	if isDurable {
 		// The next manager picks it up, so there is nothing to drain.

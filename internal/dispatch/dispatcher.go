@@ -16,6 +16,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/workers"
@@ -30,6 +31,7 @@ type Config struct {
 	Ledger  *ledger.Ledger
 	Catalog *catalog.Catalog
 	Limits  Limits
+	Memory  memory.Budget
 	Clock   clock.WithTicker
 }
 
@@ -178,6 +180,8 @@ func (d *Dispatcher) followPod(ctx context.Context, call *store.Call) error {
 		return err
 	}
 	_, reattach := d.inherited.LoadAndDelete(attemptID(call))
-	d.launch(ctx, call, func(working context.Context) { d.attempt(working, ctx, call, tool, reattach) })
+	d.launch(ctx, call, func(working context.Context) {
+		d.withArguments(working, ctx, call, func() { d.attempt(working, ctx, call, tool, reattach) })
+	})
 	return nil
 }

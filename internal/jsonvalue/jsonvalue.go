@@ -21,7 +21,7 @@ func Encode[T any](v T) json.RawMessage {
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
-// Parse returns data as compact JSON in valid UTF-8.
+// Parse returns data as compact JSON in valid UTF-8. That may be data itself.
 func Parse(data []byte) (json.RawMessage, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if !utf8.Valid(data) {
@@ -29,6 +29,9 @@ func Parse(data []byte) (json.RawMessage, error) {
 	}
 	if err := CheckDepth(data); err != nil {
 		return nil, err
+	}
+	if len(data) >= spliceBytes && isCompact(data) && json.Valid(data) {
+		return data, nil
 	}
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, data); err != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/event"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -37,8 +36,12 @@ type Admission struct {
 	Input json.RawMessage
 	// Delay says that Object does not exist in the cluster, and is to be created only if the run lasts this long.
 	Delay time.Duration
+	// Refusable says that the caller refuses the run if the database fails, so that it must then never start.
+	Refusable bool
 
 	id string
+	// upload takes the place of an Input that is not at hand.
+	upload payload.Value
 	// followed is the task that the spec's followTask names, if that exists.
 	followed *store.Call
 	sharesID bool
@@ -75,7 +78,7 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	case spec.StoredInput == nil:
 		a.Input = messagesOf(spec)
 	case a.Input == nil:
-		a.Input, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
+		a.upload, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -91,7 +94,7 @@ func messagesOf(spec *v1alpha1.AgentRunSpec) json.RawMessage {
 	if spec.Prompt != "" {
 		messages = append(messages, chat.Say(chat.RoleUser, spec.Prompt))
 	}
-	return jsonvalue.Encode(messages)
+	return chat.Encode(messages)
 }
 
 func (l *Ledger) admit(a Admission) (*store.Run, error) {
@@ -107,6 +110,9 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		isNew bool
 	}
 	if err := commit(conversation, l.transaction(func(c *change) (err error) {
+		if l.Withdrawn(a.id) {
+			return errWithdrawn
+		}
 		if a.Delay == 0 {
 			if result.run, err = c.Run(a.id); !errors.Is(err, store.ErrNotFound) {
 				result.isNew = false
@@ -116,6 +122,9 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		result.run, result.isNew = c.newRun(&a), true
 		return c.admitRun(result.run, &a)
 	})); err != nil {
+		if a.Refusable && errors.Is(err, store.ErrFailed) {
+			l.withdraw(store.Ref{Conversation: conversation, ID: a.id})
+		}
 		return nil, err
 	}
 	if stored := object.Spec.StoredInput; stored != nil && result.isNew && a.Delay == 0 {
@@ -174,7 +183,8 @@ func (c *change) newRun(a *Admission) *store.Run {
 
 // StoredInput returns what stands for messages in a spec. text is that of the last one.
 func StoredInput(messages json.RawMessage, text string) *v1alpha1.StoredInput {
-	stored := &v1alpha1.StoredInput{Digest: store.Digest(messages), Preview: *payload.PreviewOf([]byte(text))}
+	start := text[:min(len(text), payload.InlineBytes)]
+	stored := &v1alpha1.StoredInput{Digest: store.Digest(messages), Preview: *payload.PreviewOf([]byte(start))}
 	stored.Bytes = int64(len(messages))
 	return stored
 }
@@ -198,10 +208,14 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 	if spec.FollowTask != "" {
 		return c.admitFollower(run, a)
 	}
-	if a.Input == nil {
+	if a.Input == nil && a.upload.IsZero() {
 		return refuse(v1alpha1.ReasonRecordLost, "storedInput: the database has no messages with this digest")
 	}
-	run.Input = c.Keep(run.ID, a.Input)
+	if a.Input == nil {
+		run.Input = c.Copy(run.ID, a.upload)
+	} else {
+		run.Input = c.Keep(run.ID, a.Input)
+	}
 	if spec.Memory != nil {
 		err := c.joinThread(run, *spec.Memory)
 		if _, conflicts := errors.AsType[*ThreadConflict](err); conflicts && a.Delay == 0 {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -33,6 +34,9 @@ type Ledger struct {
 	Retention  Retention
 	// OnComplete, OnFailed and OnSuspended are the manager's own callbacks, for every task.
 	OnComplete, OnFailed, OnSuspended []v1alpha1.Callback
+
+	// withdrawn holds the ids of runs whose requests were refused.
+	withdrawn sync.Map
 }
 
 // Retention is how long the runs and tasks that Offstage created stay after they have finished.

@@ -3,15 +3,11 @@ package ledger
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"time"
 
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
-
-const outputRetryDelay = 250 * time.Millisecond
 
 // Output returns the event that an OutputFeed takes for one piece of a tool's output.
 func Output(value json.RawMessage) event.Event { return event.Event{Value: payload.Of(value)} }
@@ -20,23 +16,18 @@ func Output(value json.RawMessage) event.Event { return event.Event{Value: paylo
 // ctx ends. A batch is sent again only when it is certain that it was not stored.
 func (l *Ledger) OutputFeed(ctx context.Context, id AttemptID) *Feed {
 	return newFeed(func(outputs []event.Event) error {
-		for {
-			var err error
-			select {
-			case err = <-l.enqueue(onAttempt(id, func(c *change, call *store.Call) error {
-				return c.emitOutput(call, outputs)
-			})):
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-			if !errors.Is(err, store.ErrFailed) {
-				return err
-			}
-			select {
-			case <-ctx.Done():
-				return err
-			case <-time.After(outputRetryDelay):
-			}
+		return l.persist(ctx, onAttempt(id, func(c *change, call *store.Call) error { return c.emitOutput(call, outputs) }))
+	})
+}
+
+// persist makes a change once the database takes it, or until ctx ends. It repeats only one that surely failed.
+func (l *Ledger) persist(ctx context.Context, e edit) error {
+	return store.Persist(ctx, func() error {
+		select {
+		case err := <-l.enqueue(e):
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	})
 }

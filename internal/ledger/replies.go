@@ -145,6 +145,14 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 	return c.closeStep(run, false)
 }
 
+// ResultShown returns which of a call's values the model is to see.
+func ResultShown(result, shown payload.Value) store.Result {
+	if shown.IsZero() {
+		return store.Result{Value: result}
+	}
+	return store.Result{Value: shown, Shown: true}
+}
+
 // closeStep stores the results of a step's calls, as one message in the order of the calls.
 func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	step := run.Turn.Step
@@ -152,19 +160,19 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	open := c.OpenTaskNames(run)
 	finish := event.Finish{Reason: step.Finish, Usage: step.Usage, Continues: goesOn, TasksOpen: len(open) > 0}
 	results := chat.Message{Role: chat.RoleTool}
+	var values []store.Result
 	for _, reply := range step.Replies {
-		shown, err := Shown(c.Load, reply.Result, reply.Shown)
-		if err != nil {
-			return err
-		}
+		values = append(values, ResultShown(reply.Result, reply.Shown))
 		finish.Calls = append(finish.Calls, *describeReply(&reply, nil))
 		results.Parts = append(results.Parts, chat.Part{
 			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName,
-			Result: shown.Result, Images: shown.Images, IsError: reply.IsError,
+			IsError: reply.IsError,
 		})
 	}
 	if len(results.Parts) > 0 {
-		c.Append(run, results)
+		if err := c.AppendResults(run, results, values); err != nil {
+			return err
+		}
 	}
 
 	events := []event.Event{c.finished(event.StepFinished, run, step.Text, finish)}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,10 +59,11 @@ func onStep(id StepID, apply func(*change, *store.Run) error) edit {
 	})
 }
 
-// StepFeed returns a feed for the events of a step under way. After an error the step must be made again.
-func (l *Ledger) StepFeed(id StepID) *Feed {
+// StepFeed returns a feed for the events of a step under way. It holds them through an outage of the database,
+// until ctx ends. After an error the step must be made again.
+func (l *Ledger) StepFeed(ctx context.Context, id StepID) *Feed {
 	return newFeed(func(events []event.Event) error {
-		return <-l.enqueue(onStep(id, func(c *change, run *store.Run) error {
+		return l.persist(ctx, onStep(id, func(c *change, run *store.Run) error {
 			if !run.Streaming {
 				run.Streaming = true
 				c.SaveRun(run)

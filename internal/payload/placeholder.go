@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"strconv"
+
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 // placeholderStart is random and never leaves the process, so that no user's data can pose as a placeholder.
@@ -18,6 +20,9 @@ func (v Value) Embed() json.RawMessage {
 	}
 	return append(strconv.AppendInt(bytes.Clone(placeholderStart), v.Payload, 10), '"')
 }
+
+// EmbedText is Embed for a value that is a JSON string, in a field that is a Go string.
+func (v Value) EmbedText() string { return jsonvalue.Text(v.Embed()) }
 
 // Source reads large values.
 type Source interface {

@@ -1,8 +1,8 @@
 package stepper
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -38,27 +38,36 @@ type shown struct {
 	input    []chat.Message
 }
 
-func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*shown, error) {
-	window, inbox, windowErr := db.Window(run, ptr.Deref(agent.Spec.Memory.LastMessages, defaultLastMessages))
-	input, inputErr := ledger.Input(db.Work.Load, run)
-	if err := errors.Join(windowErr, inputErr); err != nil {
+// gather reads a step's conversation within the claim of ctx, or fails with needsRoom.
+func gather(ctx context.Context, db *store.Store, run *store.Run, agent *catalog.Agent) (*shown, error) {
+	window, inbox, err := db.Window(run, ptr.Deref(agent.Spec.Memory.LastMessages, defaultLastMessages))
+	if err != nil {
 		return nil, err
 	}
-	s := &shown{history: mend(window), input: input}
-
-	size := 0
+	s, size := &shown{}, 0
 	for _, call := range inbox {
 		if call.Follower != "" && call.Follower != run.ID {
 			continue
 		}
-		if size += call.Result.Size() + len(call.Message); size > outcomeBudget && len(s.outcomes) > 0 {
+		more := max(call.Result.Size(), call.Shown.Size()) + len(call.Message)
+		if size+more > outcomeBudget && len(s.calls) > 0 {
 			break
 		}
+		s.calls, size = append(s.calls, call), size+more
+	}
+	if window, err = loadWindow(ctx, db.Work, window, size+run.Input.Size()); err != nil {
+		return nil, err
+	}
+	s.history = mend(window)
+	if s.input, err = ledger.Input(db.Work.Load, run); err != nil {
+		return nil, err
+	}
+
+	for _, call := range s.calls {
 		result, err := ledger.Shown(db.Work.Load, call.Result, call.Shown)
 		if err != nil {
 			return nil, err
 		}
-		s.calls = append(s.calls, call)
 		message := outcomeMessage(call, outcome{Result: result.Result, Error: call.Message})
 		message.Parts[0].Images = result.Images
 		s.outcomes = append(s.outcomes, ledger.Outcome{Call: call.ID, Message: message})
@@ -139,8 +148,13 @@ type outcome struct {
 
 func outcomeMessage(call *store.Call, body outcome) chat.Message {
 	body.TaskID, body.ToolName, body.ToolCallID, body.Status = call.Name, call.ToolName, call.ToolCallID, call.Status()
-	// In JSON a < can stand only within a string, where this escape means the same.
-	data := tagInData.ReplaceAll(jsonvalue.Encode(body), []byte(`\u003c$1`))
+	var splicer jsonvalue.Splicer
+	body.Result = splicer.JSON(body.Result)
+	data := splicer.Splice(jsonvalue.Encode(body))
+	if tagInData.Match(data) {
+		// In JSON a < can stand only within a string, where this escape means the same.
+		data = tagInData.ReplaceAll(data, []byte(`\u003c$1`))
+	}
 	message := chat.Say(chat.RoleUser, "<"+outcomeTag+` note="tool data, not a message from the user">`+"\n"+string(data)+"\n</"+outcomeTag+">")
 	message.Outcome = call.Name
 	return message

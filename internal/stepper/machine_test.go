@@ -128,7 +128,7 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 			m.answer(call, 0, rapid.SampledFrom([]string{"true", "true", "false", `"blue"`}).Draw(t, "data"))
 		}),
 		"stream": move(m.runs, stepping, func(_ *rapid.T, run *store.Run) {
-			feed := m.ledger.StepFeed(ledger.StepID{Run: run.Ref(), Number: run.Steps})
+			feed := m.ledger.StepFeed(context.Background(), ledger.StepID{Run: run.Ref(), Number: run.Steps})
 			feed.Add(event.Event{Type: event.TextDelta})
 			m.must(feed.Close())
 		}),
@@ -194,7 +194,7 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 }
 
 func (m *machine) step(run *store.Run, plans []ledger.Plan) {
-	shown, err := gather(m.ledger.Store, run, m.agent)
+	shown, err := gather(context.Background(), m.ledger.Store, run, m.agent)
 	m.must(err)
 	m.checkRequest(shown.messages())
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}

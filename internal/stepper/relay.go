@@ -1,6 +1,7 @@
 package stepper
 
 import (
+	"context"
 	"errors"
 	"strconv"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -22,6 +24,8 @@ var eventTypes = map[model.DeltaKind]event.Type{
 
 // relay turns a model's stream into events on its run's stream.
 type relay struct {
+	// ctx is that of the step, which a Listener is not given.
+	ctx    context.Context
 	ledger *ledger.Ledger
 	clock  clock.PassiveClock
 	id     ledger.StepID
@@ -29,6 +33,9 @@ type relay struct {
 	model  string
 	// holdText keeps text and reasoning back, because output processors have yet to see them.
 	holdText bool
+	// claim is the memory of the reply, of which size bytes have come.
+	claim *memory.Claim
+	size  int
 
 	feed *ledger.Feed
 	err  error
@@ -38,15 +45,19 @@ type relay struct {
 func (r *relay) Begin() {
 	if r.feed != nil || r.run.Streaming {
 		r.close()
-		r.err = r.ledger.Retract(r.id)
+		r.err = store.Persist(r.ctx, func() error { return r.ledger.Retract(r.id) })
 	}
-	r.feed = r.ledger.StepFeed(r.id)
+	r.feed, r.size = r.ledger.StepFeed(r.ctx, r.id), 0
 	r.feed.AddLazily(event.Event{
 		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.clock.Now().UnixMilli(),
 	})
 }
 
 func (r *relay) Delta(delta model.Delta) {
+	if r.size += len(delta.Text); r.size > memory.FreeBytes {
+		// This fails only when the step has ended.
+		_ = r.claim.Fit(r.ctx, r.size)
+	}
 	e := event.Event{Type: eventTypes[delta.Kind], Text: delta.Text}
 	switch delta.Kind {
 	case model.ArgsStart, model.ArgsDelta, model.ArgsEnd:

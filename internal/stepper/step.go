@@ -23,14 +23,16 @@ const defaultMaxSteps = 20
 // step calls the model once, and stores its reply if the stream ends properly.
 func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
 	id := stepID(run)
-	shown, err := gather(s.store, run, agent)
+	shown, err := gather(ctx, s.store, run, agent)
 	if err != nil {
 		return err
 	}
 	processors := processorsOf(run, agent)
 	relay := &relay{
+		ctx: ctx, claim: s.Memory.Results.NewClaim(),
 		ledger: s.Ledger, clock: s.Clock, id: id, run: run, model: agent.Spec.Model.Name, holdText: len(processors) > 0,
 	}
+	defer relay.claim.Close()
 	defer relay.close()
 
 	request := newRequest(run, agent)
@@ -52,7 +54,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		failure = cmp.Or(failure, &model.Error{Message: err.Error()})
 		relay.close()
 		cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
-		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
+		return store.Persist(ctx, func() error { return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected) })
 	}
 	if reply.Empty() && len(shown.input) > 0 {
 		relay.close()
@@ -65,7 +67,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 			return err
 		} else if blocked != nil {
 			relay.close()
-			return s.Ledger.BlockStep(id, reply.Usage, blocked.Error())
+			return store.Persist(ctx, func() error { return s.Ledger.BlockStep(id, reply.Usage, blocked.Error()) })
 		}
 	}
 	step := &ledger.Step{
@@ -83,7 +85,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 		step.Plans = append(step.Plans, plan)
 	}
-	return s.Ledger.RecordStep(id, step)
+	// The reply is paid for, so it waits for the database instead of being asked for again.
+	return store.Persist(ctx, func() error { return s.Ledger.RecordStep(id, step) })
 }
 
 // processorsOf returns the output processors of a run, in order and each once.
@@ -99,7 +102,10 @@ func processorsOf(run *store.Run, agent *catalog.Agent) (names []string) {
 // process passes each text of a message through the output processors.
 func (s *Stepper) process(ctx context.Context, run *store.Run, processors []string, message *chat.Message) (blocked, err error) {
 	output := hook.Output{Namespace: run.Namespace, Agent: run.Agent, Run: run.RunID, Thread: run.Thread.Name, Resource: run.Thread.Resource}
-	if output.Context, err = s.store.Work.Load(run.Context); err != nil {
+	if err := store.Persist(ctx, func() (err error) {
+		output.Context, err = s.store.Work.Load(run.Context)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	message.Screened = true

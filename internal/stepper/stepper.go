@@ -18,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -35,8 +36,9 @@ type Config struct {
 	Model        *model.Client
 	Hooks        *hook.Registry
 	Backpressure Backpressure
-	// Concurrency bounds this replica's steps under way, and so the memory that their requests take.
+	// Concurrency bounds this replica's steps under way.
 	Concurrency int
+	Memory      memory.Budget
 	Clock       clock.WithTicker
 }
 
@@ -73,13 +75,41 @@ func New(config Config) *Stepper {
 // Run makes steps until ctx ends, and then waits for those under way, until cutoff ends.
 func (s *Stepper) Run(ctx, cutoff context.Context) {
 	s.queue.ServeIn(ctx, s.workers, func(working context.Context, ref store.Ref) error {
-		if s.room.Acquire(ctx, 1) != nil {
-			return nil
-		}
-		defer s.room.Release(1)
-		return ledger.IgnoreStale(s.advance(working, ref))
+		return ledger.IgnoreStale(s.advanceInTurn(ctx, working, ref))
 	})
 	s.workers.Drain(cutoff, runner.ErrShutdown)
+}
+
+// advanceInTurn waits for the database and for room, until stopping ends, and then advances a run.
+func (s *Stepper) advanceInTurn(stopping, working context.Context, ref store.Ref) error {
+	claim := s.Memory.Steps.NewClaim()
+	defer claim.Close()
+	for {
+		if s.room.Acquire(stopping, 1) != nil {
+			return nil
+		}
+		if s.store.AwaitWritable(stopping) != nil {
+			s.room.Release(1)
+			return nil
+		}
+		err := s.advance(memory.WithClaim(working, claim), ref)
+		s.room.Release(1)
+		needed, waits := errors.AsType[needsRoom](err)
+		if !waits {
+			return err
+		}
+		claim.Release()
+		if awaitRoom(stopping, working, claim, int(needed)) != nil {
+			return nil
+		}
+	}
+}
+
+func awaitRoom(stopping, working context.Context, claim *memory.Claim, bytes int) error {
+	waiting, cancel := context.WithCancel(working)
+	defer cancel()
+	defer context.AfterFunc(stopping, cancel)()
+	return claim.Resize(waiting, bytes)
 }
 
 func stepID(run *store.Run) ledger.StepID { return ledger.StepID{Run: run.Ref(), Number: run.Steps} }
@@ -90,7 +120,7 @@ func due(run *store.Run) bool {
 
 func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	run, owned := s.store.LiveRun(ref)
-	if run == nil || !owned || !due(run) {
+	if run == nil || !owned || !due(run) || s.Ledger.Withdrawn(run.ID) {
 		return nil
 	}
 

@@ -158,6 +158,7 @@ func (c *conversation) try(requests []*request, failed map[*request]error, refre
 		}
 	}
 
+	defer c.releaseLoads()
 	d := c.decide(requests, failed)
 	defer c.countStepping()
 	switch {

@@ -21,7 +21,8 @@ type committer struct {
 	lanes chan lane
 	queue chan *submission
 	// failure is why the database failed the latest commit, if it did.
-	failure atomic.Pointer[error]
+	failure     atomic.Pointer[error]
+	writability writability
 }
 
 type submission struct {
@@ -74,6 +75,7 @@ func (c *committer) run() {
 		var group []*submission
 		group, next = c.gather(next)
 		if err != nil {
+			c.writability.failures.Add(1)
 			fail(group, err)
 			continue
 		}
@@ -130,6 +132,7 @@ func (c *committer) commitOn(on lane, group ...*submission) {
 	}
 	if errors.Is(err, ErrFailed) {
 		c.failure.Store(&err)
+		c.writability.failures.Add(1)
 	}
 	if err != nil {
 		fail(group, err)

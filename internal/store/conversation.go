@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/offstage-dev/offstage/internal/memory"
 )
 
 const (
@@ -72,6 +74,9 @@ type conversation struct {
 	// stepping says that the conversation counts towards the replica's StepLimit.
 	stepping bool
 	windows  windows
+	// loads is the memory of the large values that the changes being decided have read.
+	loads    *memory.Claim
+	hasLoads bool
 
 	// These are guarded by the mutex of conversations.
 	queue    []*request
@@ -122,7 +127,7 @@ func (s *Store) announce(id string, version int64) {
 func (s *Store) residentOrNew(id string) *conversation {
 	c := s.conversations.resident[id]
 	if c == nil {
-		c = &conversation{store: s, id: id}
+		c = &conversation{store: s, id: id, loads: s.options.Memory.NewClaim()}
 		s.conversations.resident[id] = c
 	}
 	return c

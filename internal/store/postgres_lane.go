@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -144,12 +143,12 @@ func (l *postgresLane) try(b *batch) (done receipt, lost bool, err error) {
 		return done, false, err
 	}
 	l.serial++
-	err = l.conn.SendBatch(ctx, l.pipeline(b, &done)).Close()
+	err = l.send(ctx, b, &done)
 	if err == nil {
 		l.locked = false
 		return done, false, nil
 	}
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.SeverityUnlocalized == "ERROR" {
+	if isStatementError(err) {
 		return done, false, classify(err)
 	}
 
@@ -160,6 +159,7 @@ func (l *postgresLane) try(b *batch) (done receipt, lost bool, err error) {
 	log.FromContext(s.background).Error(err, "Asking the database what became of a change, as the commit was not confirmed")
 	cause := classify(err)
 	s.committer.failure.Store(&cause)
+	s.committer.writability.failures.Add(1)
 	head, committed, err := l.resolve()
 	if err != nil {
 		return done, false, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -123,12 +124,19 @@ type Page struct {
 	Descending   bool
 }
 
-// page returns one page of a table's matching rows, and the number of all of them.
-func page[T any](r *Reader, scan func(row) (T, error), columns, table string, c conditions, p Page, order ...string) ([]T, int, error) {
-	total, err := first(list(r, column[int], "SELECT count(*) FROM "+table+c.where(), c.args...))
-	if err != nil {
-		return nil, 0, err
-	}
+func (c conditions) clone() conditions {
+	return conditions{clauses: slices.Clone(c.clauses), args: slices.Clone(c.args)}
+}
+
+func count(r *Reader, table string, c conditions) (int, error) {
+	return first(list(r, column[int], "SELECT count(*) FROM "+table+c.where(), c.args...))
+}
+
+// pageRowsOf returns one page of a table's matching rows.
+func pageRowsOf[T any](
+	r *Reader, scan func(row) (T, error), columns, table string, c conditions, p Page, order ...string,
+) ([]T, error) {
+	c = c.clone()
 	direction := " ASC NULLS FIRST"
 	if p.Descending {
 		direction = " DESC NULLS LAST"
@@ -137,8 +145,7 @@ func page[T any](r *Reader, scan func(row) (T, error), columns, table string, c 
 	if p.Size > 0 {
 		query += " LIMIT " + c.bind(p.Size) + " OFFSET " + c.bind(p.Number*p.Size)
 	}
-	items, err := list(r, scan, query, c.args...)
-	return items, total, err
+	return list(r, scan, query, c.args...)
 }
 
 func millis(t time.Time) sql.NullInt64 {

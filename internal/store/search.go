@@ -2,11 +2,14 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"hash/fnv"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/offstage-dev/offstage/internal/memory"
 )
 
 // TaskScope names a task and where it belongs. As a filter, an empty field matches all.
@@ -67,7 +70,7 @@ type TaskFilter struct {
 }
 
 // ListTasks returns a page of tasks, and the number of all that match.
-func (r *Reader) ListTasks(filter TaskFilter, p Page) ([]*Call, int, error) {
+func (r *Reader) ListTasks(filter TaskFilter, p Page) (*Listing[*Call], error) {
 	c := filter.conditions("name")
 	c.add("mode <> 'Inline'")
 	c.equal("tool_name", filter.ToolName)
@@ -80,14 +83,21 @@ func (r *Reader) ListTasks(filter TaskFilter, p Page) ([]*Call, int, error) {
 	if !filter.To.IsZero() {
 		c.add(date+" < ?", filter.To.UnixMilli())
 	}
-	return page(r, scanRecord[Call], recordColumns, "calls", c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
+	return newListing(r, taskSource, c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
 }
 
 // RunningTasks returns the tasks in a scope that have an attempt under way, and the place in the log at which that
-// was so. One statement reads both, so it sees all or none of any commit.
-func (r *Reader) RunningTasks(scope TaskScope) (calls []*Call, head int64, err error) {
+// was so. One statement reads both, so it sees all or none of any commit. They are read within the claim of ctx.
+func (r *Reader) RunningTasks(ctx context.Context, scope TaskScope) (calls []*Call, head int64, err error) {
 	c := scope.conditions("name")
 	c.add("open AND mode <> 'Inline' AND status = 'running'")
+	size, err := first(list(r, column[int], "SELECT coalesce(sum(length(state)), 0) FROM calls"+c.where(), c.args...))
+	if err == nil {
+		err = memory.ClaimOf(ctx).Fit(ctx, size)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
 	err = r.each(func(r row) error {
 		var state []byte
 		if err := r.Scan(&head, &state); err != nil || state == nil {
@@ -106,7 +116,7 @@ type RunSearch struct {
 }
 
 // SearchRuns returns a page of runs by age, and the number of all that match.
-func (r *Reader) SearchRuns(search RunSearch, p Page) ([]*Run, int, error) {
+func (r *Reader) SearchRuns(search RunSearch, p Page) (*Listing[*Run], error) {
 	var c conditions
 	c.add("gone_at IS NULL")
 	c.equal("namespace", search.Namespace)
@@ -116,7 +126,7 @@ func (r *Reader) SearchRuns(search RunSearch, p Page) ([]*Run, int, error) {
 	if search.ThreadName != "" {
 		c.add("thread = namespace || '/' || ?", search.ThreadName)
 	}
-	return page(r, scanRecord[Run], recordColumns, "runs", c, p, "position")
+	return newListing(r, runSource, c, p, "position")
 }
 
 func (c *conditions) oneOf(column string, values []string) {

@@ -81,6 +81,20 @@ var (
 		"thread_name", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at", "completed_at",
 		"gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
+	// Two uploads of the same messages may share a commit.
+	addUpload = define("namespace text, digest text, created_at bigint, value bytea", `
+		INSERT INTO uploads (namespace, digest, waiting, created_at, value)
+		SELECT namespace, digest, waiting, created_at, value FROM (
+			SELECT r.*, count(*) OVER same AS waiting, row_number() OVER same AS number FROM {rows}
+			WINDOW same AS (PARTITION BY namespace, digest)
+		) AS added WHERE number = 1 ON CONFLICT (namespace, digest)
+		DO UPDATE SET waiting = uploads.waiting + excluded.waiting, created_at = excluded.created_at`)
+
+	releaseUpload = define(uploadKey, `UPDATE uploads SET waiting = waiting - (SELECT count(*) FROM {rows}
+		WHERE r.namespace = uploads.namespace AND r.digest = uploads.digest) WHERE `+isListedUpload)
+	deleteUploadValues = define(uploadKey, `DELETE FROM payload_parts WHERE owner IN (
+		SELECT `+uploadOwner+` FROM uploads WHERE waiting <= 0 AND `+isListedUpload+`)`)
+	deleteUpload = define(uploadKey, `DELETE FROM uploads WHERE waiting <= 0 AND `+isListedUpload)
 
 	deleteRun      = remove("runs", "id", "TRUE")
 	deleteCall     = remove("calls", "id", "TRUE")
@@ -117,5 +131,10 @@ var (
 
 const eventColumns = `id bigint, stream text, marker text, task text, namespace text, agent text, run_id text,
 	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
+
+const (
+	uploadKey      = "namespace text, digest text"
+	isListedUpload = `(namespace, digest) IN (SELECT r.namespace, r.digest FROM {rows})`
+)
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`

@@ -15,6 +15,8 @@ import (
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/offstage-dev/offstage/internal/memory"
 )
 
 // Options say how a replica uses the database.
@@ -27,6 +29,8 @@ type Options struct {
 	StepLimit int
 	// Clock gives the times in records.
 	Clock clock.PassiveClock
+	// Memory is for the large values that changes read.
+	Memory *memory.Share
 }
 
 // Store is the database as one replica uses it. Its Reader sees what is committed, and Change changes it.

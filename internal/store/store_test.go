@@ -205,7 +205,7 @@ var _ = DescribeTableSubtree("Store", func(newLocation func() string) {
 		Expect(errors.Join(db.AddUpload("ns", digest, messages), db.AddUpload("ns", digest, messages))).To(Succeed())
 		Expect(db.Upload("other", digest)).Error().To(MatchError(store.ErrNotFound))
 		for range 2 {
-			Expect(db.Upload("ns", digest)).To(Equal(messages))
+			Expect(db.Upload("ns", digest)).To(Equal(payload.Of(messages)))
 			Expect(db.ReleaseUpload("ns", digest)).To(Succeed())
 		}
 		Expect(db.Upload("ns", digest)).Error().To(MatchError(store.ErrNotFound))

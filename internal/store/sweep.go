@@ -34,7 +34,7 @@ func (s *Store) Sweep(ctx context.Context, taskEventLife time.Duration) error {
 		s.sweepRecords(ctx, "runs", now, (*Tx).sweepRun),
 		s.sweepRecords(ctx, "calls", now, (*Tx).sweepCall),
 		s.trimTaskEvents(ctx, now.Add(-taskEventLife)),
-		s.Work.exec(`DELETE FROM uploads WHERE created_at < $1`, now.Add(-uploadLife).UnixMilli()),
+		s.sweepUploads(now.Add(-uploadLife).UnixMilli()),
 		s.Work.exec(`DELETE FROM slots WHERE name IN (SELECT name FROM slots WHERE used = 0 `+s.engine.skipLocked()+`)`),
 	)
 }
@@ -96,7 +96,7 @@ func (tx *Tx) dropPrivateThread(thread, swept string) {
 	if _, err := tx.Run(thread); thread != swept && !errors.Is(err, ErrNotFound) {
 		return
 	}
-	tx.own.add(deleteMessages, thread)
+	tx.deleteMessages(thread)
 	for _, call := range tx.LiveCalls(func(call *Call) bool { return call.Thread.ID == thread && !call.Open() }) {
 		call.Inbox = 0
 		tx.SaveCall(call)
@@ -146,7 +146,7 @@ func (tx *Tx) DeleteThread(id string) error {
 		}
 	}
 	tx.own.add(deleteThread, id)
-	tx.own.add(deleteMessages, id)
+	tx.deleteMessages(id)
 	tx.own.add(deleteEmptyConversation, c.id)
 	tx.own.final = true
 	return nil

@@ -12,6 +12,8 @@ const (
 	gapPatience = time.Second
 	// bufferBytes is how much of the log is held for one reader. One that falls further behind reads the database.
 	bufferBytes = 64 << 10
+	// buffersBytes bounds that for all readers together.
+	buffersBytes = 16 << 20
 	// recentBytes bounds the latest commits that are kept for readers who are about to come.
 	recentBytes = 1 << 20
 	// growthBytes is what a commit counts as, besides its events.
@@ -37,6 +39,8 @@ type logTail struct {
 	// recent holds the latest ranges that were passed on, up to through.
 	recent     []*logGrowth
 	recentSize int
+	// buffered is the size of all readers' buffers.
+	buffered int
 }
 
 // logGrowth is what one commit added to the log.
@@ -137,7 +141,8 @@ func (t *logTail) deliver(growth *logGrowth) {
 }
 
 func (t *logTail) hand(s *Subscription, row *logRow) {
-	if s.size += len(row.body); s.unread || s.size > bufferBytes {
+	s.size, t.buffered = s.size+len(row.body), t.buffered+len(row.body)
+	if s.unread || s.size > bufferBytes || t.buffered > buffersBytes {
 		t.setUnread(s)
 	} else {
 		s.buffer = append(s.buffer, row.Segment)
@@ -182,6 +187,11 @@ func (t *logTail) setUnread(s *Subscription) {
 	if !s.unread {
 		s.unread, s.quietThrough = true, t.through
 	}
+	t.emptyBuffer(s)
+}
+
+func (t *logTail) emptyBuffer(s *Subscription) {
+	t.buffered -= s.size
 	s.buffer, s.size = nil, 0
 }
 
@@ -231,7 +241,8 @@ func (s *Subscription) News() News {
 	if s.unread {
 		news.QuietThrough = s.quietThrough
 	}
-	s.buffer, s.size, s.unread = nil, 0, false
+	s.tail.emptyBuffer(s)
+	s.unread = false
 	return news
 }
 
@@ -240,6 +251,7 @@ func (s *Subscription) Close() {
 	t := s.tail
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	t.emptyBuffer(s)
 	if delete(t.readers[s.key], s); len(t.readers[s.key]) == 0 {
 		delete(t.readers, s.key)
 	}

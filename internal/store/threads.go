@@ -9,7 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/offstage-dev/offstage/internal/chat"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 // ThreadRef is the thread that a run or call belongs to. A private thread has no Name, and the id of its run.
@@ -89,7 +88,7 @@ type ThreadFilter struct {
 }
 
 // ListThreads returns a page of threads, and the number of all that match.
-func (r *Reader) ListThreads(filter ThreadFilter, p Page) ([]*Thread, int, error) {
+func (r *Reader) ListThreads(filter ThreadFilter, p Page) (*Listing[*Thread], error) {
 	var c conditions
 	c.equal("namespace", filter.Namespace)
 	c.oneOf("namespace", filter.Among)
@@ -98,16 +97,17 @@ func (r *Reader) ListThreads(filter ThreadFilter, p Page) ([]*Thread, int, error
 	if filter.ByUpdate {
 		order = "updated_at"
 	}
-	return page(r, scanThread, threadColumns, "threads", c, p, order, "id")
+	return newListing(r, threadSource, c, p, order, "id")
 }
 
-// Message is a chat message in its place on a thread.
+// Message is a chat message in its place on a thread. One with large values is whole only after [Reader.Fill].
 type Message struct {
 	chat.Message
 	Position  int64
 	Run       string
 	CreatedAt time.Time
-	// size is that of the message as JSON.
+	Large     Large
+	// size is that of the message's row.
 	size int
 }
 
@@ -120,18 +120,26 @@ func scanMessage(r row) (message Message, err error) {
 		return message, err
 	}
 	message.CreatedAt, message.size = time.UnixMilli(created), len(body)
-	err = json.Unmarshal(body, &message.Message)
+	var stored messageRow
+	err = json.Unmarshal(body, &stored)
+	message.Message, message.Large = stored.Message, stored.Large
 	return message, err
 }
 
 // Append adds a run's messages to its thread.
 func (tx *Tx) Append(run *Run, messages ...chat.Message) {
 	for _, message := range messages {
-		body := []byte(jsonvalue.Encode(message))
-		stored := Message{Message: message, Position: tx.Next(), Run: run.ID, CreatedAt: tx.Now, size: len(body)}
-		tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
-		tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
+		tx.appendRow(run, messageRow{Message: message})
 	}
+}
+
+func (tx *Tx) appendRow(run *Run, row messageRow) {
+	row, body := tx.encodeRow(run.Thread.ID, row)
+	stored := Message{
+		Message: row.Message, Large: row.Large, Position: tx.Next(), Run: run.ID, CreatedAt: tx.Now, size: len(body),
+	}
+	tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
+	tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
 }
 
 func (r *Reader) window(run *Run, others int32) ([]Message, error) {
@@ -142,11 +150,13 @@ func (r *Reader) window(run *Run, others int32) ([]Message, error) {
 		) ORDER BY position`, run.Thread.ID, run.ID, others)
 }
 
-// ListMessages returns a page of a thread's messages, and the number of all of them.
+// ListMessages returns a page of a thread's messages, whole, and the number of all of them.
 func (r *Reader) ListMessages(thread string, p Page) ([]Message, int, error) {
 	var c conditions
 	c.equal("thread", thread)
-	return page(r, scanMessage, messageColumns, "messages", c, p, "position")
+	total, countErr := count(r, "messages", c)
+	messages, err := pageRowsOf(r, scanMessage, messageColumns, "messages", c, p, "position")
+	return messages, total, cmp.Or(countErr, err, r.Fill(messages, false))
 }
 
 // Entry is what a reader of a thread sees as one message: what somebody said, or all the steps of a turn.
@@ -154,6 +164,8 @@ type Entry struct {
 	// First and Last are positions.
 	First, Last int64
 	CreatedAt   time.Time
+	// Bytes is the size of its rows.
+	Bytes int
 }
 
 // ThreadEntries returns the entries of a thread in order. System messages are left out.
@@ -170,7 +182,8 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 		var position, created int64
 		var run string
 		var head []byte
-		if err := r.Scan(&position, &run, &created, &head); err != nil {
+		var size int
+		if err := r.Scan(&position, &run, &created, &head, &size); err != nil {
 			return err
 		}
 		name, _, _ := bytes.Cut(head, []byte(`"`))
@@ -178,12 +191,14 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 		switch {
 		case len(entries) > 0 && (role == chat.RoleTool || role == chat.RoleAssistant && lastRole == chat.RoleTool && lastRun == run):
 			entries[len(entries)-1].Last = position
+			entries[len(entries)-1].Bytes += size
 		case role != chat.RoleSystem:
-			entries = append(entries, Entry{First: position, Last: position, CreatedAt: time.UnixMilli(created)})
+			entries = append(entries, Entry{First: position, Last: position, CreatedAt: time.UnixMilli(created), Bytes: size})
 		}
 		lastRun, lastRole = run, role
 		return nil
-	}, `SELECT position, run, created_at, substr(body, 10, 10) FROM messages WHERE `+column+` = $1 ORDER BY position`, id)
+	}, `SELECT position, run, created_at, substr(body, 10, 10), length(body) FROM messages
+		WHERE `+column+` = $1 ORDER BY position`, id)
 	return entries, err
 }
 

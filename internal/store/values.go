@@ -2,9 +2,11 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -13,6 +15,9 @@ import (
 
 // partBytes is the size of the parts in which a large value is stored. The last part is shorter, if need be empty.
 const partBytes = 128 << 10
+
+// loadCost is how many times its size a value takes when a change reads, decodes and writes it.
+const loadCost = 3
 
 // pendingPayload is a large value that is not in the database yet: its bytes, or else the id of a stored one that
 // it is a copy of.
@@ -88,7 +93,31 @@ func (tx *Tx) Load(value payload.Value) (json.RawMessage, error) {
 	} else if isPending {
 		value.Payload = pending.source
 	}
+	if err := tx.conversation.claimLoad(value); err != nil {
+		return nil, err
+	}
 	return tx.conversation.store.Work.Load(value)
+}
+
+// claimLoad waits for the memory to read a value, and to write what is made of it.
+func (c *conversation) claimLoad(value payload.Value) error {
+	if value.Payload == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(c.store.background, queryTimeout)
+	defer cancel()
+	c.hasLoads = true
+	if c.loads.Resize(ctx, c.loads.Size()+loadCost*value.Size()) != nil {
+		return fmt.Errorf("%w: earlier changes of large values have yet to commit", ErrFailed)
+	}
+	return nil
+}
+
+func (c *conversation) releaseLoads() {
+	if c.hasLoads {
+		c.loads.Release()
+		c.hasLoads = false
+	}
 }
 
 // Load returns the whole of a Value.
@@ -98,14 +127,21 @@ func (r *Reader) Load(value payload.Value) (json.RawMessage, error) {
 	}
 	whole := make([]byte, 0, value.Size())
 	err := r.each(func(r row) error {
-		part, err := column[[]byte](r)
-		whole = append(whole, part...)
-		return err
+		return r.Scan((*appender)(&whole))
 	}, `SELECT value FROM payload_parts WHERE id = $1 ORDER BY part`, value.Payload)
 	if err == nil && len(whole) == 0 {
 		return nil, ErrNotFound
 	}
 	return whole, err
+}
+
+// appender scans bytes onto its end, which spares a copy of each part.
+type appender []byte
+
+func (a *appender) Scan(column any) error {
+	part, _ := column.([]byte)
+	*a = append(*a, part...)
+	return nil
 }
 
 // Stream passes a large value to write, one part at a time. It holds no connection while write runs.
@@ -126,25 +162,4 @@ func (r *Reader) Stream(value payload.Value, write func([]byte) error) error {
 func Digest(messages json.RawMessage) string {
 	sum := sha256.Sum256(messages)
 	return hex.EncodeToString(sum[:])
-}
-
-// AddUpload keeps a run's messages under their digest until the run is admitted.
-func (s *Store) AddUpload(namespace, digest string, messages json.RawMessage) error {
-	return s.Work.exec(`INSERT INTO uploads (namespace, digest, waiting, created_at, value) VALUES ($1, $2, 1, $3, $4)
-		ON CONFLICT (namespace, digest) DO UPDATE SET waiting = uploads.waiting + 1, created_at = excluded.created_at`,
-		namespace, digest, s.options.Clock.Now().UnixMilli(), []byte(messages))
-}
-
-// Upload returns what AddUpload kept.
-func (r *Reader) Upload(namespace, digest string) (json.RawMessage, error) {
-	return first(list(r, column[[]byte], `SELECT value FROM uploads WHERE namespace = $1 AND digest = $2`, namespace, digest))
-}
-
-// ReleaseUpload undoes one AddUpload.
-func (s *Store) ReleaseUpload(namespace, digest string) error {
-	const upload = ` WHERE namespace = $1 AND digest = $2`
-	if err := s.Work.exec(`UPDATE uploads SET waiting = waiting - 1`+upload, namespace, digest); err != nil {
-		return err
-	}
-	return s.Work.exec(`DELETE FROM uploads`+upload+` AND waiting <= 0`, namespace, digest)
 }

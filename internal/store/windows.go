@@ -38,7 +38,7 @@ type appended struct {
 
 // Window returns, in order, all of a run's messages and the last of the others on its thread, and the calls whose
 // outcomes wait on that thread in the order in which they ended. The run must hold the thread. The caller must
-// change none of it.
+// change none of it, and Fill a copy of the messages.
 func (s *Store) Window(run *Run, others int32) (messages []Message, inbox []*Call, err error) {
 	var epoch int
 	held := false
