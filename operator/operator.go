@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
@@ -21,6 +22,8 @@ import (
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/runner/function"
 )
+
+const ballastBytes = 32 << 20
 
 // Operator is a manager that has yet to run. Its zero value is the stock manager.
 type Operator struct {
@@ -77,5 +80,9 @@ func (o *Operator) main() error {
 	if err != nil {
 		return err
 	}
+	// The collector runs whenever the heap has doubled, which for a small one is many times a second. Nothing
+	// writes to the ballast, so it takes no memory itself.
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
 	return o.Run(ctrl.SetupSignalHandler(), config)
 }

@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/offstage-dev/offstage/internal/workers"
 )
 
 const (
 	// maxGroup and maxGroupBytes bound the writes that share a commit. Larger ones go alone.
 	maxGroup      = 256
 	maxGroupBytes = 1 << 20
+	// overtakeAfter is how long a commit holds up the next. To wait that long makes for fewer and larger commits,
+	// and a commit that takes longer, on a slow link or with a large value, holds up nobody.
+	overtakeAfter = 4 * time.Millisecond
 )
 
 // committer commits the writes of different conversations together: all that arrive while the lanes are busy
@@ -59,12 +64,20 @@ func (c *committer) commit(w *writes) result {
 
 func (c *committer) run() {
 	var next *submission
+	var previous <-chan struct{}
+	overtake := time.NewTimer(overtakeAfter)
 	for {
 		if next == nil {
 			select {
 			case next = <-c.queue:
 			case <-c.store.background.Done():
 				return
+			}
+		}
+		if previous != nil {
+			select {
+			case <-previous:
+			case <-overtake.C:
 			}
 		}
 		idle, err := c.take()
@@ -75,9 +88,14 @@ func (c *committer) run() {
 		group, next = c.gather(next)
 		if err != nil {
 			fail(group, err)
+			previous = nil
 			continue
 		}
-		c.store.routines.Go(func() {
+		ended := make(chan struct{})
+		previous = ended
+		overtake.Reset(overtakeAfter)
+		workers.Go(&c.store.routines, func() {
+			defer close(ended)
 			defer c.put(idle)
 			c.commitOn(idle, group...)
 		})

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/offstage-dev/offstage/internal/workers"
 )
 
 const (
@@ -131,7 +133,7 @@ func (s *Store) residentOrNew(id string) *conversation {
 func (c *conversation) wake() {
 	if !c.serving {
 		c.serving = true
-		c.store.conversations.serving.Go(c.serve)
+		workers.Go(&c.store.conversations.serving, c.serve)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -234,17 +235,35 @@ func (l *postgresLane) resolve() (head int64, committed bool, err error) {
 	return head, committed, err
 }
 
-// arrays turns rows into one array for each column.
+// arrays turns rows into one array for each column. Arrays of the columns' own types spare pgx its reflection.
 func arrays(rows [][]any, columns int) []any {
 	all := make([]any, columns)
 	for column := range all {
-		values := make([]any, len(rows))
-		for i, row := range rows {
-			values[i] = row[column]
+		if len(rows) == 0 {
+			continue
 		}
-		all[column] = values
+		switch rows[0][column].(type) {
+		case string:
+			all[column] = array[string](rows, column)
+		case int64:
+			all[column] = array[int64](rows, column)
+		case []byte:
+			all[column] = array[[]byte](rows, column)
+		case bool:
+			all[column] = array[bool](rows, column)
+		default:
+			all[column] = array[any](rows, column)
+		}
 	}
 	return all
+}
+
+func array[T any](rows [][]any, column int) pgtype.FlatArray[T] {
+	values := make(pgtype.FlatArray[T], len(rows))
+	for i, row := range rows {
+		values[i] = row[column].(T)
+	}
+	return values
 }
 
 func (f *fence) columns() []any {

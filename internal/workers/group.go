@@ -32,7 +32,7 @@ func (g *Group[K]) Go(ctx context.Context, key K, work func(context.Context)) {
 	}
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	g.members[key] = cancel
-	g.running.Go(func() {
+	Go(&g.running, func() {
 		work(ctx)
 		cancel(nil)
 		g.mutex.Lock()
