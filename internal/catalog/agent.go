@@ -58,13 +58,25 @@ var delegation, _ = newCallable("", v1alpha1.ToolDefinition{InputSchema: &apiext
 		`"description":"The whole request. The agent sees nothing else of this conversation."}}}`,
 )}})
 
-// Agent looks up an agent. Nested says that it works as a subagent.
+type agentKey struct {
+	namespace, name string
+	nested          bool
+}
+
+// Agent looks up an agent. Nested says that it works as a subagent. The caller must not change it.
 func (c *Catalog) Agent(ctx context.Context, namespace, name string, nested bool) (*Agent, error) {
+	key, resolved := agentKey{namespace, name, nested}, c.agents.Load()
+	if known, found := resolved.Load(key); found {
+		return known.(*Agent), nil
+	}
 	object, err := c.AgentObject(ctx, namespace, name)
 	if err != nil {
 		return nil, err
 	}
 	agent, err := c.resolve(ctx, object, nested, nil, map[string]*Agent{})
+	if err == nil {
+		resolved.Store(key, agent)
+	}
 	return agent, within("Agent", name, err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,6 +42,9 @@ type Catalog struct {
 	// bundles holds each ConfigMap that was asked for, as last read.
 	bundles sync.Map
 
+	// agents holds those that were resolved in the current version.
+	agents atomic.Pointer[sync.Map]
+
 	versionMutex sync.Mutex
 	version      context.Context
 	endVersion   context.CancelFunc
@@ -61,6 +65,7 @@ func SecretMetadata() *metav1.PartialObjectMetadata {
 
 // Watch makes the catalog follow its objects. Call it before the cache starts.
 func (c *Catalog) Watch(ctx context.Context) error {
+	c.agents.Store(&sync.Map{})
 	c.tools = map[types.NamespacedName]*offer{}
 	c.version, c.endVersion = context.WithCancel(context.Background())
 	for _, object := range []client.Object{&v1alpha1.Agent{}, &v1alpha1.Tool{}, SecretMetadata()} {
@@ -102,6 +107,7 @@ func (c *Catalog) OnChange(ctx context.Context, react func()) {
 func (c *Catalog) changed() {
 	c.versionMutex.Lock()
 	defer c.versionMutex.Unlock()
+	c.agents.Store(&sync.Map{})
 	c.endVersion()
 	c.version, c.endVersion = context.WithCancel(context.Background())
 }

@@ -61,9 +61,9 @@ func persist(ctx context.Context, change func() error) (err error) {
 }
 
 // launch gives a call a goroutine whose log names the task.
-func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(context.Context)) {
+func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(context.Context)) bool {
 	logger := log.FromContext(ctx).WithValues("namespace", call.Namespace, "task", call.Name)
-	d.workers.Go(log.IntoContext(ctx, logger), call.Ref(), work)
+	return d.workers.Go(log.IntoContext(ctx, logger), call.Ref(), work)
 }
 
 // claim starts the next attempt of a pending call, and runs it if that is for this goroutine to do.

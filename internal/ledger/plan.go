@@ -24,9 +24,12 @@ type Plan struct {
 	// Args are without the override field.
 	Args  json.RawMessage
 	Terms store.Terms
+	// Limits, unless nil, has the first attempt claimed with the step, as Claim would.
+	Limits map[string]int
 }
 
-func (p *Plan) mode() store.Mode {
+// Mode returns how the call's outcome will reach its run.
+func (p *Plan) Mode() store.Mode {
 	switch {
 	case p.Terms.Background:
 		return store.ModeBackground
@@ -54,7 +57,7 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 	for i := range step.Plans {
 		plan, reply := &step.Plans[i], &replies[i]
 		refusal := plan.Refusal
-		if refusal == nil && plan.mode() == store.ModeBackground {
+		if refusal == nil && plan.Mode() == store.ModeBackground {
 			refusal = spendTaskTurn(run)
 		}
 		var err error
@@ -95,7 +98,7 @@ func (c *change) start(run *store.Run, reply *store.Reply, plan *Plan) (err erro
 	call.Context = c.Copy(call.ID, run.Context)
 	c.delayObject(&call.Lifecycle, run.ObjectDelay)
 	c.noteTransition(call)
-	if mode := plan.mode(); mode != store.ModeInline {
+	if mode := plan.Mode(); mode != store.ModeInline {
 		if err := c.promote(run, call, mode); err != nil {
 			return err
 		}
@@ -153,4 +156,22 @@ func (c *change) askApproval(call *store.Call) error {
 		Args json.RawMessage `json:"args"`
 	}{call.Tool, args})
 	return errors.Join(err, c.suspend(call, store.Suspension{Approval: true, Payload: c.Keep(call.ID, question)}))
+}
+
+// claimPlanned starts the attempts that a step's plans ask for, of those calls that have come to be.
+func (c *change) claimPlanned(id StepID, plans []Plan) error {
+	for position, plan := range plans {
+		if plan.Limits == nil {
+			continue
+		}
+		call, err := c.Call(id.CallID(position))
+		if err == nil && call.Phase == v1alpha1.PhasePending {
+			c.KeepTo(plan.Limits)
+			err = c.startAttempt(call)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
 }

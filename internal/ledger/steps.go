@@ -86,6 +86,7 @@ func (c *change) retract(run *store.Run, why string) error {
 }
 
 // RecordStep stores a step, takes its outcomes out of the inbox, and plans its calls.
+// It fails with store.ErrNoSlot if it claims an attempt that has none.
 func (l *Ledger) RecordStep(id StepID, step *Step) error {
 	return l.write(onStep(id, func(c *change, run *store.Run) error {
 		for _, outcome := range step.Outcomes {
@@ -106,7 +107,10 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 		if err := c.plan(run, id, step); err != nil {
 			return err
 		}
-		return c.proceed(run)
+		if err := c.proceed(run); err != nil {
+			return err
+		}
+		return c.claimPlanned(id, step.Plans)
 	}))
 }
 

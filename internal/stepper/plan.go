@@ -3,7 +3,6 @@ package stepper
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -74,13 +73,7 @@ func (s *Stepper) plan(
 		return plan, false
 	}
 
-	full := s.Dispatcher.Reserve(ctx, &store.Call{
-		Lifecycle: store.Lifecycle{
-			ID: ref.ID, Conversation: ref.Conversation, Namespace: run.Namespace, Position: math.MaxInt64,
-		},
-		Mode: store.ModeBackground, Tool: tool.Ref, Subagent: plan.Subagent,
-		Origin: store.Origin{Agent: run.Agent}, Terms: &terms,
-	}, tool.Callable)
+	full := s.Dispatcher.Reserve(ctx, dispatch.PlannedCall(run, ref.ID, &plan), tool.Callable)
 	switch {
 	case full == "":
 		return plan, true

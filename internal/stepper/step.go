@@ -83,7 +83,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 		step.Plans = append(step.Plans, plan)
 	}
-	return s.Ledger.RecordStep(id, step)
+	return s.Dispatcher.RecordStep(ctx, run, id, step)
 }
 
 // processorsOf returns the output processors of a run, in order and each once.

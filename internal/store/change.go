@@ -43,6 +43,11 @@ func (s *Store) ChangeNew(conversation string, apply func(*Tx) error) error {
 	return s.await(conversation, &request{apply: apply, isNew: true})
 }
 
+// Sync returns once the outcome of every earlier change of a conversation is known, and the conversation is current.
+func (s *Store) Sync(conversation string) error {
+	return s.await(conversation, &request{refresh: true, apply: func(*Tx) error { return nil }})
+}
+
 func (s *Store) await(conversation string, r *request) error {
 	timeout := time.NewTimer(changeTimeout)
 	defer timeout.Stop()

@@ -194,7 +194,7 @@ func (s *Store) inspect(ctx context.Context, ids []string, audit Audit, activate
 	group.SetLimit(auditWorkers)
 	for _, id := range ids {
 		group.Go(func() error {
-			if err := s.await(id, &request{refresh: true, apply: func(*Tx) error { return nil }}); err != nil {
+			if err := s.Sync(id); err != nil {
 				return err
 			}
 			var runs []*Run

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -79,7 +80,12 @@ func (tx *Tx) LogHead() int64 { return tx.conversation.store.tail.head() }
 func (tx *Tx) OnCommit(committed func(cursor int64)) { tx.committed = append(tx.committed, committed) }
 
 // KeepTo makes the change fail with ErrNoSlot if a slot that it takes is past one of the limits, which are by name.
-func (tx *Tx) KeepTo(limits map[string]int) { tx.limits = limits }
+func (tx *Tx) KeepTo(limits map[string]int) {
+	if tx.limits == nil {
+		tx.limits = map[string]int{}
+	}
+	maps.Copy(tx.limits, limits)
+}
 
 // Run returns a run of the conversation.
 func (tx *Tx) Run(id string) (*Run, error) {

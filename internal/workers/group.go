@@ -22,13 +22,13 @@ func NewGroup[K comparable](finished func(K)) *Group[K] {
 	return &Group[K]{finished: finished, members: map[K]context.CancelCauseFunc{}}
 }
 
-// Go starts work, unless the key is busy or the group is draining. The context of work has the values of ctx, but
-// not its end.
-func (g *Group[K]) Go(ctx context.Context, key K, work func(context.Context)) {
+// Go starts work and reports true, unless the key is busy or the group is draining. The context of work has the
+// values of ctx, but not its end.
+func (g *Group[K]) Go(ctx context.Context, key K, work func(context.Context)) bool {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if _, busy := g.members[key]; busy || g.draining {
-		return
+		return false
 	}
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	g.members[key] = cancel
@@ -40,6 +40,7 @@ func (g *Group[K]) Go(ctx context.Context, key K, work func(context.Context)) {
 		g.mutex.Unlock()
 		g.finished(key)
 	})
+	return true
 }
 
 // Busy reports whether a key has a goroutine.
