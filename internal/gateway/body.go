@@ -37,9 +37,18 @@ func (x *exchange) decode(known readers) error {
 	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
 		return err
 	}
-	raw, err := io.ReadAll(transform.NewReader(http.MaxBytesReader(x.response, x.Body, maxBodyBytes), unicode.BOMOverride(transform.Nop)))
+	raw, err := x.readBody(transform.NewReader(
+		http.MaxBytesReader(x.response, x.Body, maxBodyBytes), unicode.BOMOverride(transform.Nop),
+	))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge()
+	} else if errors.Is(err, errNoMemory) {
+		// Many clients read no response until they have sent all of the request.
+		x.body.Release()
+		if x.Header.Get("Expect") == "" {
+			_, _ = io.CopyN(io.Discard, x.Body, maxBodyBytes)
+		}
+		return err
 	} else if err != nil {
 		return badRequest("body", "could not be read: %v", err)
 	}
@@ -79,17 +88,17 @@ func (x *exchange) begin(status int, contentType string) {
 	x.response.Header().Set("X-Content-Type-Options", "nosniff")
 	x.response.WriteHeader(status)
 	x.answered = true
+	x.body.Release()
 }
 
 // write sends part of the response, and gives up on a client that has stopped reading.
 func (x *exchange) write(data []byte) error {
-	control := http.NewResponseController(x.response)
 	for part := range slices.Chunk(data, writeBytes) {
-		if err := control.SetWriteDeadline(time.Now().Add(x.writeTimeout)); err != nil {
-			return clientGone(err)
-		}
-		if _, err := x.response.Write(part); err != nil {
-			return clientGone(err)
+		if err := x.send(func() error {
+			_, err := x.response.Write(part)
+			return err
+		}); err != nil {
+			return err
 		}
 	}
 	return nil

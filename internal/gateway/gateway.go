@@ -12,6 +12,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/console"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -30,6 +31,7 @@ type Gateway struct {
 	Client  client.Reader
 	Store   *store.Store
 	Catalog *catalog.Catalog
+	Memory  memory.Budget
 
 	streams atomic.Int64
 }
@@ -89,6 +91,9 @@ type exchange struct {
 	answered     bool
 	writeTimeout time.Duration
 	values       payload.Source
+	// body is the memory of the request until the response begins. reading is that of the response, from readers.
+	body, reading *memory.Claim
+	readers       *memory.Share
 }
 
 // Handler returns the API.
@@ -108,6 +113,7 @@ func (g *Gateway) Handler() http.Handler {
 func (g *Gateway) handle(route route) http.HandlerFunc {
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
+		defer x.claimMemory(&g.Memory)()
 		err := g.authenticate(x)
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
@@ -129,6 +135,9 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
 			log.FromContext(request.Context()).Error(err, "Could not serve a request", "route", route.path)
 		}
+		if problem.status == http.StatusServiceUnavailable {
+			response.Header().Set("Retry-After", "1")
+		}
 		_ = x.reply(problem.status, problem)
 	}
 }
@@ -138,7 +147,6 @@ func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) er
 	return func(g *Gateway, x *exchange) error {
 		defer g.streams.Add(-1)
 		if open, limit := g.streams.Add(1), int64(g.Options.MaxStreams); open > limit && limit > 0 {
-			x.response.Header().Set("Retry-After", "1")
 			return problemf(http.StatusServiceUnavailable, "this replica has reached --gateway-max-streams (%d)", limit)
 		}
 		telemetry.OpenStreams.Inc()

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/mastra"
+	"github.com/offstage-dev/offstage/internal/memory"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
@@ -25,6 +28,7 @@ func (g *Gateway) generate(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	x.body.Release()
 	gathered := &gatherer{
 		db: g.Store.Reader, step: newStep(),
 		reply: wire.Generation{RunID: run.RunID, GeneratedStep: newStep(), Steps: []wire.GeneratedStep{}},
@@ -41,30 +45,26 @@ func (g *Gateway) generate(x *exchange) error {
 		return failure
 	}
 
-	reply := gathered.result()
-	reply.Status = render.Run(ended).Status
-	if ended.Phase == v1alpha1.PhaseSuspended {
-		reply.FinishReason = "suspended"
-	}
-	if reply.SuspendPayload, err = g.question(outcome.Suspended); err != nil {
-		return err
-	}
-	if reply.Messages, err = render.Messages(g.Store.Reader, run.Thread, outcome.Entries); err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, reply)
+	return g.replyMessages(x, run.Thread, outcome.Entries, func() (any, error) {
+		reply, err := gathered.result(x.Context())
+		reply.Status, reply.SuspendPayload = render.Run(ended).Status, question(outcome.Suspended)
+		if ended.Phase == v1alpha1.PhaseSuspended {
+			reply.FinishReason = "suspended"
+		}
+		return reply, err
+	})
 }
 
 // question returns what a suspended task asks, if there is one.
-func (g *Gateway) question(call *store.Call) (*wire.ToolCall, error) {
+func question(call *store.Call) *wire.ToolCall {
 	if call == nil {
-		return nil, nil
+		return nil
 	}
-	task, err := render.WholeTask(g.Store.Reader, call)
+	task := render.WholeTask(call)
 	return &wire.ToolCall{
 		ToolCallID: task.ToolCallID, ToolName: task.ToolName, Args: task.Args,
 		SuspendPayload: task.SuspendPayload, ProviderMetadata: mastra.TaskMetadata(call.Name, call.Status()),
-	}, err
+	}
 }
 
 // gatherer is a sink that builds a Generation.
@@ -73,13 +73,16 @@ type gatherer struct {
 	reply     wire.Generation
 	step      wire.GeneratedStep
 	reasoning strings.Builder
+	// texts holds that of each step. Like object, they are read only at the end.
+	texts  []payload.Value
+	object payload.Value
 }
 
 func newStep() wire.GeneratedStep {
 	return wire.GeneratedStep{ToolCalls: []json.RawMessage{}, ToolResults: []json.RawMessage{}}
 }
 
-func (g *gatherer) Event(_ int64, e *event.Event) (err error) {
+func (g *gatherer) Event(_ int64, e *event.Event) error {
 	switch e.Type {
 	case event.StepStarted:
 		// A step that was retracted never finishes, and is dropped here.
@@ -92,9 +95,8 @@ func (g *gatherer) Event(_ int64, e *event.Event) (err error) {
 	case event.CallSucceeded:
 		g.step.ToolResults = append(g.step.ToolResults, mastra.Chunks(e)...)
 	case event.StepFinished:
-		var text json.RawMessage
-		text, err = g.db.Load(e.Value)
-		g.step.Text, g.step.Usage, g.step.FinishReason = jsonvalue.Text(text), e.Finish.Usage, e.Finish.Reason
+		g.texts = append(g.texts, e.Value)
+		g.step.Usage, g.step.FinishReason = e.Finish.Usage, e.Finish.Reason
 		g.step.ReasoningText = g.reasoning.String()
 		g.reply.Steps = append(g.reply.Steps, g.step)
 		g.step = newStep()
@@ -103,9 +105,9 @@ func (g *gatherer) Event(_ int64, e *event.Event) (err error) {
 	case event.RunCancelled:
 		g.reply.FinishReason = event.FinishAbort
 	case event.ObjectProduced:
-		g.reply.Object, err = g.db.Load(e.Value)
+		g.object = e.Value
 	}
-	return err
+	return nil
 }
 
 func (g *gatherer) Flush() error { return nil }
@@ -114,8 +116,36 @@ func (*gatherer) Begin()     {}
 func (*gatherer) Mark(int64) {}
 func (*gatherer) Heartbeat() {}
 
+// textCost is how many times its size a text takes, which a Generation holds twice and is then encoded.
+const textCost = 6
+
+// readTexts completes the steps and the object, within the claim of ctx.
+func (g *gatherer) readTexts(ctx context.Context) (err error) {
+	size := g.object.Size()
+	for _, text := range g.texts {
+		size += text.Size()
+	}
+	if size > memory.FreeBytes {
+		if err := memory.ClaimOf(ctx).Resize(ctx, textCost*size); err != nil {
+			return err
+		}
+	}
+	for i, value := range g.texts {
+		text, err := g.db.Load(value)
+		if err != nil {
+			return err
+		}
+		g.reply.Steps[i].Text = jsonvalue.Text(text)
+	}
+	g.reply.Object, err = g.db.Load(g.object)
+	return err
+}
+
 // result sums up the steps.
-func (g *gatherer) result() wire.Generation {
+func (g *gatherer) result(ctx context.Context) (wire.Generation, error) {
+	if err := g.readTexts(ctx); err != nil {
+		return wire.Generation{}, err
+	}
 	reply := g.reply
 	var texts, reasonings []string
 	// A step that waits for an answer has no step-finish yet, but its calls are made.
@@ -128,7 +158,7 @@ func (g *gatherer) result() wire.Generation {
 	if reply.Object != nil {
 		reply.Text = string(reply.Object)
 	}
-	return reply
+	return reply, nil
 }
 
 func paragraphs(texts []string) string {

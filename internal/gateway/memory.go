@@ -20,10 +20,7 @@ const (
 	partCost = 256<<10 + flushBytes
 )
 
-// busy refuses a request for which there is no memory now.
-func busy() error {
-	return problemf(http.StatusServiceUnavailable, "this replica has no memory free for a body of this size now")
-}
+var errNoMemory = problemf(http.StatusServiceUnavailable, "this replica has no memory free for a body of this size now")
 
 // claimMemory gives the exchange its claims, of no bytes yet, and returns what ends them.
 func (x *exchange) claimMemory(budget *memory.Budget) (release func()) {
@@ -42,7 +39,7 @@ func (x *exchange) readBody(body io.Reader) ([]byte, error) {
 		if size <= memory.FreeBytes || x.body.TryResize(memory.Cost*size) {
 			return nil
 		}
-		ctx, cancel := context.WithTimeoutCause(x.Context(), bodyPatience, busy())
+		ctx, cancel := context.WithTimeoutCause(x.Context(), bodyPatience, errNoMemory)
 		defer cancel()
 		return x.body.Fit(ctx, size)
 	}

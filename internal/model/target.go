@@ -200,7 +200,16 @@ func (t *target) encode(request Request) ([]byte, error) {
 	if err := screenFiles(request.Messages, newest, t.protocol); err != nil {
 		return nil, err
 	}
-	return t.customize(jsonvalue.Mend(t.protocol.encode(t, request)))
+	var splicer jsonvalue.Splicer
+	// With no tools on offer, Bedrock is told results as JSON within a text, where a marker cannot stand for them.
+	resultsAsText := request.ToolChoice == choiceNone || len(request.Tools) == 0
+	for i, message := range request.Messages {
+		if !resultsAsText || !hasPart(message, chat.PartToolResult) {
+			request.Messages[i] = message.Marked(&splicer)
+		}
+	}
+	body, err := t.customize(t.protocol.encode(t, request))
+	return jsonvalue.Mend(splicer.Splice(body)), err
 }
 
 func (t *target) customize(body []byte) (_ []byte, err error) {

@@ -13,24 +13,19 @@ var eventTypes = map[store.Occasion]wire.EventType{
 	store.TurnFinished: wire.TurnFinished, store.RunFinished: wire.RunFinished,
 }
 
-// Callback returns the body of a callback.
-func Callback(db *store.Reader, delivery *store.Delivery) (json.RawMessage, error) {
+// Callback returns the body of a callback, with placeholders for payload.Expand, and the size of their values.
+func Callback(delivery *store.Delivery) (body json.RawMessage, largeBytes int) {
 	event := wire.Event{Type: eventTypes[delivery.Occasion], Timestamp: wire.Time{Time: delivery.CreatedAt}}
-	switch {
-	case delivery.Call != nil:
-		task, err := WholeTask(db, delivery.Call)
-		if err != nil {
-			return nil, err
+	switch call := delivery.Call; {
+	case call != nil:
+		event.Data, largeBytes = jsonvalue.Encode(WholeTask(call)), call.Args.Size()+call.Result.Size()
+		if call.Suspension != nil {
+			largeBytes += call.Suspension.Payload.Size()
 		}
-		event.Data = jsonvalue.Encode(task)
 	case delivery.Run != nil:
-		run, err := WholeRun(db, delivery.Run)
-		if err != nil {
-			return nil, err
-		}
-		event.Data = jsonvalue.Encode(run)
+		event.Data, largeBytes = jsonvalue.Encode(WholeRun(delivery.Run)), delivery.Run.Text.Size()
 	default:
-		return db.Load(delivery.Body)
+		return delivery.Body.Embed(), delivery.Body.Size()
 	}
-	return jsonvalue.Encode(event), nil
+	return jsonvalue.Encode(event), largeBytes
 }

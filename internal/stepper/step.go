@@ -86,7 +86,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		step.Plans = append(step.Plans, plan)
 	}
 	// The reply is paid for, so it waits for the database instead of being asked for again.
-	return store.Persist(ctx, func() error { return s.Ledger.RecordStep(id, step) })
+	return store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) })
 }
 
 // processorsOf returns the output processors of a run, in order and each once.

@@ -3,6 +3,7 @@ package http
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -27,11 +29,14 @@ const HeaderSuspend = "Offstage-Suspend"
 // An event may be this much larger than its data, for its field names.
 const eventFraming = 1 << 20
 
-func readReply(target *endpoint.Endpoint, response *http.Response, output func(json.RawMessage)) (runner.Outcome, error) {
+func readReply(
+	ctx context.Context, target *endpoint.Endpoint, response *http.Response, output func(json.RawMessage),
+) (runner.Outcome, error) {
+	claim := memory.ClaimOf(ctx)
 	// A malformed parameter still yields the media type.
 	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if mediaType == "text/event-stream" {
-		return readEvents(target, response.Body, output)
+		return readEvents(target, claim.Meter(ctx, response.Body, true), output)
 	}
 
 	suspend := strings.ToLower(response.Header.Get(HeaderSuspend))
@@ -41,7 +46,7 @@ func readReply(target *endpoint.Endpoint, response *http.Response, output func(j
 	if response.ContentLength > runner.MaxResultBytes {
 		return runner.Outcome{}, runner.TooLarge()
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, runner.MaxResultBytes+1))
+	body, err := claim.ReadAll(ctx, io.LimitReader(response.Body, runner.MaxResultBytes+1), response.ContentLength)
 	if err != nil {
 		return runner.Outcome{}, brokeOff(target, err)
 	}
