@@ -27,7 +27,7 @@ func FuzzReply(f *testing.F) {
 			}
 		}
 		response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {contentType}}, Body: io.NopCloser(bytes.NewReader(body))}
-		if outcome, err := readReply(target, response, check); err == nil {
+		if outcome, err := readReply(t.Context(), target, response, check); err == nil {
 			check(outcome.Value)
 		}
 	})
