@@ -129,6 +129,10 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 			if request.Context().Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
 				log.FromContext(request.Context()).Error(err, "Could not finish a response", "route", route.path)
 			}
+			if response.Header().Get("Content-Type") == "application/json" {
+				// Part of a document must not end like a whole one.
+				panic(http.ErrAbortHandler)
+			}
 			return
 		}
 		problem := asProblem(err)

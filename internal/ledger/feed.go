@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/offstage-dev/offstage/internal/event"
@@ -10,6 +11,9 @@ import (
 const (
 	// feedBytes is how far a Feed lets its writer get ahead of the log.
 	feedBytes = 1 << 20
+	// Once all feeds together hold feedsBytes, each may get only crowdedFeedBytes ahead.
+	feedsBytes       = 16 << 20
+	crowdedFeedBytes = 8 << 10
 	// eventBytes is what an event counts as, besides its text and value.
 	eventBytes = 256
 	// linger is how long an event waits for others to share its commit. A reply that comes all at once thus goes
@@ -18,6 +22,16 @@ const (
 	// longLinger is for an event that nobody waits for.
 	longLinger = 100 * time.Millisecond
 )
+
+// heldByFeeds counts the bytes that all feeds have yet to commit.
+var heldByFeeds atomic.Int64
+
+func feedLimit() int {
+	if heldByFeeds.Load() > feedsBytes {
+		return crowdedFeedBytes
+	}
+	return feedBytes
+}
 
 // Feed batches events on their way into the log: all that come during one commit share the next.
 type Feed struct {
@@ -50,14 +64,16 @@ func (f *Feed) AddLazily(e event.Event) { f.add(e, longLinger) }
 func (f *Feed) add(e event.Event, patience time.Duration) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	for f.size > feedBytes && f.err == nil && !f.closed {
+	for f.size > feedLimit() && f.err == nil && !f.closed {
 		f.changed.Wait()
 	}
 	if f.closed || f.err != nil {
 		return
 	}
-	f.buffer, f.size = append(f.buffer, e), f.size+eventBytes+len(e.Text)+len(e.Value.JSON)
-	if f.size > feedBytes {
+	size, limit := eventBytes+len(e.Text)+len(e.Value.JSON), feedLimit()
+	f.buffer, f.size = append(f.buffer, e), f.size+size
+	heldByFeeds.Add(int64(size))
+	if f.size > limit {
 		patience = 0
 	}
 	switch due := time.Now().Add(patience); {
@@ -67,6 +83,10 @@ func (f *Feed) add(e event.Event, patience time.Duration) {
 	case due.Before(f.due):
 		f.timer.Reset(patience)
 		f.due = due
+	}
+	// The writer has claimed the memory of a large event only until it goes on.
+	for size > limit && (f.size > 0 || f.flushing) && f.err == nil && !f.closed {
+		f.changed.Wait()
 	}
 }
 
@@ -78,11 +98,12 @@ func (f *Feed) pump() {
 	}
 	f.timer, f.flushing = nil, true
 	for len(f.buffer) > 0 && f.err == nil {
-		events := f.buffer
+		events, size := f.buffer, f.size
 		f.buffer, f.size = nil, 0
 		f.changed.Broadcast()
 		f.mutex.Unlock()
 		err := f.flush(events)
+		heldByFeeds.Add(-int64(size))
 		f.mutex.Lock()
 		f.err = err
 	}
@@ -98,6 +119,7 @@ func (f *Feed) Rest() ([]event.Event, error) {
 		f.timer.Stop()
 	}
 	rest := f.buffer
+	heldByFeeds.Add(-int64(f.size))
 	f.buffer, f.size, f.closed = nil, 0, true
 	f.changed.Broadcast()
 	for f.flushing {

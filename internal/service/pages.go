@@ -13,7 +13,7 @@ const (
 	// eventCost is what an event takes, besides its texts and values.
 	eventCost = 384
 	// freeCost is what a reader may hold without a claim, so that one who keeps up never waits for others.
-	freeCost = 4 << 10
+	freeCost = 8 << 10
 )
 
 // readPage reads a page of the log within the claim of ctx. Its reader goes to the end of the line for each page.

@@ -35,6 +35,10 @@ type RunRequest struct {
 func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
 	if request.ID != "" {
 		_, err := s.Store.Work.RunKnownAs(request.Namespace, request.ID)
+		if errors.Is(err, store.ErrFailed) {
+			// To ask again would double the wait.
+			return nil, err
+		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
 			return s.Run(ctx, caller, request.RunRef)
 		}

@@ -53,7 +53,7 @@ var _ = DescribeTableSubtree("A database with no room", func(start smallDisk) {
 		w.Step().Call("work", `{}`)
 		call := work.Next()
 		stream := startRun(manager, "work")
-		step, answer := w.Step(), randomText(2<<20)
+		step, answer := w.Step(), randomText(200<<10)
 
 		fill()
 		step.Say(answer)
