@@ -162,7 +162,7 @@ type Progress struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions holds the current phase as a true condition, and Finished.
+	// Conditions holds the current phase as a true condition, Finished, Ready, and Reconciling or Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

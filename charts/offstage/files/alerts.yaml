@@ -6,13 +6,13 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No replica of Offstage leads, so no run or task moves.
+          summary: No replica of Offstage leads, so no status, callback, pod or queued task moves.
       - alert: OffstageDatabaseFailing
         expr: offstage_database_up == 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Offstage's database is down or its disk is full. Outcomes wait in the leader's memory, so do not restart it.
+          summary: Offstage's database is down or its disk is full. Outcomes wait in the replicas' memory, so do not restart them.
       - alert: OffstageTasksWaitLong
         expr: histogram_quantile(0.9, sum by (le) (rate(offstage_queue_wait_seconds_bucket[15m]))) > 300
         for: 15m

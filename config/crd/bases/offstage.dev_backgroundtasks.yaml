@@ -179,7 +179,7 @@ spec:
                 type: integer
               conditions:
                 description: Conditions holds the current phase as a true condition,
-                  and Finished.
+                  Finished, Ready, and Reconciling or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
