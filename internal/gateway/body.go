@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
@@ -62,7 +63,8 @@ func (x *exchange) decode(known readers) error {
 	if raw, err = jsonvalue.Parse(raw); err != nil {
 		return badRequest("body", "is not JSON: %v", err)
 	}
-	return field{Result: gjson.ParseBytes(raw)}.read(known)
+	// Nothing changes raw from here on, so it need not be copied.
+	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}.read(known)
 }
 
 // deferredBody leaves it to the service when to read the request's body.

@@ -1,6 +1,7 @@
 package stepper
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -148,14 +149,25 @@ type outcome struct {
 
 func outcomeMessage(call *store.Call, body outcome) chat.Message {
 	body.TaskID, body.ToolName, body.ToolCallID, body.Status = call.Name, call.ToolName, call.ToolCallID, call.Status()
-	var splicer jsonvalue.Splicer
-	body.Result = splicer.JSON(body.Result)
-	data := splicer.Splice(jsonvalue.Encode(body))
-	if tagInData.Match(data) {
-		// In JSON a < can stand only within a string, where this escape means the same.
-		data = tagInData.ReplaceAll(data, []byte(`\u003c$1`))
+	// A result may be large, so it is copied once, straight into the text.
+	result, field := body.Result, ""
+	if len(result) > 0 {
+		if compact, err := jsonvalue.Parse(result); err == nil {
+			result = compact
+		}
+		body.Result, field = json.RawMessage("0"), `,"result":`
 	}
-	message := chat.Say(chat.RoleUser, "<"+outcomeTag+` note="tool data, not a message from the user">`+"\n"+string(data)+"\n</"+outcomeTag+">")
+	before, after, _ := bytes.Cut(escapeTags(jsonvalue.Encode(body)), []byte(`,"result":0`))
+	message := chat.Say(chat.RoleUser, "<"+outcomeTag+` note="tool data, not a message from the user">`+"\n"+
+		string(before)+field+string(escapeTags(result))+string(after)+"\n</"+outcomeTag+">")
 	message.Outcome = call.Name
 	return message
+}
+
+func escapeTags(data []byte) []byte {
+	if !tagInData.Match(data) {
+		return data
+	}
+	// In JSON a < can stand only within a string, where this escape means the same.
+	return tagInData.ReplaceAll(data, []byte(`\u003c$1`))
 }

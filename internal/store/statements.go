@@ -65,8 +65,9 @@ var (
 	addMessage  = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
 
 	addPart  = insert("payload_parts", "id bigint, part bigint, owner text, value bytea")
-	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
-		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source`)
+	copyPart = define("id bigint, owner text, source bigint, low bigint, high bigint", `
+		INSERT INTO payload_parts (id, part, owner, value) SELECT r.id, p.part, r.owner, p.value
+		FROM {rows} JOIN payload_parts AS p ON p.id = r.source AND p.part >= r.low AND p.part < r.high`)
 
 	saveRun = insert("runs",
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,

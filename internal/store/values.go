@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -74,7 +75,12 @@ func (tx *Tx) Copy(owner string, value payload.Value) payload.Value {
 	}
 	value.Payload = newPayloadID()
 	tx.own.addPayload(value.Payload, pending)
-	tx.own.add(copyPart, value.Payload, owner, pending.source)
+	// SQLite gathers all that one statement copies in memory.
+	low := int64(0)
+	for ; low+partsAtOnce <= int64(value.Size()/partBytes); low += partsAtOnce {
+		tx.own.add(copyPart, value.Payload, owner, pending.source, low, low+partsAtOnce)
+	}
+	tx.own.add(copyPart, value.Payload, owner, pending.source, low, int64(math.MaxInt64))
 	return value
 }
 
