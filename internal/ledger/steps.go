@@ -29,7 +29,9 @@ func (s StepID) CallID(position int) string {
 type Step struct {
 	// Outcomes are the inbox entries that were in the request.
 	Outcomes []Outcome
-	Message  chat.Message
+	// Input is the run's own, if the caller has read it. That spares reading it again.
+	Input   []chat.Message
+	Message chat.Message
 	// Finish is why the model stopped.
 	Finish string
 	Usage  v1alpha1.Usage
@@ -99,6 +101,10 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 			call.Inbox = 0
 			c.SaveCall(call)
 			c.Append(run, outcome.Message)
+		}
+		if step.Input != nil && !run.Input.IsZero() {
+			c.Append(run, step.Input...)
+			run.Input = payload.Value{}
 		}
 		if err := errors.Join(c.storeInput(run), c.tally(run, step), c.emit(run, step.Events...)); err != nil {
 			return err

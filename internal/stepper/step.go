@@ -71,7 +71,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 	}
 	step := &ledger.Step{
-		Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
+		Outcomes: shown.outcomes, Input: shown.input,
+		Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
 		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
 	}
 	if step.Events, err = relay.rest(reply.Message); err != nil {
