@@ -64,6 +64,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 	}
 
 	request := d.request(ctx, call, tool.Callable)
+	isNew := !d.slots.Knows(ref)
 	var full *slots.Limit
 	switch {
 	case call.Granted:
@@ -73,8 +74,13 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		full = d.slots.Acquire(request)
 	}
 	switch {
+	case full != nil && isNew && d.overflows(call, request):
+		d.slots.Release(ref)
+		message := fmt.Sprintf("the tool did not run: %s, and %d tasks are queued (--max-queued-tasks)",
+			describe(full), d.Limits.Queued)
+		d.record(ctx, call, func() error { return d.Ledger.FailCall(ref, v1alpha1.ReasonNoFreeSlot, message) })
 	case full != nil:
-		d.waitForSlot(ctx, call, request, full)
+		d.waitForSlot(ctx, call, full)
 	case owned:
 		d.launch(ctx, call, func(working context.Context) { d.claim(working, ctx, call, tool, request) })
 	default:
@@ -99,16 +105,9 @@ func (d *Dispatcher) readSecrets(ctx context.Context, call *store.Call) {
 	}
 }
 
-func (d *Dispatcher) waitForSlot(ctx context.Context, call *store.Call, request slots.Request[store.Ref], full *slots.Limit) {
-	switch {
-	case d.overflows(call, request):
-		d.slots.Release(call.Ref())
-		message := fmt.Sprintf("the tool did not run: %s, and %d tasks are queued (--max-queued-tasks)",
-			describe(full), d.Limits.Queued)
-		d.record(ctx, call, func() error { return d.Ledger.FailCall(call.Ref(), v1alpha1.ReasonNoFreeSlot, message) })
-	case call.Reason == v1alpha1.ReasonWaitingForSlot:
-		// The message is not kept current: each change would be a write for every waiting task.
-	default:
+// waitForSlot does not keep the message current: each change would be a write for every waiting task.
+func (d *Dispatcher) waitForSlot(ctx context.Context, call *store.Call, full *slots.Limit) {
+	if call.Reason != v1alpha1.ReasonWaitingForSlot {
 		d.record(ctx, call, func() error {
 			return d.Ledger.HoldCall(call, v1alpha1.ReasonWaitingForSlot, "waiting for a slot: "+describe(full))
 		})

@@ -131,6 +131,13 @@ func (a *Admitter[K]) Reconsider() {
 	}
 }
 
+// Knows reports whether a request holds a slot or waits for one.
+func (a *Admitter[K]) Knows(id K) bool {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.tickets[id] != nil
+}
+
 // Waiting returns how many of a group's requests wait.
 func (a *Admitter[K]) Waiting(group string) int {
 	a.mutex.Lock()

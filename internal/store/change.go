@@ -75,13 +75,12 @@ func (s *Store) enqueue(conversation string, r *request) <-chan error {
 	return r.done
 }
 
-// process serves the requests that were queued. behind says that another replica has changed the conversation.
-func (c *conversation) process(requests []*request, behind bool) {
+// process serves the requests that were queued.
+func (c *conversation) process(requests []*request) {
 	requests = slices.DeleteFunc(requests, func(r *request) bool { return !r.taken.CompareAndSwap(false, true) })
-	refresh := behind || slices.ContainsFunc(requests, func(r *request) bool { return r.refresh })
+	refresh := c.behind || slices.ContainsFunc(requests, func(r *request) bool { return r.refresh })
 	if len(requests) == 0 {
-		// Nobody would try again for a caller, and the news must not be lost.
-		for behind && c.refresh() != nil && c.store.background.Err() == nil && !c.hasQueue() {
+		if c.behind && c.refresh() != nil {
 			time.Sleep(refreshDelay)
 		}
 		return
@@ -91,17 +90,6 @@ func (c *conversation) process(requests []*request, behind bool) {
 		requests = requests[c.settle(requests, refresh):]
 		refresh = false
 	}
-}
-
-// hasQueue reports whether requests wait, and if so has the conversation read again for them.
-func (c *conversation) hasQueue() bool {
-	all := &c.store.conversations
-	all.mutex.Lock()
-	defer all.mutex.Unlock()
-	if len(c.queue) > 0 {
-		c.announced = c.version + 1
-	}
-	return len(c.queue) > 0
 }
 
 // settle commits the first of some requests together, answers them, and returns how many that were.

@@ -69,6 +69,8 @@ type conversation struct {
 	mutex sync.Mutex
 	state
 	loaded bool
+	// behind says that another replica has changed the conversation since it was last read.
+	behind bool
 	// active says that this replica, if it is the owner, may work on the conversation. See Store.Adopt.
 	active bool
 	// stepping says that the conversation counts towards the replica's StepLimit.
@@ -141,15 +143,17 @@ func (c *conversation) serve() {
 	all := &c.store.conversations
 	for {
 		all.mutex.Lock()
-		requests, behind := c.queue, c.announced > c.version
+		requests := c.queue
+		// A conversation that was deleted may have been made again with any version.
+		c.behind = c.behind || c.announced > c.version || c.announced != 0 && !c.loaded
 		c.queue, c.announced = nil, 0
-		if len(requests) == 0 && !behind {
+		if len(requests) == 0 && (!c.behind || all.closed) {
 			c.serving, c.idleFrom = false, time.Now()
 			all.mutex.Unlock()
 			return
 		}
 		all.mutex.Unlock()
-		c.process(requests, behind)
+		c.process(requests)
 	}
 }
 

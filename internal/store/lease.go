@@ -261,14 +261,15 @@ func (l *lease) LeaderAddress() string {
 	return address
 }
 
-// elect waits until nobody leads, and takes the lead. A unique index lets only one replica have it.
+// elect waits until nobody leads, and takes the lead. A unique index lets only one replica have it, and unlike
+// a renewal the commit is synced, so that no crash lets a second one in.
 func (l *lease) elect(ctx context.Context) error {
 	own := l.engine.store.id
 	return wait.PollUntilContextCancel(ctx, electInterval, true, func(ctx context.Context) (bool, error) {
 		if leader, _ := l.leader(); leader != "" {
 			return leader == own, nil
 		}
-		_, err := first(list(l.db, column[string], `UPDATE replicas SET leads = TRUE
+		_, err := first(list(l.engine.store.Work, column[string], `UPDATE replicas SET leads = TRUE
 			WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM replicas WHERE leads AND id <> $1) RETURNING id`, own))
 		return err == nil, nil
 	})

@@ -35,9 +35,12 @@ func migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, options ...
 	if err != nil {
 		return err
 	}
+	toFormat2 := func(ctx context.Context, tx *sql.Tx) error {
+		return upgradeToFormat2(ctx, tx, dialect == goose.DialectPostgres)
+	}
 	provider, err := goose.NewProvider(dialect, db, files, append(options,
 		goose.WithExcludeNames([]string{format2File}),
-		goose.WithGoMigrations(goose.NewGoMigration(2, &goose.GoFunc{RunTx: upgradeToFormat2}, nil)))...)
+		goose.WithGoMigrations(goose.NewGoMigration(2, &goose.GoFunc{RunTx: toFormat2}, nil)))...)
 	if err != nil {
 		return err
 	}

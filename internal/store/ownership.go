@@ -66,6 +66,9 @@ func (s *Store) room() int {
 // Work that is under way changes hands only through Adopt, which audits it.
 func (c *conversation) nextOwner(next header) string {
 	s := c.store
+	// HandOver then either finds the conversation active, or has set its flag before it is read here.
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	switch {
 	case !next.open, s.workload.handedOver.Load() && (c.owner == s.id || !c.open):
 		return ""
@@ -74,9 +77,7 @@ func (c *conversation) nextOwner(next header) string {
 	case !next.hasCalls && s.hasPeers() && (s.room() <= 0 || s.workload.vacancies.Load()):
 		return ""
 	}
-	c.mutex.Lock()
 	c.active = true
-	c.mutex.Unlock()
 	// Counted before the commit, or a burst of new runs would all find room.
 	c.setStepping(!next.hasCalls)
 	return s.id
@@ -147,7 +148,7 @@ func (s *Store) AdoptOnce(ctx context.Context, audit Audit) error {
 		if err := s.inspect(ctx, append(urgent, others...), audit, true); err != nil {
 			return err
 		}
-		if room == 0 && len(urgent) < adoptBatch {
+		if s.room() <= 0 && len(urgent) < adoptBatch {
 			return nil
 		}
 	}
@@ -242,11 +243,13 @@ func (s *Store) HandOver() error {
 	s.workload.handedOver.Store(true)
 	var results []<-chan error
 	for _, c := range s.conversations.list() {
+		// One that is active may be this replica's by a commit that is still under way.
 		c.mutex.Lock()
-		if c.owner == s.id {
+		own := c.owner == s.id || c.active
+		c.mutex.Unlock()
+		if own {
 			results = append(results, s.Enqueue(c.id, func(*Tx) error { return nil }))
 		}
-		c.mutex.Unlock()
 	}
 	s.leading.Store(false)
 	s.resign()

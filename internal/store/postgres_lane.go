@@ -28,7 +28,7 @@ const fenceSQL = `WITH r AS (
 	), moved AS (
 		UPDATE conversations AS c SET namespace = r.namespace, thread = r.thread, version = r.version, reset = r.reset,
 			owner = r.owner, open = r.open, has_calls = r.has_calls
-		FROM r WHERE c.id = r.id AND c.version = r.previous RETURNING c.id
+		FROM r WHERE c.id = ANY($1) AND c.id = r.id AND c.version = r.previous RETURNING c.id
 	)
 	INSERT INTO conversations (id, namespace, thread, version, reset, owner, open, has_calls)
 	SELECT id, namespace, thread, CASE WHEN previous = 0 THEN version END, reset, owner, open, has_calls

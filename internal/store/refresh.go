@@ -47,7 +47,7 @@ func (c *conversation) refresh() error {
 		c.dropWindows()
 	}
 	ownerChanged := c.owner != read.owner
-	c.header, c.resource, c.loaded = read.header, read.resource, true
+	c.header, c.resource, c.loaded, c.behind = read.header, read.resource, true, false
 	c.merge(read.runs, read.calls, changes)
 	c.hasCalls = anyOf((*Call).Open, c.calls)
 	c.open = c.hasCalls || anyOf((*Run).Open, c.runs)

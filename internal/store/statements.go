@@ -7,6 +7,9 @@ import (
 
 // statement writes any number of rows. Its SQL reads them from {rows}, a table with the alias r. PostgreSQL gets
 // all rows of a commit at once, as an array for each column, and SQLite gets them one by one.
+//
+// A statement that looks rows up must test their key with {is COLUMN}, or {is one of} SUBQUERY {end}. PostgreSQL may
+// plan a join alone as a scan of the whole table while that is small, and keep the plan as it grows.
 type statement struct {
 	// order is the statement's place in a commit.
 	order            int
@@ -17,24 +20,35 @@ type statement struct {
 // statements holds all statements in the order in which a commit runs them.
 var statements []*statement
 
-// define adds a statement. columns lists a name and a type for each, such as "id text, position bigint".
+// define adds a statement to those of a commit.
 func define(columns, sql string) *statement {
+	s := newStatement(columns, sql)
+	s.order, statements = len(statements), append(statements, s)
+	return s
+}
+
+// newStatement takes a name and a type for each column, such as "id text, position bigint".
+func newStatement(columns, sql string) *statement {
 	var names, arrays, values []string
+	postgres := []string{"{is one of}", "= ANY(ARRAY(", "{end}", "))"}
+	sqlite := []string{"{is one of}", "IN (", "{end}", ")"}
 	for i, column := range strings.Split(columns, ",") {
 		name, kind, _ := strings.Cut(strings.TrimSpace(column), " ")
-		names = append(names, name)
-		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, kind))
-		values = append(values, fmt.Sprintf("$%d AS %s", i+1, name))
+		parameter := fmt.Sprintf("$%d", i+1)
+		array := parameter + "::" + kind + "[]"
+		names, arrays, values = append(names, name), append(arrays, array), append(values, parameter+" AS "+name)
+		postgres = append(postgres, "{is "+name+"}", "= ANY("+array+")")
+		sqlite = append(sqlite, "{is "+name+"}", "= "+parameter)
 	}
 	list := strings.Join(names, ", ")
-	render := func(rows string) string { return strings.NewReplacer("{rows}", rows, "{columns}", list).Replace(sql) }
-	s := &statement{
-		order: len(statements), columns: len(names),
-		postgres: render("unnest(" + strings.Join(arrays, ", ") + ") AS r (" + list + ")"),
-		sqlite:   render("(SELECT " + strings.Join(values, ", ") + ") AS r"),
+	render := func(rows string, tests []string) string {
+		return strings.NewReplacer(append(tests, "{rows}", rows, "{columns}", list)...).Replace(sql)
 	}
-	statements = append(statements, s)
-	return s
+	return &statement{
+		columns:  len(names),
+		postgres: render("unnest("+strings.Join(arrays, ", ")+") AS r ("+list+")", postgres),
+		sqlite:   render("(SELECT "+strings.Join(values, ", ")+") AS r", sqlite),
+	}
 }
 
 // insert defines a statement that adds rows to a table, and changes the columns updated of a row with a known id.
@@ -52,7 +66,7 @@ func insert(table, columns string, updated ...string) *statement {
 
 // remove defines a statement that deletes the rows of a table which have a key in a column, and meet a condition.
 func remove(table, column, condition string) *statement {
-	return define("key text", "DELETE FROM "+table+" WHERE "+column+" IN (SELECT key FROM {rows}) AND "+condition)
+	return define("key text", "DELETE FROM "+table+" WHERE "+column+" {is key} AND "+condition)
 }
 
 // The statements, in the order in which they run: what a commit adds, and then what it removes.
@@ -61,12 +75,14 @@ var (
 		`id text, namespace text, name text, resource text, agent text, title text, metadata bytea,
 		created_at bigint, updated_at bigint`,
 		"resource", "title", "metadata", "updated_at")
-	touchThread = define("id text, at bigint", `UPDATE threads SET updated_at = r.at FROM {rows} WHERE threads.id = r.id`)
-	addMessage  = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
+	touchThread = define("id text, at bigint",
+		`UPDATE threads SET updated_at = r.at FROM {rows} WHERE threads.id = r.id AND threads.id {is id}`)
+	addMessage = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
 
 	addPart  = insert("payload_parts", "id bigint, part bigint, owner text, value bytea")
 	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
-		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source`)
+		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source
+		WHERE p.id {is source}`)
 
 	saveRun = insert("runs",
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
@@ -90,14 +106,14 @@ var (
 	deleteValues   = remove("payload_parts", "owner", "TRUE")
 
 	// The events of a deleted run that are on the task stream too stay there.
-	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner IN (
-		SELECT attachment FROM events WHERE stream IN (SELECT stream FROM {rows}) AND task = '' AND attachment <> '')`)
+	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE stream {is stream} AND task = '' AND attachment <> '' {end}`)
 	deleteStream = remove("events", "stream", "task = ''")
-	leaveStream  = define("stream text", `UPDATE events SET stream = '' WHERE stream IN (SELECT stream FROM {rows})`)
+	leaveStream  = define("stream text", `UPDATE events SET stream = '' WHERE stream {is stream}`)
 
 	// Likewise, the old events of tasks stay on the streams of their runs.
-	deleteTaskEventValues = define("last bigint", `DELETE FROM payload_parts WHERE owner IN (
-		SELECT attachment FROM events WHERE `+oldTaskEvents+` AND stream = '' AND attachment <> '')`)
+	deleteTaskEventValues = define("last bigint", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE `+oldTaskEvents+` AND stream = '' AND attachment <> '' {end}`)
 	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND stream = ''`)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
 

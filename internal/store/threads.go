@@ -135,11 +135,11 @@ func (tx *Tx) Append(run *Run, messages ...chat.Message) {
 }
 
 func (r *Reader) window(run *Run, others int32) ([]Message, error) {
-	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE position IN (
-			SELECT position FROM messages WHERE run = $2
-			UNION ALL
-			SELECT position FROM (SELECT position FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3) AS latest
-		) ORDER BY position`, run.Thread.ID, run.ID, others)
+	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE run = $2
+		UNION ALL
+		SELECT * FROM (
+			SELECT `+messageColumns+` FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3
+		) AS latest ORDER BY position`, run.Thread.ID, run.ID, others)
 }
 
 // ListMessages returns a page of a thread's messages, and the number of all of them.

@@ -107,12 +107,12 @@ func get[T any, R record[T]](tx *Tx, table, id string, copies map[string]*T, bel
 	}
 	if c := tx.conversation; !known && c.version != 0 {
 		var err error
-		query := "SELECT " + recordColumns + " FROM " + table + " WHERE id = $1 AND conversation = $2"
-		if item, err = first(list(c.store.Work, scanRecord[T, R], query, id, c.id)); err != nil {
+		query := "SELECT " + recordColumns + " FROM " + table + " WHERE id = $1"
+		if item, err = first(list(c.store.Work, scanRecord[T, R], query, id)); err != nil {
 			return nil, err
 		}
 	}
-	if item == nil {
+	if item == nil || R(item).lifecycle().Conversation != tx.Conversation() {
 		return nil, ErrNotFound
 	}
 	copies[id] = item

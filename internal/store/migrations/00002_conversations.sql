@@ -96,7 +96,7 @@ DROP TABLE payloads;
 ALTER TABLE calls DROP COLUMN thread;
 ALTER TABLE calls DROP COLUMN inbox;
 
-CREATE UNIQUE INDEX runs_by_run_id ON runs (namespace, run_id, id_rank) WHERE gone_at IS NULL;
+CREATE UNIQUE INDEX runs_by_run_id ON runs (run_id, namespace, id_rank) WHERE gone_at IS NULL;
 CREATE INDEX runs_by_conversation ON runs (conversation, stamp);
 CREATE INDEX runs_due ON runs (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX calls_by_conversation ON calls (conversation, stamp);
