@@ -8,7 +8,7 @@ import (
 
 // RunFilter selects runs. An empty field selects all.
 type RunFilter struct {
-	Agent, Thread string
+	Agent, Thread, Resource string
 	// Statuses are values of [wire.Run.Status].
 	Statuses []string
 	Page     Page
@@ -39,7 +39,7 @@ type Page struct {
 }
 
 func (f RunFilter) query() url.Values {
-	return f.Page.addTo(TaskScope{Agent: f.Agent, Thread: f.Thread}.query(), f.Statuses)
+	return f.Page.addTo(TaskScope{Agent: f.Agent, Thread: f.Thread, Resource: f.Resource}.query(), f.Statuses)
 }
 
 func (f TaskFilter) query() url.Values {

@@ -80,6 +80,8 @@ func (r *RunReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropRun(run.Ref()))
 	case found == absent:
 		return r.withoutObject(ctx, run)
+	case isErasedRun(object, run):
+		return ctrl.Result{}, r.remove(ctx, object)
 	case run == nil && object.Status.Phase.Final():
 		// It finished under another database, or was refused, and final is final.
 		return r.expire(ctx, object, &store.Run{})

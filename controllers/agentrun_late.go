@@ -49,6 +49,8 @@ func (r *RunReconciler) withoutObject(ctx context.Context, run *store.Run) (ctrl
 	switch {
 	case over:
 		return ctrl.Result{}, err
+	case run.Erased && !run.Objectless():
+		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropRun(run.Ref()))
 	case !run.Objectless():
 		return r.create(ctx, run)
 	case run.Object == store.ObjectRefused || !run.Open():

@@ -18,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/tenancy"
 )
 
 // +kubebuilder:rbac:groups=offstage.dev,resources=backgroundtasks,verbs=get;list;watch;create;patch;delete
@@ -33,8 +34,9 @@ const (
 
 // TaskReconciler reconciles BackgroundTasks.
 type TaskReconciler struct {
-	Ledger *ledger.Ledger
-	Clock  clock.WithDelayedExecution
+	Ledger     *ledger.Ledger
+	Namespaces *tenancy.Guard
+	Clock      clock.WithDelayedExecution
 
 	mirror
 	records  records[*store.Call]
@@ -77,6 +79,8 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		return ctrl.Result{}, err
 	case found == unsure:
 		return soonest(cacheGrace), nil
+	case call != nil && call.Erased && call.GoneAt.IsZero():
+		return r.finishErasure(ctx, task, found, call)
 	case found == absent && (call == nil || !call.GoneAt.IsZero()):
 		return ctrl.Result{}, nil
 	case found == absent && expected != "":
@@ -89,6 +93,8 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.ExposeTask(call.Ref()))
 	case found == absent:
 		return r.create(ctx, call)
+	case call != nil && call.Erased && call.UID == task.UID:
+		return ctrl.Result{}, r.remove(ctx, task)
 	case call == nil && task.Status.Phase.Final():
 		// It finished under another database, and final is final.
 		return r.expire(ctx, task, &store.Call{})
@@ -100,6 +106,9 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 // sync takes in what is new on an object, and brings its status up to date. call is nil if it has no record yet.
 func (r *TaskReconciler) sync(ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call) (_ ctrl.Result, err error) {
 	if call == nil || ledger.Behind(call, task) {
+		if _, err := r.Namespaces.Check(ctx, task.Namespace); err != nil {
+			return ctrl.Result{}, err
+		}
 		if call, err = r.observe(task, call); err != nil {
 			return ctrl.Result{}, err
 		}

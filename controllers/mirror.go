@@ -54,6 +54,7 @@ func (m *mirror) until(t time.Time) time.Duration { return t.Sub(m.clock.Now()) 
 func mirrorOptions() controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
+		NewQueue:                newFairQueue,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 5*time.Second),
 	}
 }

@@ -79,9 +79,8 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&s.policy.MaxTimeout, "max-override-timeout", time.Hour, "The longest timeout that a model may ask for.")
 	flags.IntVar(&s.maxRetries, "max-override-retries", 3, "The most retries that a model may ask for, of an idempotent tool.")
 
-	flags.IntVar(&s.limits.Global, "global-concurrency", 10, "Background tasks that may run at once, not counting pods.")
+	bindSharedLimits(flags, &s.limits)
 	flags.IntVar(&s.limits.PerAgent, "per-agent-concurrency", 5, "Background tasks of one agent that may run at once.")
-	flags.IntVar(&s.limits.Pods, "pod-concurrency", 10, "Background tasks that may run as pods at once.")
 	flags.IntVar(&s.limits.Queued, "max-queued-tasks", 20_000, "Tasks of one agent that may wait for a slot. A further one fails at once.")
 	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Calls of models that one replica may have under way at once.")
 	s.backpressure = stepper.Queue
@@ -137,9 +136,7 @@ func (s *options) complete() error {
 	s.database = databaseLocation(s.database)
 	require(store.IsPostgres(s.database) || !strings.Contains(s.database, "://") && !strings.Contains(s.database, "host="), "database", "a path or a postgres:// URL")
 	require(s.limits.Queued > 0, "max-queued-tasks", "at least 1")
-	require(s.limits.Global > 0, "global-concurrency", "at least 1")
 	require(s.limits.PerAgent > 0, "per-agent-concurrency", "at least 1")
-	require(s.limits.Pods > 0, "pod-concurrency", "at least 1")
 	require(s.stepConcurrency > 0, "model-concurrency", "at least 1")
 	require(0 <= s.defaultRetries && s.defaultRetries <= mostRetries, "default-retries", "from 0 to 100")
 	require(0 <= s.maxRetries && s.maxRetries <= mostRetries, "max-override-retries", "from 0 to 100")
@@ -151,10 +148,12 @@ func (s *options) complete() error {
 	require(s.retention.Other >= 0, "failed-ttl", "0 or more")
 	require(s.taskEventLife > 0, "task-stream-retention", "more than 0")
 	require(s.gateway.Heartbeat > 0, "gateway-heartbeat", "more than 0")
+	require(s.gateway.RecheckInterval > 0, "gateway-recheck-interval", "more than 0")
 	require(s.gateway.WriteTimeout > 0, "gateway-write-timeout", "more than 0")
 	if _, err := s.signer(); err != nil {
 		errs = append(errs, fmt.Errorf("--callback-signing-secret-file: %w", err))
 	}
+	completeSharedLimits(&s.limits)
 	s.gateway.Namespaces = s.namespaces
 	s.policy.DefaultRetries, s.policy.MaxRetries = int32(s.defaultRetries), int32(s.maxRetries)
 	return errors.Join(errs...)

@@ -199,11 +199,16 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	if err != nil {
 		return err
 	}
+	eraser, err := p.setUpErasure(alive)
+	if err != nil {
+		return err
+	}
 	api := &gateway.Gateway{
 		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog,
 		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
 			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,
+			Eraser: eraser, Namespaces: p.intake.Namespaces,
 		},
 	}
 	server := api.Server(alive)
@@ -217,7 +222,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		(&controllers.ToolReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),
-		(&controllers.TaskReconciler{Ledger: p.ledger, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.TaskReconciler{Ledger: p.ledger, Namespaces: p.intake.Namespaces, Clock: p.clock}).SetupWithManager(mgr),
 		mgr.Add(everyReplica(server.Start)),
 		p.serveTLS(ctx, api.Server(alive)),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.store.SweepEvery(ctx, p.taskEventLife) })),

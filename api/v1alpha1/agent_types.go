@@ -33,7 +33,7 @@ type AgentSpec struct {
 	// +optional
 	MaxSteps int32 `json:"maxSteps,omitempty"`
 
-	// Memory says how much of a thread the model is shown.
+	// Memory says how much of a thread the model is shown, and how long threads are kept.
 	// +optional
 	Memory AgentMemory `json:"memory,omitzero"`
 
@@ -64,13 +64,18 @@ type AgentSpec struct {
 	OnRunFinished *Callback `json:"onRunFinished,omitempty"`
 }
 
-// AgentMemory says how much of a thread the model is shown.
+// AgentMemory says how much of a thread the model is shown, and how long threads are kept.
 type AgentMemory struct {
 	// LastMessages is how many messages of other runs the model is shown. A call is
 	// never split from its result, and a run always sees its own messages. Default: 40.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	LastMessages *int32 `json:"lastMessages,omitempty"`
+
+	// TTL erases a thread that began with this agent, with its runs and tasks, once it has not changed for this
+	// long. A thread with open work stays. Default: 0s, which keeps threads until they are deleted.
+	// +optional
+	TTL Duration `json:"ttl,omitempty"`
 }
 
 // AgentBackgroundTasks holds an agent's settings for background tasks.

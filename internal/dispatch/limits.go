@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
@@ -19,6 +20,8 @@ const callsPerStep = 10
 // Limits are the manager's bounds on background tasks that run at once.
 type Limits struct {
 	Global, PerAgent, Pods int
+	// PerNamespace and PodsPerNamespace are one namespace's share of Global and Pods. 0 means all.
+	PerNamespace, PodsPerNamespace int
 	// Queued bounds the tasks of one agent that wait for a slot.
 	Queued int
 }
@@ -89,11 +92,14 @@ func (d *Dispatcher) request(ctx context.Context, call *store.Call, tool *catalo
 		}
 		add(names.Agent, most)
 	}
+	total, share := d.Limits.Global, d.Limits.PerNamespace
 	if call.Terms.Pod {
-		add(names.Pool, d.Limits.Pods)
-	} else {
-		add(names.Pool, d.Limits.Global)
+		total, share = d.Limits.Pods, d.Limits.PodsPerNamespace
 	}
+	if share > 0 {
+		add(names.Namespace, share)
+	}
+	add(names.Pool, total)
 	return request
 }
 
@@ -121,6 +127,16 @@ var holders = map[string]string{
 	store.PodSlots:  "the manager (--pod-concurrency)",
 }
 
+// shareFlags names the flag that sets a namespace's share of each pool.
+var shareFlags = map[string]string{
+	store.TaskSlots: "--namespace-concurrency",
+	store.PodSlots:  "--namespace-pod-concurrency",
+}
+
 func describe(limit *slots.Limit) string {
-	return fmt.Sprintf("%s is at its limit of %d at once", cmp.Or(holders[limit.Name], limit.Name), limit.Max)
+	holder := cmp.Or(holders[limit.Name], limit.Name)
+	if pool, namespace, found := strings.Cut(limit.Name, " "); found && shareFlags[pool] != "" {
+		holder = fmt.Sprintf("namespace %s (%s)", namespace, shareFlags[pool])
+	}
+	return fmt.Sprintf("%s is at its limit of %d at once", holder, limit.Max)
 }

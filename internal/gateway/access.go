@@ -67,18 +67,26 @@ func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertifi
 	return access, err
 }
 
-func (g *Gateway) authenticate(x *exchange) error {
-	identity, ok, err := g.Access.authenticator.AuthenticateRequest(x.Request)
+func (g *Gateway) authenticate(x *exchange) (err error) {
+	x.grant = &grant{authorization: x.Header.Get("Authorization")}
+	x.caller = x.grant
+	x.grant.Caller, err = g.identify(x.Request)
+	if err != nil && asProblem(err).status == http.StatusUnauthorized {
+		x.response.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	return err
+}
+
+func (g *Gateway) identify(request *http.Request) (service.Caller, error) {
+	identity, ok, err := g.Access.authenticator.AuthenticateRequest(request)
 	// Clients give up on a 401, so that must not be the answer while nobody can check their token.
 	if causes, several := errors.AsType[utilerrors.Aggregate](err); several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
-		return problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
+		return nil, problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
 	}
 	if !ok {
-		x.response.Header().Set("WWW-Authenticate", "Bearer")
-		return problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts; over TLS, one of its client certificates will also do")
+		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts; over TLS, one of its client certificates will also do")
 	}
-	x.caller = clusterUser{identity.User, g.Access.authorizer}
-	return nil
+	return clusterUser{identity.User, g.Access.authorizer}, nil
 }
 
 func reviewFailed(err error) bool {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func (x *exchange) decode(known readers) error {
 	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
 		return err
 	}
-	raw, err := io.ReadAll(transform.NewReader(http.MaxBytesReader(x.response, x.Body, maxBodyBytes), unicode.BOMOverride(transform.Nop)))
+	raw, err := readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge()
 	} else if err != nil {
@@ -54,6 +55,19 @@ func (x *exchange) decode(known readers) error {
 		return badRequest("body", "is not JSON: %v", err)
 	}
 	return field{Result: gjson.ParseBytes(raw)}.read(known)
+}
+
+// readText returns a body as UTF-8. UTF-16's decoder turns every lone surrogate into U+FFFD, which is therefore
+// written as an escaped one, for checkID to see.
+func readText(body io.Reader) ([]byte, error) {
+	buffered := bufio.NewReaderSize(body, 16)
+	mark, _ := buffered.Peek(2)
+	isUTF16 := string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff"
+	text, err := io.ReadAll(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
+	if isUTF16 {
+		text = bytes.ReplaceAll(text, []byte("\ufffd"), []byte(`\ud800`))
+	}
+	return text, err
 }
 
 // deferredBody leaves it to the service when to read the request's body.
@@ -85,6 +99,9 @@ func (x *exchange) begin(status int, contentType string) {
 func (x *exchange) write(data []byte) error {
 	control := http.NewResponseController(x.response)
 	for part := range slices.Chunk(data, writeBytes) {
+		if err := x.cutOff(); err != nil {
+			return err
+		}
 		if err := control.SetWriteDeadline(time.Now().Add(x.writeTimeout)); err != nil {
 			return clientGone(err)
 		}

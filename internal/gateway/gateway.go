@@ -74,6 +74,8 @@ var routes = []route{
 	{method: http.MethodPatch, path: "/memory/threads/{thread}", serve: (*Gateway).updateThread},
 	{method: http.MethodDelete, path: "/memory/threads/{thread}", serve: (*Gateway).deleteThread},
 	{method: http.MethodGet, path: "/memory/threads/{thread}/messages", serve: (*Gateway).listMessages},
+	{method: http.MethodDelete, path: "/memory/resources/{resource}", serve: (*Gateway).deleteResource},
+	{method: http.MethodPost, path: "/memory/adopt", serve: (*Gateway).adoptThreads},
 }
 
 // exchange is one authenticated request and its response.
@@ -81,6 +83,9 @@ type exchange struct {
 	*http.Request
 	response http.ResponseWriter
 	caller   service.Caller
+	grant    *grant
+	// streaming says that the response is a stream of events.
+	streaming bool
 	// namespace is empty for all of them.
 	namespace string
 	// among holds those that all of them means, if the manager does not serve the whole cluster.
@@ -106,13 +111,18 @@ func (g *Gateway) Handler() http.Handler {
 }
 
 func (g *Gateway) handle(route route) http.HandlerFunc {
+	parameters := parametersOf(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		err := g.authenticate(x)
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
+		if err == nil && route.path != "" {
+			err = x.checkURL(parameters)
+		}
 		if err == nil {
+			g.checkNamespace(x)
 			err = route.serve(g, x)
 		}
 		if err == nil {
@@ -143,6 +153,6 @@ func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) er
 		}
 		telemetry.OpenStreams.Inc()
 		defer telemetry.OpenStreams.Dec()
-		return serve(g, x)
+		return g.whileAllowed(x, serve)
 	}
 }

@@ -142,6 +142,7 @@ paths:
       parameters:
         - &agentId {name: agentId, in: query, schema: {type: string}}
         - &threadId {name: threadId, in: query, schema: {type: string}}
+        - &resourceId {name: resourceId, in: query, schema: {type: string}}
         - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/RunStatus"}}}
         - &orderDirection {name: orderDirection, in: query, schema: {enum: [asc, desc], default: asc}}
         - &page {name: page, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -206,7 +207,7 @@ paths:
         - *agentId
         - *threadId
         - &runId {name: runId, in: query, schema: {type: string}}
-        - &resourceId {name: resourceId, in: query, schema: {type: string}}
+        - *resourceId
         - &taskId {name: taskId, in: query, schema: {type: string}}
         - {name: toolName, in: query, schema: {type: string}}
         - {name: toolCallId, in: query, schema: {type: string}}
@@ -344,14 +345,66 @@ paths:
       responses: *threadReply
     delete:
       operationId: deleteThread
-      summary: Delete a thread's messages, and cancel its runs and tasks.
+      summary: Erase a thread with its runs and tasks, and cancel those that are open.
       x-permissions: [delete threads]
-      responses:
+      responses: &erasureReply
         "200":
-          description: The thread is gone.
+          description: What was erased.
           content:
             application/json:
-              schema: {type: object, required: [result], additionalProperties: false, properties: {result: {type: string}}}
+              schema:
+                type: object
+                additionalProperties: false
+                required: [result, threads, runs, tasks]
+                properties:
+                  result: {type: string}
+                  threads: {type: integer}
+                  runs: {type: integer}
+                  tasks: {type: integer}
+                  applied:
+                    description: Objects that users applied. Their specs still hold text, and they never run again.
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [kind, name]
+                      properties: {kind: {type: string}, name: {type: string}}
+        default: *problem
+  /memory/resources/{resource}:
+    parameters:
+      - {name: resource, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: deleteResource
+      summary: Erase all threads, runs and tasks of a resource.
+      x-permissions: [deletecollection threads]
+      responses: *erasureReply
+  /memory/adopt:
+    post:
+      operationId: adoptThreads
+      summary: Give the namespace the threads that were set aside from an earlier one with its name.
+      x-permissions: [adopt threads]
+      x-cluster-wide: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                uid: {type: string, description: "That of the earlier namespace. Default: the latest."}
+      responses:
+        "200":
+          description: What was adopted.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [uid, threads]
+                properties:
+                  uid: {type: string}
+                  threads: {type: integer}
+                  skipped: {type: array, items: {type: string}, description: Threads that stay aside because their ids are in use.}
+                  otherUids: {type: array, items: {type: string}, description: Further namespaces with the name that left threads.}
         default: *problem
   /memory/threads/{thread}/messages:
     parameters: *thread

@@ -19,6 +19,7 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	}
 	query := x.URL.Query()
 	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: query.Get("threadId")}
+	search.Resource = query.Get("resourceId")
 	if search.Phases, err = x.statuses(runStatuses); err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	Heartbeat time.Duration
 	// WriteTimeout is how long a client may take no data before it is dropped.
 	WriteTimeout time.Duration
+	// RecheckInterval is how often the caller of an open stream is checked again.
+	RecheckInterval time.Duration
 	// AllowedOrigins are the sites whose pages may call the API.
 	AllowedOrigins []string
 }
@@ -34,6 +36,8 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.UintVar(&o.MaxStreams, "gateway-max-streams", 10000, "Streams that one replica keeps open at once. 0 means no limit.")
 	flags.DurationVar(&o.Heartbeat, "gateway-heartbeat", 15*time.Second, "The longest silence on a stream, before a comment keeps it open.")
 	flags.DurationVar(&o.WriteTimeout, "gateway-write-timeout", 30*time.Second, "How long a client may read nothing before its stream is dropped.")
+	flags.DurationVar(&o.RecheckInterval, "gateway-recheck-interval", 20*time.Second,
+		"How often the token and rights of an open stream's caller are checked again.")
 	flags.Func("gateway-allowed-origins", "Sites whose pages may call the HTTP API, with commas, such as https://app.example.com. Default: none.", o.addOrigins)
 }
 

@@ -35,6 +35,7 @@ func (x *exchange) serveEvents(skip int32, follow func(service.Sink) error) erro
 }
 
 func (s *eventStream) Begin() {
+	s.exchange.streaming = true
 	header := s.exchange.response.Header()
 	header.Set("Cache-Control", "no-cache, no-transform")
 	header.Set("X-Accel-Buffering", "no")

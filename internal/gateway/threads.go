@@ -32,7 +32,10 @@ func idInto(target *string) func(field) error {
 		if utf8.RuneCountInString(f.Str) > maxIDLength {
 			return f.refuse("must have at most %d characters", maxIDLength)
 		}
-		return into(target)(f)
+		if err := into(target)(f); err != nil {
+			return err
+		}
+		return f.checkID(*target)
 	}
 }
 
@@ -66,11 +69,4 @@ func (g *Gateway) updateThread(x *exchange) error {
 		return err
 	}
 	return x.reply(http.StatusOK, render.Thread(thread))
-}
-
-func (g *Gateway) deleteThread(x *exchange) error {
-	if err := g.Service.DeleteThread(x.Context(), x.caller, x.threadRef()); err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, map[string]string{"result": "Thread deleted"})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/tenancy"
 )
 
 // newOnThread indexes the applied runs that show no sign of a record, by their thread.
@@ -25,6 +26,8 @@ type Intake struct {
 	Ledger  *ledger.Ledger
 	Catalog *catalog.Catalog
 	Cache   cache.Cache
+	// Namespaces keeps a run off the threads of an earlier namespace with the same name.
+	Namespaces *tenancy.Guard
 }
 
 // Watch makes the cache follow runs. Call it before the cache starts.
@@ -48,6 +51,9 @@ func FromGateway(run *v1alpha1.AgentRun) bool {
 // The API server accepts applied runs whether or not a leader is there to admit them. So any that are older and on
 // the same thread are admitted first, and a thread's messages are answered in the order in which they were accepted.
 func (i *Intake) Admit(ctx context.Context, admission ledger.Admission) (*store.Run, error) {
+	if _, err := i.Namespaces.Check(ctx, admission.Object.Namespace); err != nil {
+		return nil, err
+	}
 	older, err := i.olderOnThread(ctx, admission.Object)
 	if err != nil {
 		return nil, err

@@ -42,6 +42,7 @@ type Admission struct {
 	// followed is the task that the spec's followTask names, if that exists.
 	followed *store.Call
 	sharesID bool
+	badID    error
 }
 
 // AdmitRun gives a run its record, unless it has one. It fails with store.ErrNameTaken if the name or id is
@@ -51,6 +52,7 @@ func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
 	if a.id = string(a.Object.UID); a.Delay > 0 {
 		a.id = strings.ToLower(rand.Text())
 	}
+	a.dropBadIDs()
 	if err := l.prepare(&a); err != nil {
 		return nil, err
 	}
@@ -158,6 +160,10 @@ func (c *change) newRun(a *Admission) *store.Run {
 		Thread: store.ThreadRef{ID: a.id}, UntilIdle: spec.UntilIdle == nil || *spec.UntilIdle,
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
 	}
+	if run.FromGateway = fromGateway(object); spec.Memory != nil {
+		// A run that never joins its thread is still this resource's to erase.
+		run.Thread.Resource = spec.Memory.Resource
+	}
 	if run.UID = object.UID; a.Delay == 0 {
 		return run
 	}
@@ -187,7 +193,7 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 	if begun(object.Status.Progress) || madeFromRecord(object) {
 		return refuse(v1alpha1.ReasonRecordLost, lostMessage)
 	}
-	problem := errors.Join(checkDepth("context", spec.Context), checkDepth("outputSchema", spec.OutputSchema))
+	problem := errors.Join(a.badID, checkDepth("context", spec.Context), checkDepth("outputSchema", spec.OutputSchema))
 	if problem != nil {
 		return refuse(v1alpha1.ReasonInvalidSpec, problem.Error())
 	}

@@ -84,6 +84,9 @@ func (l *Ledger) DropRun(ref store.Ref) error {
 }
 
 func (c *change) dropRun(run *store.Run) error {
+	if c.keepID(run) {
+		return nil
+	}
 	if run.GoneAt.IsZero() {
 		run.GoneAt = c.Now
 		c.SaveRun(run)

@@ -61,27 +61,6 @@ func (c *change) joinThread(run *store.Run, memory v1alpha1.RunMemory) error {
 	return nil
 }
 
-// DeleteThread cancels a thread's runs and tasks, and removes its messages.
-func (l *Ledger) DeleteThread(id string) error {
-	const message = "the thread was deleted"
-	return l.write(edit{store.ConversationOf(id), func(c *change) error {
-		if _, exists := c.ThreadResource(); !exists {
-			return store.ErrNotFound
-		}
-		for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == id }) {
-			if err := c.stopRun(run, v1alpha1.PhaseCancelled, v1alpha1.ReasonDeleted, message); err != nil {
-				return err
-			}
-		}
-		for _, call := range c.LiveCalls(func(call *store.Call) bool { return call.Thread.ID == id }) {
-			if err := c.cancelCall(call, v1alpha1.ReasonDeleted, message); err != nil {
-				return err
-			}
-		}
-		return c.DeleteThread(id)
-	}})
-}
-
 // advanceThread gives a free thread to the next run, and brings its waiting runs up to date.
 //
 // Invariant: afterwards at most one run holds the thread, and if none does, no run that could start a turn waits.

@@ -75,7 +75,12 @@ func (s *Service) createObject(ctx context.Context, admission ledger.Admission) 
 			return err
 		}
 	}
-	return s.Client.Create(ctx, object)
+	err := s.Client.Create(ctx, object)
+	if stored := object.Spec.StoredInput; stored != nil && err != nil && AsError(err).Kind != Unavailable {
+		// No run will own these messages, so no erasure could find them.
+		_ = s.Store.ReleaseUpload(object.Namespace, stored.Digest)
+	}
+	return err
 }
 
 // checkObject does what it can of the API server's work for a run that has no object yet.

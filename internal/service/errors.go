@@ -9,6 +9,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/tenancy"
 )
 
 // Kind says what a caller can do about an error.
@@ -87,6 +88,10 @@ func AsError(err error) *Error {
 	switch {
 	case errors.Is(err, ledger.ErrStale), errors.Is(err, store.ErrNotFound):
 		return Errorf(NotFound, "it was deleted in the meantime")
+	case errors.Is(err, tenancy.ErrMissing):
+		return Errorf(NotFound, "%v", tenancy.ErrMissing)
+	case errors.Is(err, tenancy.ErrUnsettled):
+		return Errorf(Unavailable, "%v", tenancy.ErrUnsettled)
 	case errors.Is(err, store.ErrFull):
 		return Errorf(Full, "the disk of the manager's database is full")
 	case errors.Is(err, store.ErrNameTaken):

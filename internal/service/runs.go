@@ -56,6 +56,9 @@ func (s *Service) run(ctx context.Context, caller Caller, verb string, ref RunRe
 		// Its object may be so new that no reconciler has seen it.
 		run, err = s.runFromObject(ctx, ref)
 	}
+	if err == nil && run.Erased {
+		return nil, Errorf(NotFound, "run %q was erased, and its id cannot be used again yet", ref.ID)
+	}
 	if err == nil && ref.Agent != "" && run.Agent != ref.Agent {
 		return nil, Errorf(Conflict, "run %q is a run of another agent", ref.ID)
 	}

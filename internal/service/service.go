@@ -11,20 +11,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/erasure"
 	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/internal/tenancy"
 )
 
 // Service carries out what callers ask for.
 type Service struct {
 	// Client reads from the cache, and Live from the API server.
-	Client  client.Client
-	Live    client.Reader
-	Store   *store.Store
-	Ledger  *ledger.Ledger
-	Catalog *catalog.Catalog
-	Intake  *intake.Intake
+	Client     client.Client
+	Live       client.Reader
+	Store      *store.Store
+	Ledger     *ledger.Ledger
+	Catalog    *catalog.Catalog
+	Intake     *intake.Intake
+	Eraser     *erasure.Eraser
+	Namespaces *tenancy.Guard
 	// MaxObjectDelay bounds the objectDelay of Agents.
 	MaxObjectDelay time.Duration
 	// Heartbeat is the longest silence on a stream.

@@ -34,5 +34,8 @@ func (s *Service) task(ctx context.Context, caller Caller, verb string, ref Task
 		return nil, err
 	}
 	call, err := s.Store.Task(ref)
+	if err == nil && call.Erased {
+		call, err = nil, store.ErrNotFound
+	}
 	return call, orNotFound(err, "task", ref.Name)
 }

@@ -115,16 +115,6 @@ func (s *Service) UpdateThread(
 	return thread, nil
 }
 
-// DeleteThread deletes a thread.
-func (s *Service) DeleteThread(ctx context.Context, caller Caller, ref ThreadRef) error {
-	thread, err := s.thread(ctx, caller, "delete", ref)
-	if err != nil {
-		return err
-	}
-	defer s.Catalog.ForgetThread(thread.ID)
-	return s.Ledger.DeleteThread(thread.ID)
-}
-
 // thread returns a thread, if the caller may use a verb on it.
 func (s *Service) thread(ctx context.Context, caller Caller, verb string, ref ThreadRef) (*store.Thread, error) {
 	if err := caller.Authorize(ctx, Action{verb, Threads, ref.Namespace, ref.Name}); err != nil {

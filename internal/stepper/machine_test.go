@@ -251,9 +251,8 @@ func (m *machine) deleteThread(*rapid.T) {
 	for _, call := range m.calls {
 		m.excused[call.ID] = m.excused[call.ID] || call.Thread.ID == id
 	}
-	if err := m.ledger.DeleteThread(id); !errors.Is(err, store.ErrNotFound) {
-		m.must(err)
-	}
+	_, err := m.ledger.Erase(store.ConversationOf(id), ledger.Erasure{})
+	m.must(err)
 }
 
 func (m *machine) restart(*rapid.T) {

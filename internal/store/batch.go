@@ -21,6 +21,8 @@ type writes struct {
 	log     []*logRow
 	outbox  []string
 	appends []appended
+	// erased holds the ids of the threads that these writes erase.
+	erased []string
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
 	// final says that no further change may share the commit, since the state in memory is void after it.
@@ -78,6 +80,7 @@ func (w *writes) absorb(later *writes) {
 	maps.Copy(w.calls, later.calls)
 	w.thread = cmp.Or(later.thread, w.thread)
 	w.rows = append(w.rows, later.rows...)
+	w.erased = append(w.erased, later.erased...)
 	w.outbox = append(w.outbox, later.outbox...)
 	w.appends = append(w.appends, later.appends...)
 	for _, row := range later.log {

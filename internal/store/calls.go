@@ -188,13 +188,17 @@ func (c *Call) columns() []any {
 	if c.Suspension != nil {
 		suspendedAt = c.Suspension.At
 	}
+	status := c.Status()
+	if c.Erased {
+		status = erasedStatus
+	}
 	stamp, due := stampOf(&c.Lifecycle, c.live())
 	// The history of a named thread shows the outcomes of its tasks, so they last as long as it does.
 	due.Valid = due.Valid && c.Thread.Name == ""
 	return []any{
 		c.ID, c.Position, c.Namespace, c.Name, c.Origin.Run, c.Origin.Agent, c.Origin.RunID, c.Thread.Name,
 		c.Thread.Resource, c.ToolName, c.ToolCallID, c.CreatedAt.UnixMilli(), c.Conversation, c.Version, stamp,
-		string(c.Mode), c.Status(), c.Open(), millis(c.StartedAt), millis(suspendedAt), millis(c.FinishedAt),
+		string(c.Mode), status, c.Open(), millis(c.StartedAt), millis(suspendedAt), millis(c.FinishedAt),
 		millis(c.GoneAt), due, []byte(jsonvalue.Encode(c)),
 	}
 }

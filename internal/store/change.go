@@ -24,6 +24,8 @@ type request struct {
 	refresh bool
 	// isNew says that the conversation need not be read, if nothing is known of it.
 	isNew bool
+	// alone says that it must be the first of its commit.
+	alone bool
 	done  chan error
 	// taken is set by whoever comes first: the goroutine that serves it, or the caller who gives up.
 	taken atomic.Bool
@@ -184,6 +186,9 @@ type decision struct {
 func (c *conversation) decide(requests []*request, failed map[*request]error) *decision {
 	d := &decision{writes: newWrites()}
 	for _, r := range requests {
+		if r.alone && len(d.txs) > 0 {
+			break
+		}
 		tx := c.begin(d.writes, r)
 		d.txs = append(d.txs, tx)
 		if tx.err = failed[r]; tx.err == nil {
@@ -284,6 +289,7 @@ func (c *conversation) commit(w *writes) {
 	c.merge(w.runs, w.calls, changes)
 	c.mutex.Unlock()
 	c.publish(changes, ownerChanged && w.fence.owner == "")
+	c.store.forgetThreads(w.erased...)
 	// Statements have deleted what the records do not show.
 	c.loaded = !w.final
 }

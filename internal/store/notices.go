@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,7 +31,9 @@ const (
 	itemKey      = 'k'
 	itemDelivery = 'd'
 	itemSlots    = 's'
-	itemVacancy  = 'v'
+	// itemErased is followed by the id of a thread, in base64.
+	itemErased  = 'x'
+	itemVacancy = 'v'
 	// itemEnd comes last, with the number of ids that the commit took.
 	itemEnd = 'e'
 )
@@ -56,6 +59,9 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 		}
 		for _, id := range w.outbox {
 			add(itemDelivery, id)
+		}
+		for _, id := range w.erased {
+			add(itemErased, base64.StdEncoding.EncodeToString([]byte(id)))
 		}
 		if len(w.slots) > 0 {
 			add(itemSlots, "")
@@ -96,6 +102,10 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			keys = append(keys, text)
 		case itemDelivery:
 			s.publish(&Changes{Deliveries: []string{text}})
+		case itemErased:
+			var id []byte
+			id, err = base64.StdEncoding.DecodeString(text)
+			s.forgetThreads(string(id))
 		case itemSlots:
 			s.readSlotsSoon()
 		case itemVacancy:

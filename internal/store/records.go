@@ -63,6 +63,8 @@ type Lifecycle struct {
 	GoneAt time.Time `json:"goneAt,omitzero"`
 	// Adopted says that the final phase was read from the object, whose status knows more than this record.
 	Adopted bool `json:"adopted,omitempty"`
+	// Erased says that the record has lost its text, and is shown to nobody.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // Ref returns the name by which a change finds the record.

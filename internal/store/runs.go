@@ -39,6 +39,8 @@ type Run struct {
 	Input payload.Value `json:"input,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
 	Parent string `json:"parent,omitempty"`
+	// FromGateway says that a client of the gateway started the run, and may repeat its request.
+	FromGateway bool `json:"fromGateway,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
 	SharesID bool `json:"sharesId,omitempty"`
 
@@ -144,10 +146,14 @@ func (r *Run) columns() []any {
 	if r.SharesID {
 		rank = r.Position
 	}
+	phase := string(r.Phase)
+	if r.Erased {
+		phase = erasedStatus
+	}
 	stamp, due := stampOf(&r.Lifecycle, r.live())
 	return []any{
 		r.ID, r.Position, r.Namespace, r.Name, r.RunID, rank, r.Thread.ID, r.Thread.Resource, r.Agent, r.Conversation,
-		r.Version, stamp, string(r.Phase), millis(r.GoneAt), due, []byte(jsonvalue.Encode(r)),
+		r.Version, stamp, phase, millis(r.GoneAt), due, []byte(jsonvalue.Encode(r)),
 	}
 }
 

@@ -69,7 +69,7 @@ type TaskFilter struct {
 // ListTasks returns a page of tasks, and the number of all that match.
 func (r *Reader) ListTasks(filter TaskFilter, p Page) ([]*Call, int, error) {
 	c := filter.conditions("name")
-	c.add("mode <> 'Inline'")
+	c.add("mode <> 'Inline' AND status <> ?", erasedStatus)
 	c.equal("tool_name", filter.ToolName)
 	c.equal("tool_call_id", filter.ToolCallID)
 	c.oneOf("status", filter.Statuses)
@@ -101,14 +101,15 @@ func (r *Reader) RunningTasks(scope TaskScope) (calls []*Call, head int64, err e
 
 // RunSearch selects runs. An empty field matches all.
 type RunSearch struct {
-	Namespace, Agent, ThreadName string
-	Among, Phases                []string
+	Namespace, Agent, ThreadName, Resource string
+	Among, Phases                          []string
 }
 
 // SearchRuns returns a page of runs by age, and the number of all that match.
 func (r *Reader) SearchRuns(search RunSearch, p Page) ([]*Run, int, error) {
 	var c conditions
-	c.add("gone_at IS NULL")
+	c.add("gone_at IS NULL AND phase <> ?", erasedStatus)
+	c.equal("resource", search.Resource)
 	c.equal("namespace", search.Namespace)
 	c.oneOf("namespace", search.Among)
 	c.equal("agent", search.Agent)

@@ -83,6 +83,8 @@ func (e *sqliteEngine) newPool(path string, size int) (*sqlitePool, error) {
 	db, err := sql.Open("sqlite", sqliteURL(path, url.Values{"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)",
 		"journal_size_limit(67108864)",
+		// Every update frees an old copy of its row, so this cannot wait for an erasure.
+		"secure_delete(ON)",
 	}}))
 	if err != nil {
 		return nil, err

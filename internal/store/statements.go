@@ -9,8 +9,10 @@ import (
 // all rows of a commit at once, as an array for each column, and SQLite gets them one by one.
 type statement struct {
 	// order is the statement's place in a commit.
-	order            int
-	columns          int
+	order   int
+	columns int
+	// names lists the columns.
+	names            string
 	postgres, sqlite string
 }
 
@@ -29,7 +31,7 @@ func define(columns, sql string) *statement {
 	list := strings.Join(names, ", ")
 	render := func(rows string) string { return strings.NewReplacer("{rows}", rows, "{columns}", list).Replace(sql) }
 	s := &statement{
-		order: len(statements), columns: len(names),
+		order: len(statements), columns: len(names), names: list,
 		postgres: render("unnest(" + strings.Join(arrays, ", ") + ") AS r (" + list + ")"),
 		sqlite:   render("(SELECT " + strings.Join(values, ", ") + ") AS r"),
 	}
@@ -82,6 +84,8 @@ var (
 		"gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
 
+	asideTables = defineAsideTables()
+
 	deleteRun      = remove("runs", "id", "TRUE")
 	deleteCall     = remove("calls", "id", "TRUE")
 	deleteThread   = remove("threads", "id", "TRUE")
@@ -101,6 +105,20 @@ var (
 	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND stream = ''`)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
 
+	eraseRunMessages  = remove("messages", "run", "TRUE")
+	eraseStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT attachment FROM events WHERE stream IN (SELECT stream FROM {rows}) AND attachment <> '')`)
+	eraseStream          = remove("events", "stream", "TRUE")
+	eraseTaskEventValues = define("conversation text, resource text", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT attachment FROM events WHERE `+erasedTaskEvents+` AND attachment <> '')`)
+	eraseTaskEvents     = define("conversation text, resource text", `DELETE FROM events WHERE `+erasedTaskEvents)
+	eraseDeliveryValues = define("key text", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT id FROM deliveries WHERE owner IN (SELECT key FROM {rows}))`)
+	eraseDeliveries   = remove("deliveries", "owner", "TRUE")
+	eraseOutboxValues = define("key text", `DELETE FROM payload_parts WHERE owner IN (
+		SELECT id FROM deliveries WHERE conversation IN (SELECT key FROM {rows}))`)
+	eraseOutbox = remove("deliveries", "conversation", "TRUE")
+
 	deleteEmptyConversation = remove("conversations", "id", `
 		NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
 		AND NOT EXISTS (SELECT 1 FROM calls WHERE conversation = conversations.id)
@@ -119,3 +137,7 @@ const eventColumns = `id bigint, stream text, marker text, task text, namespace 
 	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`
+
+// erasedTaskEvents are those of a conversation, and of a resource unless that is empty.
+const erasedTaskEvents = `task <> '' AND EXISTS (
+	SELECT 1 FROM {rows} WHERE r.conversation = events.conversation AND r.resource IN ('', events.resource))`

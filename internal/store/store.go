@@ -72,6 +72,8 @@ type Changes struct {
 	// Owned says that this replica makes that conversation's steps and attempts.
 	Owned      bool
 	Deliveries []string
+	// ErasedThreads holds the ids of threads that were erased. Every replica hears of them.
+	ErasedThreads []string
 	// ReplicaLeft says that a replica has stopped, or was taken for dead.
 	ReplicaLeft bool
 	// Missed says that changes to conversations which have since ended may have gone unreported.

@@ -120,38 +120,6 @@ func (tx *Tx) deleteIfEmpty() {
 	}
 }
 
-// DeleteThread removes the conversation's named thread with its messages, its inbox, and the records of tasks whose
-// objects are gone. The other tasks then go when their objects do. No call of the thread may be open.
-func (tx *Tx) DeleteThread(id string) error {
-	c := tx.conversation
-	ids, err := list(c.store.Work, column[string], `SELECT id FROM calls WHERE conversation = $1 AND thread_name <> ''`, c.id)
-	if err != nil {
-		return err
-	}
-	for call := range visible(tx.calls, tx.earlier.calls) {
-		ids = append(ids, call.ID)
-	}
-	for _, callID := range ids {
-		call, err := tx.Call(callID)
-		switch {
-		case errors.Is(err, ErrNotFound):
-		case err != nil:
-			return err
-		case call.Thread.ID != id:
-		case call.GoneAt.IsZero():
-			call.Inbox, call.Thread = 0, ThreadRef{Resource: call.Thread.Resource}
-			tx.SaveCall(call)
-		default:
-			tx.DeleteCall(call.ID)
-		}
-	}
-	tx.own.add(deleteThread, id)
-	tx.own.add(deleteMessages, id)
-	tx.own.add(deleteEmptyConversation, c.id)
-	tx.own.final = true
-	return nil
-}
-
 // trimTaskEvents takes old events off the task stream. Those that are on a run's stream too stay there.
 // The bound moves first, so that a reader who finds it unmoved after a read has missed nothing.
 func (s *Store) trimTaskEvents(ctx context.Context, before time.Time) error {

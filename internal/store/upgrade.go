@@ -58,8 +58,10 @@ func upgradeToFormat2(ctx context.Context, tx *sql.Tx) error {
 			return err
 		}
 	}
-	_, err = tx.ExecContext(ctx, after)
-	return err
+	if _, err := tx.ExecContext(ctx, after); err != nil {
+		return err
+	}
+	return createAsideTables(u.Reader)
 }
 
 // upgradeTx runs queries in the migration's transaction, with no time limit of their own.

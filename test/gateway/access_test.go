@@ -66,7 +66,11 @@ var _ = Describe("Access", func() {
 				verb, resource, _ := strings.Cut(permission.Str, " ")
 				Expect(s.Stack.Grant(s.Ctx, granted.Namespace, resource, verb)).To(Succeed())
 			}
-			Expect(status(sample(granted, op, s.Stack.User.Token))).To(BeElementOf(http.StatusOK, http.StatusBadRequest, http.StatusNotFound), pattern)
+			allowed := []int{http.StatusOK, http.StatusBadRequest, http.StatusNotFound}
+			if op.Get("x-cluster-wide").Bool() {
+				allowed = []int{http.StatusForbidden}
+			}
+			Expect(status(sample(granted, op, s.Stack.User.Token))).To(BeElementOf(allowed), pattern)
 			if len(permissions) == 0 {
 				continue
 			}

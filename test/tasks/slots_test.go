@@ -43,7 +43,7 @@ var _ = Describe("Slots", func() {
 			}
 			w.Task("eleventh", "tool: work")
 			awaitQueued("eleventh")
-			Expect(record("eleventh").Message).To(ContainSubstring("(--global-concurrency) is at its limit of 10"))
+			Expect(record("eleventh").Message).To(ContainSubstring("(--namespace-concurrency) is at its limit of 10"))
 		})
 
 		It("do not keep another tool's task behind one that waits for its own tool", func() {

@@ -92,6 +92,13 @@ ALTER TABLE deliveries ADD COLUMN conversation TEXT NOT NULL DEFAULT '';
 
 -- After the data:
 
+-- uid is that of the namespace which the data under a name belongs to. It is empty until a manager has read it.
+CREATE TABLE namespaces (
+    name TEXT PRIMARY KEY,
+    uid  TEXT NOT NULL
+);
+INSERT INTO namespaces SELECT namespace, '' FROM conversations UNION SELECT namespace, '' FROM events WHERE task <> '';
+
 DROP TABLE payloads;
 ALTER TABLE calls DROP COLUMN thread;
 ALTER TABLE calls DROP COLUMN inbox;

@@ -1,9 +1,12 @@
-{{- /* With a list of namespaces, only the rules for signing callers in stay cluster-wide. */}}
+{{- /* With a list of namespaces, only the rules for signing callers in and for reading those namespaces stay cluster-wide. */}}
 {{- $everywhere := list }}
 {{- $perNamespace := list }}
 {{- range (.Files.Get "files/role.yaml" | fromYaml).rules }}
 {{- if or (not $.Values.namespaces) (has "tokenreviews" .resources) (has "subjectaccessreviews" .resources) (has "extension-apiserver-authentication" .resourceNames) }}
 {{- $everywhere = append $everywhere . }}
+{{- else if has "namespaces" .resources }}
+{{- /* A Role would be deleted with its namespace, whose absence the manager could then not see. */}}
+{{- $everywhere = append $everywhere (set . "resourceNames" (uniq $.Values.namespaces)) }}
 {{- else }}
 {{- $perNamespace = append $perNamespace . }}
 {{- end }}

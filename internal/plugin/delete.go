@@ -1,0 +1,85 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/offstage-dev/offstage/client"
+	"github.com/offstage-dev/offstage/wire"
+)
+
+var erasers = map[string]func(*client.Client, context.Context, string) (wire.Erasure, error){
+	"thread": (*client.Client).DeleteThread, "resource": (*client.Client).DeleteResource,
+}
+
+func (a *app) deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete thread|resource ID",
+		Short: "Erase a conversation, or all of one person's, with their runs and tasks",
+		Example: `  kubectl offstage delete thread energy
+  kubectl offstage delete resource ada@example.com`,
+		Args: arguments(1, 2), ValidArgs: []string{"thread", "resource"},
+		RunE: a.action(a.erase),
+	}
+	a.bindOutput(cmd)
+	return cmd
+}
+
+func (a *app) erase(ctx context.Context, args []string) error {
+	kind, id, _ := strings.Cut(strings.Join(args, "/"), "/")
+	erase := erasers[kind]
+	if erase == nil || id == "" {
+		return fmt.Errorf("%q: write thread ID or resource ID; kubectl delete is for runs and tasks", kind)
+	}
+	erased, err := erase(a.client, ctx, id)
+	if err != nil {
+		return err
+	} else if a.output != "" {
+		return printJSON(erased)
+	}
+	fmt.Printf("%s %q erased (threads: %d, runs: %d, tasks: %d)\n", kind, id, erased.Threads, erased.Runs, erased.Tasks)
+	if len(erased.Applied) == 0 {
+		return nil
+	}
+	words := []string{"kubectl", "delete"}
+	for _, object := range erased.Applied {
+		words = append(words, strings.ToLower(object.Kind)+"/"+object.Name)
+	}
+	remark("Objects that were applied still hold their prompts. They will not run again. To delete them:\n  %s",
+		shellJoin(append(words, a.flags.Repeat(a.gateway.Namespace)...)))
+	return nil
+}
+
+func (a *app) adoptCommand() *cobra.Command {
+	var uid string
+	cmd := &cobra.Command{
+		Use:     "adopt",
+		Short:   "Give a namespace the conversations of an earlier one with its name",
+		Example: `  kubectl offstage adopt --namespace shop`,
+		Args:    arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.action(func(ctx context.Context, _ []string) error { return a.adopt(ctx, uid) }),
+	}
+	cmd.Flags().StringVar(&uid, "uid", "", "The UID that the earlier namespace had. Default: the latest")
+	a.bindOutput(cmd)
+	return cmd
+}
+
+func (a *app) adopt(ctx context.Context, uid string) error {
+	adoption, err := a.client.AdoptThreads(ctx, uid)
+	if err != nil {
+		return err
+	} else if a.output != "" {
+		return printJSON(adoption)
+	}
+	fmt.Printf("adopted from the namespace with UID %s (threads: %d)\n", adoption.UID, adoption.Threads)
+	if len(adoption.Skipped) > 0 {
+		remark("These stay aside, since their ids are in use: %q. Delete those threads, and adopt again.", adoption.Skipped)
+	}
+	for _, other := range adoption.OtherUIDs {
+		remark("Another namespace with this name left threads too: %s", a.hint(a.gateway.Namespace, "adopt", "--uid", other))
+	}
+	return nil
+}
