@@ -18,6 +18,7 @@ rules:
   - ""
   resources:
   - configmaps
+  - namespaces
   - secrets
   verbs:
   - get
@@ -28,6 +29,7 @@ rules:
   resources:
   - events
   verbs:
+  - deletecollection
   - list
 - apiGroups:
   - ""

@@ -108,6 +108,8 @@ type rig struct {
 	manager   *stack.Manager
 	flags     []string
 	namespace string
+	// manifests holds the namespace's Tools and Agents.
+	manifests string
 	// hooks gets a value for each callback.
 	hooks chan struct{}
 	// release lets the model answer the plots that say Hold, when it is closed.
@@ -136,7 +138,8 @@ func newRig(b *testing.B, flags ...string) *rig {
 	r.flags = append([]string{"--namespaces=" + r.namespace, "--global-concurrency=100", "--per-agent-concurrency=100"}, flags...)
 	r.startManager(database)
 	modelField := fmt.Sprintf(`{name: openai-compatible/scripted, baseURL: %q}`, model.URL)
-	r.kubectl(fmt.Sprintf(manifests, tools.URL, modelField, objectDelay), "apply", "-f", "-")
+	r.manifests = fmt.Sprintf(manifests, tools.URL, modelField, objectDelay)
+	r.kubectl(r.manifests, "apply", "-f", "-")
 	r.kubectl("", "wait", "--for=condition=Ready", "agent/main")
 	r.check(r.play(plot{Tool: "work", Calls: 1}, client.RunRequest{}))
 	return r

@@ -109,6 +109,8 @@ var _ = Describe("The chart", func() {
 		Eventually(may).WithArguments("create", "", "pods", served, "").Should(BeTrue())
 		Eventually(may).WithArguments("create", "authentication.k8s.io", "tokenreviews", "", "").Should(BeTrue())
 		Eventually(may).WithArguments("get", "", "secrets", home, "team-offstage-ca").Should(BeTrue())
+		Eventually(may).WithArguments("watch", "", "namespaces", "", served).Should(BeTrue())
+		Expect(may("get", "", "namespaces", "", home)).To(BeFalse())
 		Expect(may("get", "", "secrets", home, "another")).To(BeFalse())
 		Expect(may("get", "", "configmaps", "kube-system", "another")).To(BeFalse())
 		Expect(may("create", "", "pods", "default", "")).To(BeFalse())

@@ -35,7 +35,7 @@ var _ = Describe("Slots", func() {
 			Entry("a tool's", "background: {concurrency: 1}", "", 1, "tool %s/work"),
 		)
 
-		It("number ten for the whole manager", func() {
+		It("number ten for a namespace", func() {
 			work := w.Tool("work")
 			for n := range 10 {
 				w.Task(fmt.Sprint("task-", n), "tool: work")

@@ -309,7 +309,8 @@ spec:
                 minimum: 1
                 type: integer
               memory:
-                description: Memory says how much of a thread the model is shown.
+                description: Memory says how much of a thread the model is shown,
+                  and how long threads are kept.
                 properties:
                   lastMessages:
                     description: |-
@@ -318,6 +319,17 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  ttl:
+                    description: |-
+                      TTL erases a thread that began with this agent, with its runs and tasks, once it has not changed for this
+                      long. A thread with open work stays. Default: 0s, which keeps threads until they are deleted.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit (ms, s, m or h), such
+                        as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
                 type: object
               model:
                 description: Model is the language model that the agent runs on.

@@ -6,7 +6,8 @@
 {{- $everywhere = append $everywhere . }}
 {{- else if has "namespaces" .resources }}
 {{- /* A Role would be deleted with its namespace, whose absence the manager could then not see. */}}
-{{- $everywhere = append $everywhere (set . "resourceNames" (uniq $.Values.namespaces)) }}
+{{- $everywhere = append $everywhere (dict "apiGroups" .apiGroups "resources" (list "namespaces") "resourceNames" (uniq $.Values.namespaces) "verbs" .verbs) }}
+{{- $perNamespace = append $perNamespace (set . "resources" (without .resources "namespaces")) }}
 {{- else }}
 {{- $perNamespace = append $perNamespace . }}
 {{- end }}
