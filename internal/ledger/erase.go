@@ -212,6 +212,12 @@ func (c *change) abandon(runs []*store.Run, calls []*store.Call) error {
 	if err := c.stopQuietly(runs, calls, "the namespace was deleted"); err != nil {
 		return err
 	}
+	for _, run := range runs {
+		if run.GoneAt.IsZero() {
+			run.GoneAt = c.Now
+			c.SaveRun(run)
+		}
+	}
 	for _, call := range calls {
 		if call.Mode != store.ModeInline && call.GoneAt.IsZero() {
 			call.GoneAt = c.Now

@@ -256,6 +256,9 @@ func (c *conversation) seal(w *writes) {
 	if n := len(w.appends); n > 0 && next.thread != "" {
 		w.add(touchThread, next.thread, w.appends[n-1].CreatedAt.UnixMilli())
 	}
+	if slices.Contains(w.erased, next.thread) {
+		next.thread = ""
+	}
 	deletes := w.final
 	for id, run := range w.runs {
 		if run == nil {

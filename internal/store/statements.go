@@ -74,14 +74,14 @@ var (
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
 		agent text, conversation text, version bigint, stamp bigint, phase text, gone_at bigint, due_at bigint,
 		state bytea`,
-		"version", "stamp", "phase", "gone_at", "due_at", "state")
+		"thread", "resource", "version", "stamp", "phase", "gone_at", "due_at", "state")
 	saveCall = insert("calls",
 		`id text, position bigint, namespace text, name text, run text, agent text, run_id text, thread_name text,
 		resource text, tool_name text, tool_call_id text, created_at bigint, conversation text, version bigint,
 		stamp bigint, mode text, status text, open boolean, started_at bigint, suspended_at bigint,
 		completed_at bigint, gone_at bigint, due_at bigint, state bytea`,
-		"thread_name", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at", "completed_at",
-		"gone_at", "due_at", "state")
+		"thread_name", "resource", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at",
+		"completed_at", "gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
 
 	asideTables = defineAsideTables()

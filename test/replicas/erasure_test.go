@@ -155,9 +155,10 @@ var _ = DescribeTableSubtree("Erasure", func(newDatabase func() string) {
 	}, Entry("with objects", "0s"), Entry("with objectDelay", "1m"))
 
 	It("reaches all of a resource, and names the runs that were applied", func() {
-		readyHelper()
+		w.Tool("work", world.Background).Returning(`1`)
+		readyHelper("tools: [work]")
 		person := marker + "@example.com"
-		drain(say(c, "one", "first", person, marker))
+		drain(say(c, "one", "of-"+person, person, "work "+marker))
 		drain(say(c, "kept", "other", "bob", "Keep this."))
 		w.Run("applied", "agent: helper, prompt: "+marker+", memory: {thread: second, resource: "+person+"}")
 		w.Run("refused", "agent: helper, prompt: "+marker+", memory: {thread: other, resource: "+person+"}")
@@ -166,7 +167,7 @@ var _ = DescribeTableSubtree("Erasure", func(newDatabase func() string) {
 		Expect(must(c.ListRuns(w.Ctx, client.RunFilter{Resource: "bob"})).Runs).To(HaveLen(1))
 
 		Expect(must(c.DeleteResource(w.Ctx, person))).To(Equal(wire.Erasure{
-			Result: "Resource deleted", Threads: 2, Runs: 3,
+			Result: "Resource deleted", Threads: 2, Runs: 3, Tasks: 1,
 			Applied: []wire.ObjectRef{{Kind: "AgentRun", Name: "applied"}, {Kind: "AgentRun", Name: "refused"}},
 		}))
 		Expect(holdsMarker(dump())).To(BeFalse())
