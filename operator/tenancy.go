@@ -21,20 +21,11 @@ func (p *parts) setUpErasure(ctx context.Context) (*erasure.Eraser, error) {
 	p.intake.Namespaces = &tenancy.Guard{Ledger: p.ledger, Cluster: cluster}
 	p.store.Observe(func(changes *store.Changes) {
 		for _, thread := range changes.ErasedThreads {
-			p.forgetThread(thread)
+			p.catalog.ForgetThread(thread)
 		}
 	})
 	eraser := &erasure.Eraser{Ledger: p.ledger, Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clock: p.clock}
 	return eraser, errors.Join(
 		mgr.Add(manager.RunnableFunc(p.intake.Namespaces.Run)), mgr.Add(manager.RunnableFunc(eraser.Expire)),
 	)
-}
-
-// forgetThread drops what runners keep for a thread that is erased.
-func (p *parts) forgetThread(id string) {
-	for _, candidate := range p.catalog.Runners {
-		if keeper, ok := candidate.(interface{ ForgetThread(string) }); ok {
-			keeper.ForgetThread(id)
-		}
-	}
 }
