@@ -24,6 +24,8 @@ type request struct {
 	refresh bool
 	// isNew says that the conversation need not be read, if nothing is known of it.
 	isNew bool
+	// alone says that it must be the first of its commit.
+	alone bool
 	done  chan error
 	// taken is set by whoever comes first: the goroutine that serves it, or the caller who gives up.
 	taken atomic.Bool
@@ -177,6 +179,9 @@ type decision struct {
 func (c *conversation) decide(requests []*request, failed map[*request]error) *decision {
 	d := &decision{writes: newWrites()}
 	for _, r := range requests {
+		if r.alone && len(d.txs) > 0 {
+			break
+		}
 		tx := c.begin(d.writes, r)
 		d.txs = append(d.txs, tx)
 		if tx.err = failed[r]; tx.err == nil {
@@ -239,6 +244,9 @@ func (c *conversation) seal(w *writes) {
 	if n := len(w.appends); n > 0 && next.thread != "" {
 		w.add(touchThread, next.thread, w.appends[n-1].CreatedAt.UnixMilli())
 	}
+	if slices.Contains(w.erased, next.thread) {
+		next.thread = ""
+	}
 	deletes := w.final
 	for id, run := range w.runs {
 		if run == nil {
@@ -277,6 +285,7 @@ func (c *conversation) commit(w *writes) {
 	c.merge(w.runs, w.calls, changes)
 	c.mutex.Unlock()
 	c.publish(changes, ownerChanged && w.fence.owner == "")
+	c.store.forgetThreads(w.erased...)
 	// Statements have deleted what the records do not show.
 	c.loaded = !w.final
 }

@@ -12,8 +12,10 @@ import (
 // plan a join alone as a scan of the whole table while that is small, and keep the plan as it grows.
 type statement struct {
 	// order is the statement's place in a commit.
-	order            int
-	columns          int
+	order   int
+	columns int
+	// names lists the columns.
+	names            string
 	postgres, sqlite string
 }
 
@@ -45,7 +47,7 @@ func newStatement(columns, sql string) *statement {
 		return strings.NewReplacer(append(tests, "{rows}", rows, "{columns}", list)...).Replace(sql)
 	}
 	return &statement{
-		columns:  len(names),
+		columns: len(names), names: list,
 		postgres: render("unnest("+strings.Join(arrays, ", ")+") AS r ("+list+")", postgres),
 		sqlite:   render("(SELECT "+strings.Join(values, ", ")+") AS r", sqlite),
 	}
@@ -88,15 +90,17 @@ var (
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
 		agent text, conversation text, version bigint, stamp bigint, phase text, gone_at bigint, due_at bigint,
 		state bytea`,
-		"version", "stamp", "phase", "gone_at", "due_at", "state")
+		"thread", "resource", "version", "stamp", "phase", "gone_at", "due_at", "state")
 	saveCall = insert("calls",
 		`id text, position bigint, namespace text, name text, run text, agent text, run_id text, thread_name text,
 		resource text, tool_name text, tool_call_id text, created_at bigint, conversation text, version bigint,
 		stamp bigint, mode text, status text, open boolean, started_at bigint, suspended_at bigint,
 		completed_at bigint, gone_at bigint, due_at bigint, state bytea`,
-		"thread_name", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at", "completed_at",
-		"gone_at", "due_at", "state")
+		"thread_name", "resource", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at",
+		"completed_at", "gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
+
+	asideTables = defineAsideTables()
 
 	deleteRun      = remove("runs", "id", "TRUE")
 	deleteCall     = remove("calls", "id", "TRUE")
@@ -117,6 +121,20 @@ var (
 	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND stream = ''`)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
 
+	eraseRunMessages  = remove("messages", "run", "TRUE")
+	eraseStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE stream {is stream} AND attachment <> '' {end}`)
+	eraseStream          = remove("events", "stream", "TRUE")
+	eraseTaskEventValues = define("conversation text, resource text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE `+erasedTaskEvents+` AND attachment <> '' {end}`)
+	eraseTaskEvents     = define("conversation text, resource text", `DELETE FROM events WHERE `+erasedTaskEvents)
+	eraseDeliveryValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT id FROM deliveries WHERE owner {is key} {end}`)
+	eraseDeliveries   = remove("deliveries", "owner", "TRUE")
+	eraseOutboxValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT id FROM deliveries WHERE conversation {is key} {end}`)
+	eraseOutbox = remove("deliveries", "conversation", "TRUE")
+
 	deleteEmptyConversation = remove("conversations", "id", `
 		NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
 		AND NOT EXISTS (SELECT 1 FROM calls WHERE conversation = conversations.id)
@@ -135,3 +153,7 @@ const eventColumns = `id bigint, stream text, marker text, task text, namespace 
 	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`
+
+// erasedTaskEvents are those of a conversation, and of a resource unless that is empty.
+const erasedTaskEvents = `task <> '' AND EXISTS (
+	SELECT 1 FROM {rows} WHERE r.conversation = events.conversation AND r.resource IN ('', events.resource))`

@@ -35,7 +35,7 @@ var _ = Describe("Slots", func() {
 			Entry("a tool's", "background: {concurrency: 1}", "", 1, "tool %s/work"),
 		)
 
-		It("number ten for the whole manager", func() {
+		It("number ten for a namespace", func() {
 			work := w.Tool("work")
 			for n := range 10 {
 				w.Task(fmt.Sprint("task-", n), "tool: work")
@@ -43,7 +43,7 @@ var _ = Describe("Slots", func() {
 			}
 			w.Task("eleventh", "tool: work")
 			awaitQueued("eleventh")
-			Expect(record("eleventh").Message).To(ContainSubstring("(--global-concurrency) is at its limit of 10"))
+			Expect(record("eleventh").Message).To(ContainSubstring("(--namespace-concurrency) is at its limit of 10"))
 		})
 
 		It("do not keep another tool's task behind one that waits for its own tool", func() {
