@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -38,9 +39,7 @@ func (x *exchange) decode(known readers) error {
 	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
 		return err
 	}
-	raw, err := x.readBody(transform.NewReader(
-		http.MaxBytesReader(x.response, x.Body, maxBodyBytes), unicode.BOMOverride(transform.Nop),
-	))
+	raw, err := x.readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge()
 	} else if errors.Is(err, errNoMemory) {
@@ -65,6 +64,19 @@ func (x *exchange) decode(known readers) error {
 	}
 	// Nothing changes raw from here on, so it need not be copied.
 	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}.read(known)
+}
+
+// readText returns a body as UTF-8. UTF-16's decoder turns every lone surrogate into U+FFFD, which is therefore
+// written as an escaped one, for checkID to see.
+func (x *exchange) readText(body io.Reader) ([]byte, error) {
+	buffered := bufio.NewReaderSize(body, 16)
+	mark, _ := buffered.Peek(2)
+	isUTF16 := string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff"
+	text, err := x.readBody(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
+	if isUTF16 {
+		text = bytes.ReplaceAll(text, []byte("\ufffd"), []byte(`\ud800`))
+	}
+	return text, err
 }
 
 // deferredBody leaves it to the service when to read the request's body.
@@ -96,6 +108,9 @@ func (x *exchange) begin(status int, contentType string) {
 // write sends part of the response, and gives up on a client that has stopped reading.
 func (x *exchange) write(data []byte) error {
 	for part := range slices.Chunk(data, writeBytes) {
+		if err := x.cutOff(); err != nil {
+			return err
+		}
 		if err := x.send(func() error {
 			_, err := x.response.Write(part)
 			return err

@@ -24,6 +24,8 @@ type request struct {
 	refresh bool
 	// isNew says that the conversation need not be read, if nothing is known of it.
 	isNew bool
+	// alone says that it must be the first of its commit.
+	alone bool
 	done  chan error
 	// taken is set by whoever comes first: the goroutine that serves it, or the caller who gives up.
 	taken atomic.Bool
@@ -75,13 +77,12 @@ func (s *Store) enqueue(conversation string, r *request) <-chan error {
 	return r.done
 }
 
-// process serves the requests that were queued. behind says that another replica has changed the conversation.
-func (c *conversation) process(requests []*request, behind bool) {
+// process serves the requests that were queued.
+func (c *conversation) process(requests []*request) {
 	requests = slices.DeleteFunc(requests, func(r *request) bool { return !r.taken.CompareAndSwap(false, true) })
-	refresh := behind || slices.ContainsFunc(requests, func(r *request) bool { return r.refresh })
+	refresh := c.behind || slices.ContainsFunc(requests, func(r *request) bool { return r.refresh })
 	if len(requests) == 0 {
-		// Nobody would try again for a caller, and the news must not be lost.
-		for behind && c.refresh() != nil && c.store.background.Err() == nil && !c.hasQueue() {
+		if c.behind && c.refresh() != nil {
 			time.Sleep(refreshDelay)
 		}
 		return
@@ -91,17 +92,6 @@ func (c *conversation) process(requests []*request, behind bool) {
 		requests = requests[c.settle(requests, refresh):]
 		refresh = false
 	}
-}
-
-// hasQueue reports whether requests wait, and if so has the conversation read again for them.
-func (c *conversation) hasQueue() bool {
-	all := &c.store.conversations
-	all.mutex.Lock()
-	defer all.mutex.Unlock()
-	if len(c.queue) > 0 {
-		c.announced = c.version + 1
-	}
-	return len(c.queue) > 0
 }
 
 // settle commits the first of some requests together, answers them, and returns how many that were.
@@ -190,6 +180,9 @@ type decision struct {
 func (c *conversation) decide(requests []*request, failed map[*request]error) *decision {
 	d := &decision{writes: newWrites()}
 	for _, r := range requests {
+		if r.alone && len(d.txs) > 0 {
+			break
+		}
 		tx := c.begin(d.writes, r)
 		d.txs = append(d.txs, tx)
 		if tx.err = failed[r]; tx.err == nil {
@@ -252,6 +245,9 @@ func (c *conversation) seal(w *writes) {
 	if n := len(w.appends); n > 0 && next.thread != "" {
 		w.add(touchThread, next.thread, w.appends[n-1].CreatedAt.UnixMilli())
 	}
+	if slices.Contains(w.erased, next.thread) {
+		next.thread = ""
+	}
 	deletes := w.final
 	for id, run := range w.runs {
 		if run == nil {
@@ -290,6 +286,7 @@ func (c *conversation) commit(w *writes) {
 	c.merge(w.runs, w.calls, changes)
 	c.mutex.Unlock()
 	c.publish(changes, ownerChanged && w.fence.owner == "")
+	c.store.forgetThreads(w.erased...)
 	// Statements have deleted what the records do not show.
 	c.loaded = !w.final
 }

@@ -143,11 +143,11 @@ func (tx *Tx) appendRow(run *Run, row messageRow) {
 }
 
 func (r *Reader) window(run *Run, others int32) ([]Message, error) {
-	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE position IN (
-			SELECT position FROM messages WHERE run = $2
-			UNION ALL
-			SELECT position FROM (SELECT position FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3) AS latest
-		) ORDER BY position`, run.Thread.ID, run.ID, others)
+	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE run = $2
+		UNION ALL
+		SELECT * FROM (
+			SELECT `+messageColumns+` FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3
+		) AS latest ORDER BY position`, run.Thread.ID, run.ID, others)
 }
 
 // ListMessages returns a page of a thread's messages, whole, and the number of all of them.
