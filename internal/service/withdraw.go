@@ -33,6 +33,14 @@ func (s *Service) withdraw(ctx context.Context, object *v1alpha1.AgentRun) {
 				"namespace", object.Namespace, "run", object.Name)
 		}
 	}()
+	if stored := object.Spec.StoredInput; stored != nil {
+		// No run will own these messages, so no erasure could find them.
+		go func() {
+			if s.Store.AwaitWritable(ctx) == nil {
+				_ = s.Store.ReleaseUpload(object.Namespace, stored.Digest)
+			}
+		}()
+	}
 	select {
 	case <-done:
 	case <-time.After(withdrawWait):
