@@ -31,6 +31,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/gateway"
 	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/netguard"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -55,6 +56,7 @@ type parts struct {
 	intake     *intake.Intake
 	audit      *controllers.Audit
 	clock      clock.RealClock
+	memory     memory.Budget
 	courier    *callbacks.Courier
 	// certificate is that of the gateway's TLS port.
 	certificate certs.Source
@@ -82,11 +84,12 @@ func (o *Operator) Run(ctx context.Context, config *rest.Config) (err error) {
 			ctrl.LoggerFrom(ctx).Error(err, "Could not send the last spans")
 		}
 	}()
-	p := &parts{options: &o.options, leading: make(chan struct{})}
+	p := &parts{options: &o.options, leading: make(chan struct{}), memory: memory.NewBudget()}
 	p.term, p.endTerm = context.WithCancel(context.Background())
 	defer p.endTerm()
 	p.store, err = store.Open(ctx, store.Options{
 		Location: p.database, Address: shimAddress(p.replicaAddress, p.pod), StepLimit: p.stepConcurrency, Clock: p.clock,
+		Memory: p.memory.Changes,
 	})
 	if errors.Is(err, context.Canceled) {
 		return nil
@@ -177,13 +180,16 @@ func (p *parts) assemble(o *Operator, guarded *http.Client, runners map[v1alpha1
 	}
 	p.intake = &intake.Intake{Ledger: p.ledger, Catalog: p.catalog, Cache: p.manager.GetCache()}
 	p.audit = &controllers.Audit{Ledger: p.ledger, Cache: p.manager.GetCache(), Live: p.manager.GetAPIReader()}
-	p.dispatcher = dispatch.New(dispatch.Config{Ledger: p.ledger, Catalog: p.catalog, Limits: p.limits, Clock: p.clock})
+	p.dispatcher = dispatch.New(dispatch.Config{
+		Ledger: p.ledger, Catalog: p.catalog, Limits: p.limits, Clock: p.clock, Memory: p.memory,
+	})
 	p.stepper = stepper.New(stepper.Config{
 		Ledger: p.ledger, Catalog: p.catalog, Dispatcher: p.dispatcher, Model: model.NewClient(guarded, p.model),
-		Hooks: &o.Hooks, Backpressure: p.backpressure, Concurrency: p.stepConcurrency, Clock: p.clock,
+		Hooks: &o.Hooks, Backpressure: p.backpressure, Concurrency: p.stepConcurrency, Clock: p.clock, Memory: p.memory,
 	})
 	p.courier = &callbacks.Courier{
 		Store: p.store, Catalog: p.catalog, Hooks: &o.Hooks, ManagerSigner: p.signer, Clock: p.clock,
+		Memory:  p.memory.Callbacks,
 		Guarded: guarded, Trusted: netguard.Guard{AllowLoopback: true}.Client(),
 	}
 }
@@ -204,7 +210,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		return err
 	}
 	api := &gateway.Gateway{
-		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog,
+		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog, Memory: p.memory,
 		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
 			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
@@ -38,9 +39,16 @@ func (x *exchange) decode(known readers) error {
 	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
 		return err
 	}
-	raw, err := readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
+	raw, err := x.readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge()
+	} else if errors.Is(err, errNoMemory) {
+		// Many clients read no response until they have sent all of the request.
+		x.body.Release()
+		if x.Header.Get("Expect") == "" {
+			_, _ = io.CopyN(io.Discard, x.Body, maxBodyBytes)
+		}
+		return err
 	} else if err != nil {
 		return badRequest("body", "could not be read: %v", err)
 	}
@@ -54,16 +62,17 @@ func (x *exchange) decode(known readers) error {
 	if raw, err = jsonvalue.Parse(raw); err != nil {
 		return badRequest("body", "is not JSON: %v", err)
 	}
-	return field{Result: gjson.ParseBytes(raw)}.read(known)
+	// Nothing changes raw from here on, so it need not be copied.
+	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}.read(known)
 }
 
 // readText returns a body as UTF-8. UTF-16's decoder turns every lone surrogate into U+FFFD, which is therefore
 // written as an escaped one, for checkID to see.
-func readText(body io.Reader) ([]byte, error) {
+func (x *exchange) readText(body io.Reader) ([]byte, error) {
 	buffered := bufio.NewReaderSize(body, 16)
 	mark, _ := buffered.Peek(2)
 	isUTF16 := string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff"
-	text, err := io.ReadAll(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
+	text, err := x.readBody(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
 	if isUTF16 {
 		text = bytes.ReplaceAll(text, []byte("\ufffd"), []byte(`\ud800`))
 	}
@@ -93,20 +102,20 @@ func (x *exchange) begin(status int, contentType string) {
 	x.response.Header().Set("X-Content-Type-Options", "nosniff")
 	x.response.WriteHeader(status)
 	x.answered = true
+	x.body.Release()
 }
 
 // write sends part of the response, and gives up on a client that has stopped reading.
 func (x *exchange) write(data []byte) error {
-	control := http.NewResponseController(x.response)
 	for part := range slices.Chunk(data, writeBytes) {
 		if err := x.cutOff(); err != nil {
 			return err
 		}
-		if err := control.SetWriteDeadline(time.Now().Add(x.writeTimeout)); err != nil {
-			return clientGone(err)
-		}
-		if _, err := x.response.Write(part); err != nil {
-			return clientGone(err)
+		if err := x.send(func() error {
+			_, err := x.response.Write(part)
+			return err
+		}); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/console"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -30,6 +31,7 @@ type Gateway struct {
 	Client  client.Reader
 	Store   *store.Store
 	Catalog *catalog.Catalog
+	Memory  memory.Budget
 
 	streams atomic.Int64
 }
@@ -94,6 +96,9 @@ type exchange struct {
 	answered     bool
 	writeTimeout time.Duration
 	values       payload.Source
+	// body is the memory of the request until the response begins. reading is that of the response, from readers.
+	body, reading *memory.Claim
+	readers       *memory.Share
 }
 
 // Handler returns the API.
@@ -114,6 +119,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	parameters := parametersOf(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
+		defer x.claimMemory(&g.Memory)()
 		err := g.authenticate(x)
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
@@ -133,11 +139,18 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 			if request.Context().Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
 				log.FromContext(request.Context()).Error(err, "Could not finish a response", "route", route.path)
 			}
+			if response.Header().Get("Content-Type") == "application/json" {
+				// Part of a document must not end like a whole one.
+				panic(http.ErrAbortHandler)
+			}
 			return
 		}
 		problem := asProblem(err)
 		if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
 			log.FromContext(request.Context()).Error(err, "Could not serve a request", "route", route.path)
+		}
+		if problem.status == http.StatusServiceUnavailable {
+			response.Header().Set("Retry-After", "1")
 		}
 		_ = x.reply(problem.status, problem)
 	}
@@ -148,7 +161,6 @@ func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) er
 	return func(g *Gateway, x *exchange) error {
 		defer g.streams.Add(-1)
 		if open, limit := g.streams.Add(1), int64(g.Options.MaxStreams); open > limit && limit > 0 {
-			x.response.Header().Set("Retry-After", "1")
 			return problemf(http.StatusServiceUnavailable, "this replica has reached --gateway-max-streams (%d)", limit)
 		}
 		telemetry.OpenStreams.Inc()

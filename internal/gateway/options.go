@@ -137,7 +137,7 @@ func instructionsInto(target *string) func(field) error {
 			if item.Type != gjson.String {
 				return f.refuse("must be a string, a system message, or a list of either")
 			}
-			texts[i] = item.Str
+			texts[i] = strings.Clone(item.Str)
 		}
 		*target = strings.Join(texts, "\n\n")
 		return f.checkSize()
@@ -173,7 +173,7 @@ func (r *runRequest) readToolChoice(f field) error {
 	if f.Str == "" {
 		return badRequest("toolChoice", `must be auto, none, required or {"type": "tool", "toolName": NAME}`)
 	}
-	r.options.ToolChoice = f.Str
+	r.options.ToolChoice = strings.Clone(f.Str)
 	return nil
 }
 

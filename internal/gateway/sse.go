@@ -91,7 +91,7 @@ func (s *eventStream) Flush() error {
 	}
 	control := http.NewResponseController(s.exchange.response)
 	s.pending = nil
-	return clientGone(cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{})))
+	return cmp.Or(s.exchange.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

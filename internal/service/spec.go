@@ -12,7 +12,6 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/payload"
 )
@@ -78,10 +77,11 @@ func setInput(spec *v1alpha1.AgentRunSpec, messages []chat.Message) json.RawMess
 	last := messages[len(messages)-1]
 	text := last.Text()
 	if len(messages) == 1 && len(last.Parts) == 1 && text != "" && len(text) <= payload.InlineBytes {
-		spec.Prompt = text
+		// The text may be part of a much larger body.
+		spec.Prompt = strings.Clone(text)
 		return nil
 	}
-	input := jsonvalue.Encode(messages)
+	input := chat.Encode(messages)
 	spec.StoredInput = ledger.StoredInput(input, text)
 	return input
 }

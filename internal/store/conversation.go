@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/workers"
 )
 
@@ -76,6 +77,9 @@ type conversation struct {
 	// stepping says that the conversation counts towards the replica's StepLimit.
 	stepping bool
 	windows  windows
+	// loads is the memory of the large values that the changes being decided have read.
+	loads    *memory.Claim
+	hasLoads bool
 
 	// These are guarded by the mutex of conversations.
 	queue    []*request
@@ -126,7 +130,7 @@ func (s *Store) announce(id string, version int64) {
 func (s *Store) residentOrNew(id string) *conversation {
 	c := s.conversations.resident[id]
 	if c == nil {
-		c = &conversation{store: s, id: id}
+		c = &conversation{store: s, id: id, loads: s.options.Memory.NewClaim()}
 		s.conversations.resident[id] = c
 	}
 	return c

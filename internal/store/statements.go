@@ -82,8 +82,9 @@ var (
 	addMessage = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
 
 	addPart  = insert("payload_parts", "id bigint, part bigint, owner text, value bytea")
-	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
-		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source
+	copyPart = define("id bigint, owner text, source bigint, low bigint, high bigint", `
+		INSERT INTO payload_parts (id, part, owner, value) SELECT r.id, p.part, r.owner, p.value
+		FROM {rows} JOIN payload_parts AS p ON p.id = r.source AND p.part >= r.low AND p.part < r.high
 		WHERE p.id {is source}`)
 
 	saveRun = insert("runs",
@@ -99,6 +100,20 @@ var (
 		"thread_name", "resource", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at",
 		"completed_at", "gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
+	// Two uploads of the same messages may share a commit.
+	addUpload = define("namespace text, digest text, created_at bigint, value bytea", `
+		INSERT INTO uploads (namespace, digest, waiting, created_at, value)
+		SELECT namespace, digest, waiting, created_at, value FROM (
+			SELECT r.*, count(*) OVER same AS waiting, row_number() OVER same AS number FROM {rows}
+			WINDOW same AS (PARTITION BY namespace, digest)
+		) AS added WHERE number = 1 ON CONFLICT (namespace, digest)
+		DO UPDATE SET waiting = uploads.waiting + excluded.waiting, created_at = excluded.created_at`)
+
+	releaseUpload = define(uploadKey, `UPDATE uploads SET waiting = waiting - (SELECT count(*) FROM {rows}
+		WHERE r.namespace = uploads.namespace AND r.digest = uploads.digest) WHERE `+isListedUpload)
+	deleteUploadValues = define(uploadKey, `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT `+uploadOwner+` FROM uploads WHERE waiting <= 0 AND `+isListedUpload+` {end}`)
+	deleteUpload = define(uploadKey, `DELETE FROM uploads WHERE waiting <= 0 AND `+isListedUpload)
 
 	asideTables = defineAsideTables()
 
@@ -151,6 +166,11 @@ var (
 
 const eventColumns = `id bigint, stream text, marker text, task text, namespace text, agent text, run_id text,
 	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
+
+const (
+	uploadKey      = "namespace text, digest text"
+	isListedUpload = `(namespace, digest) IN (SELECT r.namespace, r.digest FROM {rows})`
+)
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`
 
