@@ -249,7 +249,7 @@ func (m *machine) answer(call *store.Call, number int32, data string) {
 func (m *machine) deleteThread(*rapid.T) {
 	id := store.ThreadID("ns", "b")
 	for _, call := range m.calls {
-		m.excused[call.ID] = m.excused[call.ID] || call.Thread.ID == id
+		m.excused[call.ID] = m.excused[call.ID] || call.Conversation == store.ConversationOf(id)
 	}
 	_, err := m.ledger.Erase(store.ConversationOf(id), ledger.Erasure{})
 	m.must(err)

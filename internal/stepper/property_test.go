@@ -50,7 +50,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 })
 
 func (m *machine) checkFinal(was, is *store.Lifecycle) {
-	if !was.Open() && (was.Phase != is.Phase || was.Reason != is.Reason || was.Message != is.Message) {
+	if !was.Open() && (was.Phase != is.Phase || was.Reason != is.Reason || was.Message != is.Message && !is.Erased) {
 		m.faults = append(m.faults, fmt.Sprintf("%s went from %s to %s", was.Name, was.Phase, is.Phase))
 	}
 }
@@ -128,7 +128,7 @@ func (m *machine) checkRun(run *store.Run) {
 				v1alpha1.PhaseCompleted: &counts.Completed, v1alpha1.PhaseFailed: &counts.Failed, v1alpha1.PhaseCancelled: &counts.Cancelled,
 			}[call.Phase]++
 		}
-		if call.Follower == run.ID && !run.Open() {
+		if call.Follower == run.ID && !run.Open() && !m.excused[call.ID] {
 			m.Expect(call.Open() || call.Inbox != 0).To(BeFalse(), "%s has ended but follows %s", run.Name, call.Name)
 		}
 	}
@@ -156,9 +156,13 @@ func (m *machine) checkEnd() {
 		m.Expect(call.Phase.Final()).To(BeTrue(), "%s is stuck as %s", call.Name, call.Reason)
 		origin := m.runs[call.Origin.Run]
 		switch {
+		case m.excused[call.ID]:
+			// It was erased, and its events with it.
+			m.Expect(m.told[call.ID]).To(BeNumerically("<=", 1))
+			continue
 		case call.Mode != store.ModeBackground:
 			m.Expect(m.told[call.ID]).To(BeZero())
-		case call.Thread.Name != "" && !m.excused[call.ID]:
+		case call.Thread.Name != "":
 			m.Expect([]int{m.told[call.ID], stored[call.Name]}).To(HaveEach(1), "deliveries of %s", call.Name)
 		case call.Thread.Name == "" && origin.UntilIdle && origin.Reason == v1alpha1.ReasonSucceeded && call.Follower == origin.ID:
 			m.Expect(m.told[call.ID]).To(Equal(1), "deliveries of %s", call.Name)
