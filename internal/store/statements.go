@@ -169,7 +169,8 @@ const eventColumns = `id bigint, stream text, marker text, task text, namespace 
 
 const (
 	uploadKey      = "namespace text, digest text"
-	isListedUpload = `(namespace, digest) IN (SELECT r.namespace, r.digest FROM {rows})`
+	isListedUpload = `namespace {is namespace} AND digest {is digest}
+		AND (namespace, digest) IN (SELECT r.namespace, r.digest FROM {rows})`
 )
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`
