@@ -20,6 +20,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/hook"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner/function"
 )
 
@@ -84,5 +85,6 @@ func (o *Operator) main() error {
 	// writes to the ballast, so it takes no memory itself.
 	ballast := make([]byte, ballastBytes)
 	defer runtime.KeepAlive(ballast)
+	memory.LeaveHeadroom()
 	return o.Run(ctrl.SetupSignalHandler(), config)
 }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -33,22 +32,28 @@ func (g *Gateway) listThreads(x *exchange) error {
 	if !metadata.empty() {
 		asked.Size = 0
 	}
-	threads, total, err := g.Store.ListThreads(filter, asked)
+	threads, err := g.Store.ListThreads(filter, asked)
 	if err != nil {
 		return err
 	}
-	if !metadata.empty() {
-		wanted := metadata.value()
-		threads = slices.DeleteFunc(threads, func(thread *store.Thread) bool {
-			return jsonvalue.FirstDifference(wanted, thread.Metadata) != ""
-		})
-		threads, total = pageOf(threads, page), len(threads)
+	list, wanted, matching := x.newListReply("threads"), metadata.value(), 0
+	if err := threads.Each(x.Context(), func(thread *store.Thread) error {
+		if !metadata.empty() {
+			if jsonvalue.FirstDifference(wanted, thread.Metadata) != "" {
+				return nil
+			}
+			if matching++; page.Size > 0 && (matching-1)/page.Size != page.Number {
+				return nil
+			}
+		}
+		return list.add(render.Thread(thread))
+	}); err != nil {
+		return err
 	}
-	list := wire.ThreadList{Threads: make([]wire.Thread, len(threads)), Paging: paging(page, total)}
-	for i, thread := range threads {
-		list.Threads[i] = render.Thread(thread)
+	if metadata.empty() {
+		matching = threads.Total
 	}
-	return x.reply(http.StatusOK, list)
+	return list.end(wire.ThreadList{Paging: paging(page, matching)})
 }
 
 // listMessages counts pages from the newest message and keeps each in the order of the conversation, unless asked for an order.
@@ -68,7 +73,7 @@ func (g *Gateway) listMessages(x *exchange) error {
 		return err
 	}
 	entries = slices.DeleteFunc(entries, excluded)
-	list := wire.MessageList{Paging: paging(page, len(entries))}
+	total := len(entries)
 	unordered := by == "" && direction == ""
 	if unordered || direction == descending {
 		slices.Reverse(entries)
@@ -76,10 +81,26 @@ func (g *Gateway) listMessages(x *exchange) error {
 	if entries = pageOf(entries, page); unordered {
 		slices.Reverse(entries)
 	}
-	if list.Messages, err = render.Messages(g.Store.Reader, thread.ThreadRef, entries); err != nil {
+	return g.replyMessages(x, thread.ThreadRef, entries, func() (any, error) {
+		return wire.MessageList{Paging: paging(page, total)}, nil
+	})
+}
+
+// replyMessages answers with the messages of some entries, and then the other fields of an object.
+func (g *Gateway) replyMessages(
+	x *exchange, thread store.ThreadRef, entries []store.Entry, object func() (any, error),
+) error {
+	list := x.newListReply("messages")
+	add := func(message wire.Message) error { return list.add(message) }
+	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, add); err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, list)
+	x.reading.Release()
+	rest, err := object()
+	if err != nil {
+		return err
+	}
+	return list.end(rest)
 }
 
 // messageFilter reads the query's filter, and returns a test for the entries that it leaves out.

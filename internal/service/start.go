@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -34,6 +35,10 @@ type RunRequest struct {
 func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
 	if request.ID != "" {
 		_, err := s.Store.Work.RunKnownAs(request.Namespace, request.ID)
+		if errors.Is(err, store.ErrFailed) {
+			// To ask again would double the wait.
+			return nil, err
+		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
 			return s.Run(ctx, caller, request.RunRef)
 		}
@@ -51,5 +56,10 @@ func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest)
 	} else if err != nil {
 		return nil, err
 	}
-	return run, s.labelThread(run, request.Thread)
+	if err = s.labelThread(run, request.Thread); errors.Is(err, store.ErrFailed) {
+		// The run is stored and will go on, so its request must not be refused.
+		log.FromContext(ctx).Error(err, "Could not give a thread its title and metadata", "run", run.Name)
+		return run, nil
+	}
+	return run, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -30,9 +31,9 @@ func (s *Service) WatchTasks(
 	to.Begin()
 	reader := s.newTaskReader(to, scope, ptr.Deref(cursor, 0))
 	if cursor == nil {
-		err = reader.snapshot()
+		err = reader.snapshot(ctx)
 	} else if !issued {
-		err = reader.afterGap(store.Bounds{})
+		err = reader.afterGap(ctx, store.Bounds{})
 	}
 	if err != nil {
 		return err
@@ -56,7 +57,7 @@ func (s *Service) FollowTask(ctx context.Context, call *store.Call, cursor int64
 	// What came before its record was of an earlier task with the name.
 	scope := store.TaskScope{Namespace: call.Namespace, Task: call.Name}
 	reader := s.newTaskReader(to, scope, max(cursor, call.LogStart))
-	reader.afterGap = func(bounds store.Bounds) error {
+	reader.afterGap = func(_ context.Context, bounds store.Bounds) error {
 		reader.cursor = bounds.Trimmed
 		return resync(to, "the log no longer has the start of this task's chunks")
 	}
@@ -73,24 +74,25 @@ type taskReader struct {
 	scope  store.TaskScope
 	cursor int64
 	// afterGap tells the client that the log does not reach to the cursor, and moves that to where it does.
-	afterGap func(store.Bounds) error
+	afterGap func(context.Context, store.Bounds) error
 }
 
 func (s *Service) newTaskReader(to Sink, scope store.TaskScope, cursor int64) *taskReader {
 	r := &taskReader{Service: s, to: to, scope: scope, cursor: cursor}
-	r.afterGap = func(store.Bounds) error {
+	r.afterGap = func(ctx context.Context, _ store.Bounds) error {
 		const why = "the log does not reach to this cursor; list the tasks to learn what was missed. A snapshot follows."
 		if err := resync(to, why); err != nil {
 			return err
 		}
-		return r.snapshot()
+		return r.snapshot(ctx)
 	}
 	return r
 }
 
 // snapshot sends an event for each running task, and moves to the place in the log at which that was so.
-func (r *taskReader) snapshot() error {
-	running, head, err := r.Store.RunningTasks(r.scope)
+func (r *taskReader) snapshot(ctx context.Context) error {
+	defer memory.ClaimOf(ctx).Release()
+	running, head, err := r.Store.RunningTasks(ctx, r.scope)
 	if err != nil {
 		return err
 	}
@@ -118,7 +120,7 @@ func (r *taskReader) follow(ctx context.Context, over func() (bool, error)) erro
 		news := subscription.News()
 		r.cursor = max(r.cursor, news.QuietThrough)
 		if news.Unread || last {
-			err = r.catchUp()
+			err = r.catchUp(ctx)
 		} else {
 			// A client whose filter matches nothing for long must not be left with a cursor that is too old.
 			r.to.Mark(r.cursor)
@@ -139,14 +141,17 @@ func (r *taskReader) follow(ctx context.Context, over func() (bool, error)) erro
 	}
 }
 
-func (r *taskReader) catchUp() error {
+func (r *taskReader) catchUp(ctx context.Context) error {
+	defer memory.ClaimOf(ctx).Release()
 	for more := true; more; {
 		before, err := r.Store.Bounds()
 		if err != nil {
 			return err
 		}
 		var segments []store.Segment
-		if segments, more, err = r.Store.TaskEvents(r.scope, r.cursor, before.Head); err != nil {
+		if segments, more, err = readPage(ctx, func() ([]store.Segment, bool, error) {
+			return r.Store.TaskEvents(r.scope, r.cursor, before.Head)
+		}); err != nil {
 			return err
 		}
 		// Asked again, since the log may be trimmed during the read.
@@ -155,7 +160,7 @@ func (r *taskReader) catchUp() error {
 			return err
 		}
 		if r.cursor < after.Trimmed {
-			if more, err = true, r.afterGap(after); err != nil {
+			if more, err = true, r.afterGap(ctx, after); err != nil {
 				return err
 			}
 			continue

@@ -53,5 +53,5 @@ func (r *Runner) call(ctx context.Context, attempt *runner.Attempt) (runner.Outc
 	if response.StatusCode/100 != 2 {
 		return runner.Outcome{}, target.Refused(response)
 	}
-	return readReply(target, response, attempt.Output)
+	return readReply(ctx, target, response, attempt.Output)
 }

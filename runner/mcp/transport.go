@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -75,12 +76,17 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		}
 		return body.Close()
 	}
-	if strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
-		response.Body = t.filter(x, body, finish)
+	isStream := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
+	var metered io.Reader = body
+	if x != nil && x.call != nil {
+		metered = memory.ClaimOf(ctx).Meter(ctx, body, isStream)
+	}
+	if isStream {
+		response.Body = t.filter(x, metered, finish)
 		return response, nil
 	}
 	defer func() { _ = finish() }()
-	whole, failure := t.readWhole(x, body)
+	whole, failure := t.readWhole(x, metered)
 	if failure != nil {
 		return nil, failure
 	}
