@@ -79,7 +79,7 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		return ctrl.Result{}, err
 	case found == unsure:
 		return soonest(cacheGrace), nil
-	case call != nil && call.Erased && call.GoneAt.IsZero():
+	case awaitsErasure(call):
 		return r.finishErasure(ctx, task, found, call)
 	case found == absent && (call == nil || !call.GoneAt.IsZero()):
 		return ctrl.Result{}, nil

@@ -22,6 +22,9 @@ func isErasedRun(object *v1alpha1.AgentRun, run *store.Run) bool {
 	return run.UID == object.UID || run.UID == "" && isObjectOf(object, run)
 }
 
+// awaitsErasure reports whether a task was erased, and may still have an object.
+func awaitsErasure(call *store.Call) bool { return call != nil && call.Erased && call.GoneAt.IsZero() }
+
 // finishErasure deletes the object of an erased task, and then lets go of its record.
 func (r *TaskReconciler) finishErasure(
 	ctx context.Context, task *v1alpha1.BackgroundTask, found presence, call *store.Call,
