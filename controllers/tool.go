@@ -63,7 +63,7 @@ func secretsOf(spec *v1alpha1.ToolSpec) (names []v1alpha1.ObjectName) {
 		}
 	}
 	if background := spec.Background; background != nil {
-		for _, callback := range []*v1alpha1.Callback{background.OnComplete, background.OnFailed, background.OnSuspended} {
+		for _, callback := range background.Callbacks() {
 			if callback != nil && callback.SigningSecretRef != nil {
 				names = append(names, callback.SigningSecretRef.Name)
 			}

@@ -41,6 +41,9 @@ func (o *Operator) OnTaskFailed(name string) { addFunction(&o.options.onFailed, 
 // OnTaskSuspended has the callback with a name in Hooks told of every suspension.
 func (o *Operator) OnTaskSuspended(name string) { addFunction(&o.options.onSuspended, name) }
 
+// OnTaskCancelled has the callback with a name in Hooks told of every task that is cancelled.
+func (o *Operator) OnTaskCancelled(name string) { addFunction(&o.options.onCancelled, name) }
+
 func addFunction(callbacks *[]v1alpha1.Callback, name string) {
 	*callbacks = append(*callbacks, v1alpha1.Callback{Function: &v1alpha1.FunctionRef{Name: name}})
 }

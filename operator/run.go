@@ -130,7 +130,7 @@ func (o *Operator) Run(ctx context.Context, config *rest.Config) (err error) {
 }
 
 func (o *Operator) checkCallbacks() error {
-	for _, callback := range slices.Concat(o.options.onComplete, o.options.onFailed, o.options.onSuspended) {
+	for _, callback := range slices.Concat(o.options.onComplete, o.options.onFailed, o.options.onSuspended, o.options.onCancelled) {
 		if callback.Function != nil && !o.Hooks.HasCallback(callback.Function.Name) {
 			return fmt.Errorf("no callback named %q is registered in Hooks", callback.Function.Name)
 		}
@@ -173,7 +173,7 @@ func (p *parts) assemble(o *Operator, guarded *http.Client, runners map[v1alpha1
 	}
 	p.ledger = &ledger.Ledger{
 		Store: p.store, RetryDelay: p.retryDelay, Retention: p.retention,
-		OnComplete: p.onComplete, OnFailed: p.onFailed, OnSuspended: p.onSuspended,
+		OnComplete: p.onComplete, OnFailed: p.onFailed, OnSuspended: p.onSuspended, OnCancelled: p.onCancelled,
 	}
 	p.intake = &intake.Intake{Ledger: p.ledger, Catalog: p.catalog, Cache: p.manager.GetCache()}
 	p.audit = &controllers.Audit{Ledger: p.ledger, Cache: p.manager.GetCache(), Live: p.manager.GetAPIReader()}
@@ -184,7 +184,7 @@ func (p *parts) assemble(o *Operator, guarded *http.Client, runners map[v1alpha1
 	})
 	p.courier = &callbacks.Courier{
 		Store: p.store, Catalog: p.catalog, Hooks: &o.Hooks, ManagerSigner: p.signer, Clock: p.clock,
-		Guarded: guarded, Trusted: netguard.Guard{AllowLoopback: true}.Client(),
+		Guarded: guarded, Trusted: netguard.Guard{AllowLoopback: true}.Client(), StopJob: p.dispatcher.StopJob,
 	}
 }
 
@@ -231,7 +231,8 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		})),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("working", func(*http.Request) error {
-			if !p.ready.Load() || ctx.Err() != nil {
+			// A manager with no other to take its place stays ready, so that its Services reach it while it drains.
+			if !p.ready.Load() || ctx.Err() != nil && p.store.Shared() {
 				return errors.New("starting or draining")
 			}
 			return nil

@@ -51,9 +51,19 @@ func (p *parts) work(signalled, running context.Context) error {
 	defer stopStepping()
 	finishingSteps, cutSteps := context.WithCancel(cutoff)
 	defer cutSteps()
+	// Attempts start until dispatching ends.
+	dispatching, stopDispatching := context.WithCancel(cutoff)
+	defer stopDispatching()
+	defer context.AfterFunc(accepting, func() {
+		defer stopDispatching()
+		ctrl.LoggerFrom(running).Info("Draining", "timeout", p.drainTimeout)
+		if !p.store.Shared() {
+			p.dispatcher.FinishAttempts(cutoff)
+		}
+	})()
 	var steps sync.WaitGroup
 	steps.Go(func() { p.stepper.Run(stepping, finishingSteps) })
-	steps.Go(func() { p.store.Adopt(accepting, p.audit.Run) })
+	steps.Go(func() { p.store.Adopt(dispatching, p.audit.Run) })
 	steps.Go(func() {
 		if err := p.lead(accepting, stopForwarding); err == nil {
 			p.courier.Run(stepping, finishingSteps)
@@ -61,7 +71,7 @@ func (p *parts) work(signalled, running context.Context) error {
 			cut(fatalError{err})
 		}
 	})
-	p.dispatcher.Run(accepting)
+	p.dispatcher.Run(dispatching)
 
 	var attempts sync.WaitGroup
 	attempts.Go(func() { p.dispatcher.Drain(cutoff) })

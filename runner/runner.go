@@ -42,7 +42,8 @@ type Keeper interface {
 	// Sync is called for each version of a Tool, and again after changed is called.
 	// It returns the tools on offer, if the spec does not define them, and must not
 	// wait for the tool. An error makes the Tool not ready; a permanent *Error also
-	// fails the tasks and runs that need it. The context carries the Tool's CA bundle.
+	// fails the tasks and runs that need it. With another, it may return the tools last known.
+	// The context carries the Tool's CA bundle.
 	Sync(ctx context.Context, tool *v1alpha1.Tool, header http.Header, changed func()) ([]v1alpha1.ToolDefinition, error)
 	// Forget drops what is kept for a Tool, if anything is.
 	Forget(ctx context.Context, tool types.NamespacedName) error
@@ -78,6 +79,8 @@ type Attempt struct {
 	Args json.RawMessage
 	// Resume is set if the attempt follows a suspension by the tool.
 	Resume *Resume
+	// Job is the address of the job that a Poller is asked about.
+	Job json.RawMessage
 
 	// Deadline is when the attempt times out, or zero. The context ends then too.
 	Deadline time.Time
@@ -120,6 +123,8 @@ type Outcome struct {
 	// Value is the result or the suspend payload: valid JSON in UTF-8.
 	Value     json.RawMessage
 	Suspended bool
+	// Job is set if the work goes on in a service. See Poller.
+	Job *Job
 	// Shown is set if the model is to get something other than the result: a [chat.Shown], as JSON.
 	Shown json.RawMessage
 }

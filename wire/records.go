@@ -110,11 +110,12 @@ type Run struct {
 // EventType says what a callback tells of.
 type EventType string
 
-// The events. The data of the first three is a Task, and that of the others a Run.
+// The events. The data of the first four is a Task, and that of the others a Run.
 const (
 	TaskCompleted EventType = "task.completed"
 	TaskFailed    EventType = "task.failed"
 	TaskSuspended EventType = "task.suspended"
+	TaskCancelled EventType = "task.cancelled"
 	TurnFinished  EventType = "turn.finished"
 	RunFinished   EventType = "run.finished"
 )

@@ -110,6 +110,10 @@ type AgentBackgroundTasks struct {
 	// OnTaskSuspended is told each time one of this agent's tasks suspends.
 	// +optional
 	OnTaskSuspended *Callback `json:"onTaskSuspended,omitempty"`
+
+	// OnTaskCancelled is told when one of this agent's tasks is cancelled.
+	// +optional
+	OnTaskCancelled *Callback `json:"onTaskCancelled,omitempty"`
 }
 
 // AgentStatus says whether an agent can run.

@@ -22,6 +22,10 @@ func (d Duration) Or(fallback time.Duration) time.Duration {
 // +kubebuilder:validation:XValidation:rule="isURL(self) && url(self).getScheme() in ['http', 'https'] && url(self).getHostname().size() > 0",message="must be an absolute http or https URL"
 type URL string
 
+// Expression is written in CEL. A bad one makes its object not ready.
+// +kubebuilder:validation:MaxLength=4096
+type Expression string
+
 // ObjectName is the name of an object in the same namespace.
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=253

@@ -34,6 +34,11 @@ type ToolSpec struct {
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`
 
+	// RequireApprovalWhen asks for approval only of the calls that match. It is CEL over args, context and tool.
+	// An error means that approval is needed.
+	// +optional
+	RequireApprovalWhen Expression `json:"requireApprovalWhen,omitempty"`
+
 	// HTTP runs the tool as a POST to a URL.
 	// +optional
 	HTTP *HTTPTool `json:"http,omitempty"`
@@ -69,6 +74,10 @@ type HTTPTool struct {
 	// CABundleRef holds PEM certificates of authorities to trust for this tool, besides the system's.
 	// +optional
 	CABundleRef *ConfigMapKeyRef `json:"caBundleRef,omitempty"`
+
+	// Job describes a service whose jobs do not start with 202 and Location, or turns jobs off.
+	// +optional
+	Job *HTTPJob `json:"job,omitempty"`
 }
 
 // MCPTool is a Model Context Protocol server that speaks Streamable HTTP.
@@ -151,6 +160,15 @@ type ToolBackground struct {
 	// OnSuspended is told each time a task of this tool suspends.
 	// +optional
 	OnSuspended *Callback `json:"onSuspended,omitempty"`
+
+	// OnCancelled is told when a task of this tool is cancelled.
+	// +optional
+	OnCancelled *Callback `json:"onCancelled,omitempty"`
+}
+
+// Callbacks returns every callback, with nil for those that are not set.
+func (b *ToolBackground) Callbacks() []*Callback {
+	return []*Callback{b.OnComplete, b.OnFailed, b.OnSuspended, b.OnCancelled}
 }
 
 // ToolDefinition describes a tool that an MCP server or a Go function offers.

@@ -47,7 +47,7 @@ shim:
   host: ""
 
 # How long work under way may take when a pod stops. The pod's grace period follows from it.
-drainTimeoutSeconds: 25
+drainTimeoutSeconds: 600
 
 # Further flags of the manager, such as {global-concurrency: 50}. A list repeats its flag.
 flags: {}

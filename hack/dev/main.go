@@ -19,12 +19,8 @@ import (
 	"github.com/offstage-dev/offstage/test/stack"
 )
 
-const (
-	// retryDelay keeps a manager that cannot start from spinning.
-	retryDelay = time.Second
-	// stopTimeout gives a drain a moment, though its database is about to go.
-	stopTimeout = 5 * time.Second
-)
+// retryDelay keeps a manager that cannot start from spinning.
+const retryDelay = time.Second
 
 // ownFlags cannot be passed on, since .dev/env would no longer be true.
 var ownFlags = []string{"kubeconfig", "gateway-bind-address", "health-probe-bind-address"}
@@ -103,9 +99,9 @@ Ctrl-C stops it all and discards its data.
 	for {
 		select {
 		case <-ctx.Done():
-			stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-			defer cancel()
-			return manager.Stop(stopping)
+			// Its database is about to go, so there is nothing to drain for.
+			manager.Kill()
+			return nil
 		case <-manager.Exited():
 		}
 		fmt.Printf("The manager (pid %d) has exited. Restarting it.\n", manager.PID())

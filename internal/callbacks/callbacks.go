@@ -1,4 +1,4 @@
-// Package callbacks empties the outbox: it delivers each callback at least once.
+// Package callbacks empties the outbox: it delivers each callback, and each request to stop a job, at least once.
 package callbacks
 
 import (
@@ -46,6 +46,8 @@ type Courier struct {
 	// ManagerSigner returns what signs the manager's own callbacks, or nil.
 	ManagerSigner func() (*standardwebhooks.Webhook, error)
 	Clock         clock.WithTicker
+	// StopJob makes one try at a delivery that stops a job, and is told whether it is the last.
+	StopJob func(ctx context.Context, call *store.Call, isLast bool) error
 }
 
 // Run delivers the callbacks of all replicas until ctx ends, and then waits for the tries under way, until cutoff ends.
@@ -81,6 +83,9 @@ func (c *Courier) try(ctx context.Context, id string) error {
 	} else if err != nil {
 		return err
 	}
+	if delivery.Occasion == store.JobAbandoned {
+		return c.stopJob(ctx, delivery)
+	}
 	switch err := c.deliver(ctx, delivery); {
 	case err == nil:
 		telemetry.CallbackTried(delivery.Namespace, "delivered")
@@ -92,6 +97,15 @@ func (c *Courier) try(ctx context.Context, id string) error {
 		log.FromContext(ctx).Error(err, "Giving up on a callback", "id", id, "namespace", delivery.Namespace, "after", giveUpAfter)
 	}
 	return c.Store.DeleteDelivery(id)
+}
+
+func (c *Courier) stopJob(ctx context.Context, delivery *store.Delivery) error {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	if err := c.StopJob(ctx, delivery.Call, c.Clock.Since(delivery.CreatedAt) >= giveUpAfter); err != nil {
+		return fmt.Errorf("stopping the job of task %s/%s: %w", delivery.Namespace, delivery.Call.Name, err)
+	}
+	return c.Store.DeleteDelivery(delivery.ID)
 }
 
 func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {

@@ -81,7 +81,8 @@ func (c *Catalog) CheckAgent(ctx context.Context, object *v1alpha1.Agent) error 
 	}
 	spec := &object.Spec
 	return c.checkCallbacks(ctx, object.Namespace, spec.OnTurnFinished, spec.OnRunFinished,
-		spec.BackgroundTasks.OnTaskComplete, spec.BackgroundTasks.OnTaskFailed, spec.BackgroundTasks.OnTaskSuspended)
+		spec.BackgroundTasks.OnTaskComplete, spec.BackgroundTasks.OnTaskFailed, spec.BackgroundTasks.OnTaskSuspended,
+		spec.BackgroundTasks.OnTaskCancelled)
 }
 
 // CheckProcessors reports the first output processor that this build lacks.

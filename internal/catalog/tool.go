@@ -28,6 +28,8 @@ type Callable struct {
 	// Tool is nil for a subagent.
 	Tool   *v1alpha1.Tool
 	Member string
+	// Down is why the tool's server cannot be reached, if so. The rest is then as it was last known.
+	Down error
 	// CABundle is what the Tool's caBundleRef holds.
 	CABundle string
 
@@ -90,6 +92,10 @@ func (c *Catalog) Callable(ctx context.Context, namespace, ref string) (*Callabl
 		}
 		refs = append(refs, callable.Ref)
 	}
+	if offered.err != nil {
+		// The server may have the tool when it is back.
+		return nil, nil, within("Tool", name, offered.err)
+	}
 	return nil, nil, invalid(v1alpha1.ReasonToolNotFound, "Tool %q does not offer %q; it offers: %s", name, ref, strings.Join(refs, ", "))
 }
 
@@ -103,6 +109,10 @@ func (c *Catalog) namedOffer(ctx context.Context, namespace, name string) (*offe
 		return nil, nil, within("Tool", name, err)
 	}
 	offered := c.offer(ctx, tool, header, false)
+	if len(offered.callables) > 0 {
+		// Even if its server is down.
+		return offered, header, nil
+	}
 	return offered, header, within("Tool", name, offered.err)
 }
 
@@ -117,9 +127,7 @@ func (c *Catalog) CheckTool(ctx context.Context, tool *v1alpha1.Tool) (Listing, 
 	if offered.err != nil || tool.Spec.Background == nil {
 		return offered.Listing, offered.err
 	}
-	background := tool.Spec.Background
-	return offered.Listing, c.checkCallbacks(ctx, tool.Namespace,
-		background.OnComplete, background.OnFailed, background.OnSuspended)
+	return offered.Listing, c.checkCallbacks(ctx, tool.Namespace, tool.Spec.Background.Callbacks()...)
 }
 
 // ForgetThread drops what runners keep for a thread that is erased, such as its MCP sessions.
@@ -167,6 +175,10 @@ func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.He
 	if fresh.err = c.forget(ctx, key, tool.Spec.Runner()); fresh.err != nil {
 		return fresh
 	}
+	if err := approvalField.Check(tool.Spec.RequireApprovalWhen); err != nil {
+		fresh.err = invalid(v1alpha1.ReasonInvalidSpec, "%v", err)
+		return fresh
+	}
 	if keeper, ok := c.Runners[tool.Spec.Runner()].(runner.Keeper); ok {
 		fresh.Tools, fresh.err = keeper.Sync(netguard.WithCABundle(ctx, caBundle), tool, header, func() {
 			fresh.stale.Store(true)
@@ -179,9 +191,12 @@ func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.He
 	}
 	if fresh.err == nil {
 		fresh.err = fresh.compile(tool)
+	} else if tool.Spec.MCP != nil {
+		// Whatever is wrong with the tools last known can wait until their server is back.
+		_ = fresh.compileMembers(tool.Name)
 	}
 	for _, callable := range fresh.callables {
-		callable.Tool, callable.CABundle = tool, caBundle
+		callable.Tool, callable.CABundle, callable.Down = tool, caBundle, within("Tool", tool.Name, fresh.err)
 	}
 	return fresh
 }

@@ -108,7 +108,7 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 	return attempt, errors.Join(errs[:]...)
 }
 
-// attempt runs a claimed attempt and stores how it ended. stopping ends when the manager begins to drain.
+// attempt runs a claimed attempt and stores how it ended. stopping ends with the dispatcher.
 // reattach says that an earlier leader may have begun it.
 func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, tool target, reattach bool) {
 	var attempt *runner.Attempt
@@ -163,6 +163,10 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 	ending.Output, err = feed.Rest()
 	logLostOutput(ctx, err)
 	endSpan(ptr.Deref(ending.Failure, ledger.Failure{}).Reason)
+	if outcome.Job != nil {
+		d.startJob(ctx, call, tool, outcome.Job, ending)
+		return
+	}
 	if ledger.IgnoreStale(persist(ctx, func() error { return d.Ledger.EndAttempt(attemptID(call), ending) })) != nil {
 		return
 	}
@@ -226,7 +230,7 @@ func judge(tool *catalog.Callable, outcome runner.Outcome, err error) *runner.Er
 		return runner.TooLarge()
 	case jsonvalue.CheckDepth(outcome.Value) != nil:
 		return &runner.Error{Reason: v1alpha1.ReasonInvalidResult, Message: "the tool's result cannot be kept: " + jsonvalue.ErrTooDeep.Error(), Permanent: true}
-	case outcome.Suspended:
+	case outcome.Suspended, outcome.Job != nil:
 		return nil
 	}
 	if err := tool.Output.Check(outcome.Value); err != nil {

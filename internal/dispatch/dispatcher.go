@@ -48,6 +48,10 @@ type Dispatcher struct {
 	ledSince atomic.Pointer[time.Time]
 	// inherited holds the pod attempts that were under way then.
 	inherited sync.Map
+	// polls admits the polls of jobs, and nextPolls holds a nextPoll for each call whose job was polled here.
+	polls     *slots.Admitter[store.Ref]
+	nextPolls sync.Map
+	underWay  underWay
 }
 
 // New returns a Dispatcher that collects work from now on. Call it before anything changes the store.
@@ -56,6 +60,7 @@ func New(config Config) *Dispatcher {
 	d.queue = workers.NewQueue[store.Ref](d.Clock, "Could not dispatch a call", 10*time.Millisecond, 2*time.Second)
 	d.workers = workers.NewGroup(d.queue.Add)
 	d.slots = slots.New(d.queue.Add)
+	d.polls = slots.New(d.queue.Add)
 	d.lines = newObjectLines(d.queue.Add)
 	d.store.Observe(d.observe)
 	d.store.ObserveSlots(d.slots.SetStored)
@@ -108,6 +113,9 @@ func (d *Dispatcher) decide(ctx context.Context, ref store.Ref) error {
 	if call == nil || call.Phase != v1alpha1.PhasePending {
 		d.lines.leave(ref)
 	}
+	if call == nil || !owned || call.Phase != v1alpha1.PhaseRunning {
+		d.forgetJob(ref)
+	}
 	switch {
 	case call == nil:
 	case call.Phase == v1alpha1.PhaseRunning:
@@ -151,6 +159,8 @@ func (d *Dispatcher) decideRunning(ctx context.Context, call *store.Call, owned 
 	case call.Terms.Pod:
 		return d.followPod(ctx, call)
 	case !owned:
+	case call.Job != nil:
+		d.followJob(ctx, call)
 	case call.Subagent:
 		if !call.Deadline.IsZero() {
 			d.at(ctx, call, call.Deadline, end(timedOut(call)))

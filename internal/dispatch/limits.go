@@ -35,10 +35,11 @@ func Terms(agent *v1alpha1.Agent, tool *catalog.Callable, settings policy.Settin
 		OnComplete:  present(own.OnComplete, tasks.OnTaskComplete),
 		OnFailed:    present(own.OnFailed, tasks.OnTaskFailed),
 		OnSuspended: present(own.OnSuspended, tasks.OnTaskSuspended),
+		OnCancelled: present(own.OnCancelled, tasks.OnTaskCancelled),
 	}
 	if tool.Tool != nil {
 		spec := &tool.Tool.Spec
-		terms.Pod, terms.Idempotent, terms.RequireApproval = spec.Pod != nil, spec.Idempotent, spec.RequireApproval
+		terms.Pod, terms.Idempotent = spec.Pod != nil, spec.Idempotent
 	}
 	return terms
 }

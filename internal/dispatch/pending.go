@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -41,12 +42,20 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		d.queue.AddAfter(ref, wait)
 		return nil
 	}
+	if call.Job != nil && call.Job.Stopping {
+		d.awaitStop(ctx, call)
+		return nil
+	}
 	if !call.Subagent && !d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
 		d.workers.Go(ctx, ref, func(ctx context.Context) { d.readSecrets(ctx, call) })
 		return nil
 	}
 	version := d.Catalog.Version()
 	tool, err := d.lookUp(ctx, call)
+	if err == nil && !call.Subagent && call.Mode == store.ModeBackground && call.Terms != nil {
+		// A task waits for a server that is down. A foreground call tries, and fails with the cause.
+		err = tool.Down
+	}
 	if problem, ok := errors.AsType[*runner.Error](err); ok {
 		d.slots.Release(ref)
 		d.lines.leave(ref)
@@ -76,7 +85,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 	case full != nil:
 		d.waitForSlot(ctx, call, request, full)
 	case owned:
-		d.launch(ctx, call, func(working context.Context) { d.claim(working, ctx, call, tool, request) })
+		d.start(ctx, call, func(working context.Context) { d.claim(working, ctx, call, tool, request) })
 	default:
 		d.workers.Go(ctx, ref, func(ctx context.Context) {
 			_ = persist(ctx, func() error { return d.Ledger.Grant(ref, maxima(request)) })
@@ -147,7 +156,11 @@ func (d *Dispatcher) setTerms(call *store.Call, tool *catalog.Callable) error {
 		return err
 	}
 	settings := d.Catalog.Policy.Resolve(policy.Layers{Tool: policy.Overlay(tool.Background().Execution, call.Asked)})
-	return d.Ledger.SetTerms(call.Ref(), Terms(nil, tool, settings), tool.Input.Check(args))
+	terms := Terms(nil, tool, settings)
+	terms.RequireApproval = tool.NeedsApproval(args, func() (json.RawMessage, error) {
+		return d.store.Work.Load(call.Context)
+	})
+	return d.Ledger.SetTerms(call.Ref(), terms, tool.Input.Check(args))
 }
 
 // lookUp returns an empty target for a subagent, whose own run looks it up.

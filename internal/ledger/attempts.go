@@ -19,6 +19,7 @@ const (
 	freeInterruptions = 3
 	maxRetryDelay     = 30 * time.Second
 	maxRetryAfter     = time.Hour
+	notReadyDelay     = 2 * time.Second
 	retryJitter       = 0.25
 )
 
@@ -67,7 +68,7 @@ func (c *change) startAttempt(call *store.Call) error {
 	if timeout := call.Terms.Timeout; timeout > 0 {
 		call.Deadline = c.Now.Add(timeout)
 	}
-	if !call.Subagent && !call.Terms.Pod {
+	if !call.Subagent && !call.Terms.Pod && call.Job == nil {
 		call.Replica = c.Replica()
 	}
 	announced := call.Announced
@@ -129,6 +130,9 @@ type Ending struct {
 	Suspended bool
 	// Shown is a chat.Shown, if the model is to see that in place of the result.
 	Shown json.RawMessage
+	// LiveJob is the address of the call's job, if that outlives the attempt. It waits for the answer to a
+	// suspension, and is stopped after a failure.
+	LiveJob json.RawMessage
 }
 
 // EndAttempt records how an attempt went.
@@ -140,6 +144,7 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 		if err := c.emitOutput(call, ending.Output); err != nil {
 			return err
 		}
+		c.leaveJob(call, &ending)
 		switch {
 		case ending.Failure != nil:
 			return c.failAttempt(call, ending.Failure)
@@ -171,6 +176,9 @@ func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 	switch {
 	case interrupted && call.Terms.Idempotent && call.Interruptions < freeInterruptions:
 		call.Interruptions++
+	case reason == v1alpha1.ReasonToolNotReady && !failure.Permanent && call.Mode == store.ModeBackground:
+		// The call never reached the tool, so a task waits for it and spends no retry.
+		delay = wait.Jitter(notReadyDelay, retryJitter)
 	case failure.Permanent || call.Retries >= call.Terms.MaxRetries:
 		return c.failCall(call, reason, message)
 	default:

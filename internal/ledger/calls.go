@@ -141,6 +141,7 @@ func (c *change) settle(call *store.Call, phase v1alpha1.Phase, reason, message 
 	if call.Mode == store.ModeBackground && call.Thread.ID != "" {
 		call.Inbox = c.Next()
 	}
+	c.stopJob(call)
 	call.Error = nil
 	if phase == v1alpha1.PhaseFailed {
 		call.Error = &v1alpha1.TaskError{Reason: reason, Message: Tidy(message)}
@@ -157,6 +158,8 @@ func (c *change) settle(call *store.Call, phase v1alpha1.Phase, reason, message 
 	case v1alpha1.PhaseFailed:
 		kind = event.TaskFailed
 		c.notifyTask(store.TaskFailed, call)
+	default:
+		c.notifyTask(store.TaskCancelled, call)
 	}
 	if err := c.emitTask(kind, call); err != nil {
 		return err

@@ -31,8 +31,8 @@ type Ledger struct {
 	// RetryDelay is the delay before a first retry. It doubles for each further one.
 	RetryDelay time.Duration
 	Retention  Retention
-	// OnComplete, OnFailed and OnSuspended are the manager's own callbacks, for every task.
-	OnComplete, OnFailed, OnSuspended []v1alpha1.Callback
+	// OnComplete, OnFailed, OnSuspended and OnCancelled are the manager's own callbacks, for every task.
+	OnComplete, OnFailed, OnSuspended, OnCancelled []v1alpha1.Callback
 }
 
 // Retention is how long the runs and tasks that Offstage created stay after they have finished.

@@ -24,6 +24,8 @@ func (c *change) notifyTask(occasion store.Occasion, call *store.Call) {
 		manifests, manager = terms.OnFailed, c.ledger.OnFailed
 	case store.TaskSuspended:
 		manifests, manager = terms.OnSuspended, c.ledger.OnSuspended
+	case store.TaskCancelled:
+		manifests, manager = terms.OnCancelled, c.ledger.OnCancelled
 	}
 	for i, callback := range slices.Concat(manifests, manager) {
 		delivery := c.newDelivery(occasion, &call.Lifecycle, callback)

@@ -16,7 +16,7 @@ func FollowWithinOrigin(client *http.Client) *http.Client {
 	following.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		status, first := next.Response.StatusCode, via[0]
 		keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
-		if !keepsMethod || origin(next.URL) != origin(first.URL) || len(via) > maxRedirects {
+		if !keepsMethod || !SameOrigin(next.URL, first.URL) || len(via) > maxRedirects {
 			return http.ErrUseLastResponse
 		}
 		next.URL.User, next.Host = first.URL.User, first.Host
@@ -24,6 +24,9 @@ func FollowWithinOrigin(client *http.Client) *http.Client {
 	}
 	return &following
 }
+
+// SameOrigin reports whether two URLs have one scheme, host and port.
+func SameOrigin(a, b *url.URL) bool { return origin(a) == origin(b) }
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 

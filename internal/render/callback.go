@@ -10,7 +10,7 @@ import (
 
 var eventTypes = map[store.Occasion]wire.EventType{
 	store.TaskCompleted: wire.TaskCompleted, store.TaskFailed: wire.TaskFailed, store.TaskSuspended: wire.TaskSuspended,
-	store.TurnFinished: wire.TurnFinished, store.RunFinished: wire.RunFinished,
+	store.TaskCancelled: wire.TaskCancelled, store.TurnFinished: wire.TurnFinished, store.RunFinished: wire.RunFinished,
 }
 
 // Callback returns the body of a callback.

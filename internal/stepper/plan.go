@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -65,6 +66,9 @@ func (s *Stepper) plan(
 
 	terms := dispatch.Terms(agent.Agent, tool.Callable, tool.Settings)
 	terms.Settings = s.Catalog.Policy.Apply(terms.Settings, override, terms.Idempotent)
+	terms.RequireApproval = tool.NeedsApproval(args, func() (json.RawMessage, error) {
+		return s.store.Work.Load(run.Context)
+	})
 	if tool.Tool == nil {
 		terms.OutputProcessors = processorsOf(run, agent)
 	}

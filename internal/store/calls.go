@@ -60,6 +60,8 @@ type Call struct {
 	Deadline  time.Time `json:"deadline,omitzero"`
 	// Replica is the one that runs the attempt. Pods are followed by whichever leads, and subagents need none.
 	Replica string `json:"replica,omitempty"`
+	// Job is what the call has started in a service. The owner of the conversation polls it, so it needs no Replica.
+	Job *Job `json:"job,omitempty"`
 	// Granted says that the leader has given a pending call a slot, for the conversation's owner to use.
 	Granted bool `json:"granted,omitempty"`
 	// Announced says that the streams know that the call is under way since its start or latest resume.
@@ -112,6 +114,7 @@ type Terms struct {
 	OnComplete  []v1alpha1.Callback `json:"onComplete,omitempty"`
 	OnFailed    []v1alpha1.Callback `json:"onFailed,omitempty"`
 	OnSuspended []v1alpha1.Callback `json:"onSuspended,omitempty"`
+	OnCancelled []v1alpha1.Callback `json:"onCancelled,omitempty"`
 }
 
 // Suspension is a call's latest pause.

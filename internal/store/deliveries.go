@@ -17,6 +17,7 @@ const (
 	TaskCompleted Occasion = "TaskCompleted"
 	TaskFailed    Occasion = "TaskFailed"
 	TaskSuspended Occasion = "TaskSuspended"
+	TaskCancelled Occasion = "TaskCancelled"
 	TurnFinished  Occasion = "TurnFinished"
 	RunFinished   Occasion = "RunFinished"
 )

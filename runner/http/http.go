@@ -15,7 +15,10 @@ type Runner struct {
 	client *http.Client
 }
 
-var _ runner.Runner = (*Runner)(nil)
+var (
+	_ runner.Poller = (*Runner)(nil)
+	_ runner.Keeper = (*Runner)(nil)
+)
 
 // New returns a Runner that sends its requests through client, and follows redirects only
 // within an origin. The client should have no timeout: each attempt's context decides.
@@ -53,5 +56,5 @@ func (r *Runner) call(ctx context.Context, attempt *runner.Attempt) (runner.Outc
 	if response.StatusCode/100 != 2 {
 		return runner.Outcome{}, target.Refused(response)
 	}
-	return readReply(target, response, attempt.Output)
+	return readFirstReply(target, response, attempt)
 }

@@ -36,9 +36,9 @@ type ResumedBody struct {
 }
 
 func newRequest(ctx context.Context, target *endpoint.Endpoint, attempt *runner.Attempt) (*http.Request, error) {
-	body, resumed := attempt.Args, ""
+	body := attempt.Args
 	if attempt.Resume != nil {
-		body, resumed = jsonvalue.Encode(ResumedBody{Args: attempt.Args, Resume: *attempt.Resume}), "true"
+		body = jsonvalue.Encode(ResumedBody{Args: attempt.Args, Resume: *attempt.Resume})
 	}
 	request, err := target.NewRequest(ctx, http.MethodPost, body)
 	if err != nil {
@@ -47,7 +47,16 @@ func newRequest(ctx context.Context, target *endpoint.Endpoint, attempt *runner.
 	header := request.Header
 	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "application/json"))
 	header.Set("Accept", cmp.Or(header.Get("Accept"), "application/json, text/event-stream, */*;q=0.5"))
+	describeCall(header, attempt)
+	return request, nil
+}
 
+// describeCall sets the headers that say which call a request serves.
+func describeCall(header http.Header, attempt *runner.Attempt) {
+	resumed := ""
+	if attempt.Resume != nil {
+		resumed = "true"
+	}
 	for name, value := range map[string]string{
 		HeaderNamespace:      escapeID(attempt.Namespace),
 		HeaderTask:           escapeID(attempt.Task),
@@ -65,7 +74,6 @@ func newRequest(ctx context.Context, target *endpoint.Endpoint, attempt *runner.
 			header.Set(name, value)
 		}
 	}
-	return request, nil
 }
 
 // escapeID percent-encodes only what a header would refuse or lose, and the percent sign.

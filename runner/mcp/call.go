@@ -42,6 +42,10 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	if err != nil {
 		return runner.Outcome{}, err
 	}
+	if talk.OfTask {
+		// That task has failed, and this is a retry.
+		talk = &dialogue{}
+	}
 	// An answer may not fit, or the server may have asked several things at once.
 	if outcome, waiting := talk.suspension(); waiting {
 		return outcome, nil
@@ -51,16 +55,27 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	if spec.Session != v1alpha1.MCPSessionCall {
 		key.thread, key.resource = attempt.ThreadID, attempt.Resource
 	}
+	if err := r.probe(ctx, key.tool, target); err != nil {
+		return runner.Outcome{}, err
+	}
 	c := &call{attempt: attempt, target: target, talk: talk, over: make(chan struct{})}
 	ctx, c.interrupt = context.WithCancelCause(ctx)
 	defer c.interrupt(nil)
 
 	outcome, err := c.runIn(ctx, &r.pool, key)
-	if c.undelivered {
-		// The tool has not run, so this is the same attempt.
+	// In both cases the tool has not run, so this is the same attempt.
+	again := func() (runner.Outcome, error) {
 		c = &call{attempt: attempt, target: target, talk: talk, interrupt: c.interrupt, over: make(chan struct{})}
-		outcome, err = c.runIn(ctx, &r.pool, key)
+		return c.runIn(ctx, &r.pool, key)
 	}
+	if c.undelivered {
+		outcome, err = again()
+	}
+	if errors.Is(err, errNeedsOwnSession) {
+		key.thread = ""
+		outcome, err = again()
+	}
+	r.doubt(key.tool, err)
 	if errors.Is(err, errSuspended) {
 		outcome, _ = talk.suspension()
 		return outcome, nil
@@ -79,6 +94,8 @@ type call struct {
 	stateLost bool
 	// undelivered says that the session was gone before the server took the call.
 	undelivered bool
+	// shared says that the session is a thread's, and asTask that the call asks for a task.
+	shared, asTask bool
 
 	// reporting is held to publish progress, and to close over, after which there is none.
 	reporting sync.Mutex
@@ -87,10 +104,11 @@ type call struct {
 
 func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome runner.Outcome, err error) {
 	var held *entry
+	c.shared = key.thread != ""
 	held, c.stateLost = sessions.acquire(key, c.target)
 	defer sessions.release(held)
 	if c.session, err = sessions.open(ctx, held, c.target); err != nil {
-		return outcome, err
+		return outcome, unreached(err)
 	}
 	defer c.session.join(c)()
 	defer func() {
@@ -108,23 +126,34 @@ func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome 
 		noted := *failure
 		noted.Message += "\n" + stateLostNote
 		return outcome, &noted
-	case err == nil && !outcome.Suspended:
+	case err == nil && !outcome.Suspended && outcome.Job == nil:
 		sessions.told(held)
 	}
 	return outcome, err
 }
 
-func (c *call) run(ctx context.Context) (runner.Outcome, error) {
-	if c.session.InitializeResult().ProtocolVersion >= statelessProtocol {
-		if _, err := c.session.listTools(ctx); err != nil {
-			return runner.Outcome{}, err
-		}
+func (c *call) run(ctx context.Context) (_ runner.Outcome, err error) {
+	if c.session.isStateless() {
+		_, err = c.session.listTools(ctx)
+	} else {
+		c.asTask, err = c.session.wantsTask(ctx, c.attempt.Member)
+	}
+	if err != nil {
+		// In a thread's session, the cause may be that the server has forgotten it.
+		c.undelivered = c.shared && c.session.ID() != "" && ctx.Err() == nil
+		return runner.Outcome{}, unreached(err)
+	}
+	if c.asTask && c.shared {
+		return runner.Outcome{}, errNeedsOwnSession
 	}
 	for {
 		calling, x := newExchange(ctx, c.target, c)
 		result, err := c.callTool(calling, x)
 		if err != nil {
 			return runner.Outcome{}, err
+		}
+		if job, err := c.startedTask(x.rawResult()); job != nil || err != nil {
+			return runner.Outcome{Job: job}, err
 		}
 		if !result.NeedsInput() {
 			return outcomeOf(c.target, result, x.rawResult(), c.stateLost)

@@ -46,6 +46,8 @@ type history struct {
 	// Round and RequestState come from a server that ended the call to ask.
 	Round        map[string]question `json:"inputRequests,omitempty"`
 	RequestState string              `json:"requestState,omitempty"`
+	// OfTask says that the Round is that of a task, which alone may get its answers.
+	OfTask bool `json:"ofTask,omitempty"`
 }
 
 type answer struct {

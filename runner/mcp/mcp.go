@@ -36,6 +36,7 @@ type Runner struct {
 
 var (
 	_ runner.Keeper       = (*Runner)(nil)
+	_ runner.Poller       = (*Runner)(nil)
 	_ runner.ThreadKeeper = (*Runner)(nil)
 )
 
@@ -79,7 +80,7 @@ func (r *Runner) Sync(ctx context.Context, tool *v1alpha1.Tool, header http.Head
 	}
 	listed, err := w.latest(changed)
 	if err != nil {
-		return nil, err
+		return lastKnown(tool, listed, err), err
 	}
 	return offered(listed, spec.Include)
 }

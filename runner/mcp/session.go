@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -26,16 +27,26 @@ const (
 type session struct {
 	*sdk.ClientSession
 	*transport
+	// taskSupport holds what each tool that was listed says of tasks.
+	taskSupport sync.Map
 }
 
-// newClient returns a client that can be asked questions. Servers offer some tools only to those.
-func newClient(options sdk.ClientOptions) *sdk.Client {
-	options.Capabilities = &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{
+var implementation = &sdk.Implementation{Name: "offstage", Version: v1alpha1.GroupVersion.Version}
+
+// capabilities says that the client can be asked questions and follow tasks. Servers offer some tools only to those.
+func capabilities() *sdk.ClientCapabilities {
+	offered := &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{
 		Form: &sdk.FormElicitationCapabilities{},
 		URL:  &sdk.URLElicitationCapabilities{},
 	}}
+	offered.AddExtension(tasksExtension, nil)
+	return offered
+}
+
+func newClient(options sdk.ClientOptions) *sdk.Client {
+	options.Capabilities = capabilities()
 	options.MultiRoundTrip = &sdk.MultiRoundTripOptions{Disabled: true}
-	return sdk.NewClient(&sdk.Implementation{Name: "offstage", Version: v1alpha1.GroupVersion.Version}, &options)
+	return sdk.NewClient(implementation, &options)
 }
 
 // connect opens a session, which outlasts ctx so that it can be closed in good order.
@@ -43,6 +54,7 @@ func connect(
 	ctx context.Context, httpClient *http.Client, target *endpoint.Endpoint, options sdk.ClientOptions,
 ) (*session, error) {
 	t := &transport{client: httpClient, target: target, deaf: make(chan struct{}, 1)}
+	t.handshake.target = target
 	t.life, t.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	connection, err := (&sdk.StreamableClientTransport{
 		Endpoint:   target.String(),
@@ -111,9 +123,13 @@ func (s *session) explain(ctx context.Context, err error) error {
 		return failure
 	}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		failure := s.target.Errorf("%s answered with MCP error %d: %s", s.target, refusal.Code, refusal.Message)
-		failure.Permanent = refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound
-		return failure
+		return refusalOf(s.target, refusal)
 	}
 	return s.target.Errorf("no valid MCP answer from %s: %v", s.target, err)
+}
+
+func refusalOf(target *endpoint.Endpoint, refusal *jsonrpc.Error) *runner.Error {
+	failure := target.Errorf("%s answered with MCP error %d: %s", target, refusal.Code, refusal.Message)
+	failure.Permanent = refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound
+	return failure
 }

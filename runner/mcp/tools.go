@@ -23,7 +23,7 @@ const (
 	maxOfferedBytes = 768 << 10
 )
 
-// listTools returns every tool of the server, sorted by name.
+// listTools returns every tool of the server that can be called, sorted by name.
 func (s *session) listTools(ctx context.Context) ([]v1alpha1.ToolDefinition, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, setupTimeout,
 		s.target.Errorf("%s did not list its tools in %s", s.target, setupTimeout))
@@ -42,6 +42,10 @@ func (s *session) listTools(ctx context.Context) ([]v1alpha1.ToolDefinition, err
 			written[tool.Get("name").Str] = tool
 		}
 		for _, tool := range page.Tools {
+			taskSupport := written[tool.Name].Get("execution.taskSupport").Str
+			if s.taskSupport.Store(tool.Name, taskSupport); !s.canCall(taskSupport) {
+				continue
+			}
 			definition := v1alpha1.ToolDefinition{
 				Name:         tool.Name,
 				Description:  cmp.Or(tool.Description, tool.Title),

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/tidwall/gjson"
 
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
@@ -39,6 +40,10 @@ type transport struct {
 	// deaf is signalled when the subscription to changes ends, which the SDK neither reports nor repairs.
 	deaf              chan struct{}
 	unansweredStreams atomic.Int32
+	// handshake is the exchange of initialize, whose result says more than the SDK keeps.
+	handshake exchange
+	// keep says that a task lives in the session, so the server is not told when this process leaves it.
+	keep atomic.Bool
 }
 
 func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
@@ -56,6 +61,17 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	}
 	if t.life.Err() != nil {
 		return nil, context.Cause(t.life)
+	}
+	switch method := gjson.GetBytes(message, "method").Str; {
+	case original.Method == http.MethodDelete && t.keep.Load():
+		return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
+	case method == "initialize":
+		x = &t.handshake
+	case method == "tools/call" && x != nil && x.call.asTask:
+		var err error
+		if message, err = x.call.askForTask(message); err != nil {
+			return nil, err
+		}
 	}
 
 	ctx, cancel := context.WithCancel(original.Context())
@@ -140,6 +156,9 @@ func (t *transport) send(
 	response, err := endpoint.Send(t.client, request)
 	if err != nil {
 		failure := target.Unanswered(err)
+		if x != nil && request.Method == http.MethodPost && neverConnected(err) && !isCancellation(message) {
+			x.delivered.Store(false)
+		}
 		if request.Method == http.MethodGet && ctx.Err() == nil && t.unansweredStreams.Add(1) >= maxUnansweredStreams {
 			t.abort(failure)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,6 +28,9 @@ type watcher struct {
 	client *http.Client
 	target *endpoint.Endpoint
 	stop   context.CancelFunc
+	// stale is signalled to have the tools listed again, and down says that the latest try failed.
+	stale chan struct{}
+	down  atomic.Bool
 
 	mu      sync.Mutex
 	tools   []v1alpha1.ToolDefinition
@@ -36,7 +40,7 @@ type watcher struct {
 
 func newWatcher(client *http.Client, target *endpoint.Endpoint, stop context.CancelFunc, changed func()) *watcher {
 	return &watcher{
-		client: client, target: target, stop: stop, changed: changed,
+		client: client, target: target, stop: stop, changed: changed, stale: make(chan struct{}, 1),
 		err: &runner.Error{Reason: v1alpha1.ReasonToolNotReady, Message: "connecting to " + target.String()},
 	}
 }
@@ -50,7 +54,11 @@ func (w *watcher) latest(changed func()) ([]v1alpha1.ToolDefinition, error) {
 }
 
 func (w *watcher) publish(tools []v1alpha1.ToolDefinition, err error) {
+	w.down.Store(err != nil)
 	w.mu.Lock()
+	if err != nil {
+		tools = w.tools
+	}
 	same := reflect.DeepEqual(w.tools, tools) && reflect.DeepEqual(w.err, err)
 	w.tools, w.err = tools, err
 	changed := w.changed
@@ -77,6 +85,7 @@ func (w *watcher) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-w.stale:
 		case <-time.After(backoff.Step()):
 		}
 	}
@@ -89,9 +98,8 @@ func notReady(err error) *runner.Error {
 
 // follow publishes the server's tools for as long as one session lasts, and says whether it ever did.
 func (w *watcher) follow(ctx context.Context) (listed bool, err error) {
-	stale := make(chan struct{}, 1)
 	s, err := connect(ctx, w.client, w.target, sdk.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { signal(stale) },
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { signal(w.stale) },
 	})
 	if err != nil {
 		return false, err
@@ -108,7 +116,7 @@ func (w *watcher) follow(ctx context.Context) (listed bool, err error) {
 		listed = true
 		w.publish(tools, nil)
 		select {
-		case <-stale:
+		case <-w.stale:
 		case <-time.After(relistInterval):
 		case <-s.deaf:
 			return true, nil

@@ -86,6 +86,57 @@ spec:
                     description: Disabled runs every tool in the foreground, whatever
                       else is set.
                     type: boolean
+                  onTaskCancelled:
+                    description: OnTaskCancelled is told when one of this agent's
+                      tasks is cancelled.
+                    properties:
+                      function:
+                        description: Function is a Go callback registered in your
+                          own build of the manager.
+                        properties:
+                          name:
+                            description: Name that the function was registered under.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      signingSecretRef:
+                        description: |-
+                          SigningSecretRef holds the key that signs each POST: whsec_ followed by
+                          base64, or any other text, which is used as it is.
+                        properties:
+                          key:
+                            description: Key within the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      url:
+                        description: URL receives a POST in the Standard Webhooks
+                          format.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an absolute http or https URL
+                          rule: isURL(self) && url(self).getScheme() in ['http', 'https']
+                            && url(self).getHostname().size() > 0
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of url and function
+                      rule: has(self.url) != has(self.function)
+                    - message: signingSecretRef goes with url
+                      rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskComplete:
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.

@@ -81,6 +81,56 @@ spec:
                     maximum: 100
                     minimum: 0
                     type: integer
+                  onCancelled:
+                    description: OnCancelled is told when a task of this tool is cancelled.
+                    properties:
+                      function:
+                        description: Function is a Go callback registered in your
+                          own build of the manager.
+                        properties:
+                          name:
+                            description: Name that the function was registered under.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      signingSecretRef:
+                        description: |-
+                          SigningSecretRef holds the key that signs each POST: whsec_ followed by
+                          base64, or any other text, which is used as it is.
+                        properties:
+                          key:
+                            description: Key within the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      url:
+                        description: URL receives a POST in the Standard Webhooks
+                          format.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an absolute http or https URL
+                          rule: isURL(self) && url(self).getScheme() in ['http', 'https']
+                            && url(self).getHostname().size() > 0
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of url and function
+                      rule: has(self.url) != has(self.function)
+                    - message: signingSecretRef goes with url
+                      rule: has(self.url) || !has(self.signingSecretRef)
                   onComplete:
                     description: OnComplete is told when a task of this tool completes.
                     properties:
@@ -2168,6 +2218,12 @@ spec:
                 description: RequireApproval suspends each call before the tool runs,
                   until someone approves or denies it.
                 type: boolean
+              requireApprovalWhen:
+                description: |-
+                  RequireApprovalWhen asks for approval only of the calls that match. It is CEL over args, context and tool.
+                  An error means that approval is needed.
+                maxLength: 4096
+                type: string
             type: object
             x-kubernetes-validations:
             - message: set exactly one of http, pod, mcp and function

@@ -10,9 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 )
 
 // What the chart calls things.
@@ -82,6 +84,10 @@ func (m *manager) readyPod(ctx context.Context) (name string, port int32, err er
 	if err := m.api.Get().Namespace(m.namespace).Resource("pods").Param("labelSelector", managerLabels).Do(ctx).Into(&pods); err != nil {
 		return "", 0, fmt.Errorf("looking for the manager's pod: %w", err)
 	}
+	// On SQLite a manager that is being deleted stays ready while it drains, and is then the only one.
+	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int {
+		return ptr.Deref(a.DeletionTimestamp, metav1.Time{}).Compare(ptr.Deref(b.DeletionTimestamp, metav1.Time{}).Time)
+	})
 	for _, pod := range pods.Items {
 		if !ready(&pod) || m.account != "" && pod.Spec.ServiceAccountName != m.account {
 			continue
@@ -98,7 +104,7 @@ func (m *manager) readyPod(ctx context.Context) (name string, port int32, err er
 }
 
 func ready(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
 }

@@ -35,6 +35,8 @@ type Endpoint struct {
 	header   http.Header
 	declared []v1alpha1.Header
 	caBundle string
+	// source is the endpoint that led to this one, if any. Its secrets are redacted too.
+	source *Endpoint
 }
 
 // New checks a URL and the headers for it. declared is what the Tool's spec says of those headers.
@@ -123,11 +125,13 @@ func (e *Endpoint) Refused(response *http.Response) *runner.Error {
 	}
 	failure := e.Errorf("%s answered %s", e, status)
 	failure.Permanent = code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
-	failure.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
+	failure.RetryAfter = RetryAfter(response)
 	return failure
 }
 
-func retryAfter(value string) time.Duration {
+// RetryAfter returns how long a response asks its client to wait, or 0.
+func RetryAfter(response *http.Response) time.Duration {
+	value := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}

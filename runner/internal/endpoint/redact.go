@@ -40,6 +40,9 @@ func (e *Endpoint) redact(text string) string {
 
 func (e *Endpoint) secrets() []string {
 	var secrets []string
+	if e.source != nil {
+		secrets = e.source.secrets()
+	}
 	for name, values := range e.header {
 		if e.isPublic(name) {
 			continue

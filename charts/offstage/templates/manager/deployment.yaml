@@ -14,6 +14,8 @@ metadata:
   labels: {{- include "offstage.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  # On SQLite a rollout waits for the drain.
+  progressDeadlineSeconds: {{ add .Values.drainTimeoutSeconds 600 }}
   strategy:
     {{- if $postgres.secretName }}
     type: RollingUpdate
@@ -67,11 +69,11 @@ spec:
             - {name: metrics, containerPort: 8082}
             {{- end }}
             - {name: shim, containerPort: 8083}
-          # Ten minutes, for a migration or for the wait until another manager lets go of the database.
+          # Time for another manager to drain and let go of the database, and ten minutes for a migration.
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1
-            failureThreshold: 600
+            failureThreshold: {{ add .Values.drainTimeoutSeconds 600 }}
           # A restart interrupts attempts, so a manager that is only busy gets a minute.
           livenessProbe:
             httpGet: {path: /healthz, port: health}
