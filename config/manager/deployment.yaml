@@ -10,6 +10,8 @@ metadata:
     app.kubernetes.io/component: manager
 spec:
   replicas: 1
+  # On SQLite a rollout waits for the drain.
+  progressDeadlineSeconds: 1200
   strategy:
     type: Recreate
   selector:
@@ -26,7 +28,7 @@ spec:
     spec:
       serviceAccountName: offstage-manager
       # The drain timeout, and time to store what it cut off.
-      terminationGracePeriodSeconds: 40
+      terminationGracePeriodSeconds: 615
       securityContext:
         fsGroup: 65532
         fsGroupChangePolicy: OnRootMismatch
@@ -40,7 +42,7 @@ spec:
           image: "localhost/offstage/manager:dev"
           imagePullPolicy: IfNotPresent
           args:
-            - --drain-timeout=25s
+            - --drain-timeout=600s
             - --gateway-tls-bind-address=:8443
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8082
@@ -64,11 +66,11 @@ spec:
             - {name: health, containerPort: 8081}
             - {name: metrics, containerPort: 8082}
             - {name: shim, containerPort: 8083}
-          # Ten minutes, for a migration or for the wait until another manager lets go of the database.
+          # Time for another manager to drain and let go of the database, and ten minutes for a migration.
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1
-            failureThreshold: 600
+            failureThreshold: 1200
           # A restart interrupts attempts, so a manager that is only busy gets a minute.
           livenessProbe:
             httpGet: {path: /healthz, port: health}

@@ -47,10 +47,12 @@ func (d *Dispatcher) FinishAttempts(cutoff context.Context) {
 func (d *Dispatcher) start(ctx context.Context, call *store.Call, claim func(working context.Context)) {
 	end, stopping := d.underWay.begin()
 	if !stopping || call.Mode != store.ModeBackground {
-		d.launch(ctx, call, func(working context.Context) {
+		if !d.launch(ctx, call, func(working context.Context) {
 			defer end()
 			claim(working)
-		})
+		}) {
+			end()
+		}
 		return
 	}
 	d.slots.Release(call.Ref())

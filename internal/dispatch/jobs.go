@@ -80,10 +80,12 @@ func (d *Dispatcher) followJob(ctx context.Context, call *store.Call) {
 	}) != nil {
 		return
 	}
-	d.launch(ctx, call, func(working context.Context) {
+	if !d.launch(ctx, call, func(working context.Context) {
 		defer d.polls.Release(ref)
 		d.poll(working, ctx, call)
-	})
+	}) {
+		d.polls.Release(ref)
+	}
 }
 
 // forgetJob drops what is kept for a call that this replica no longer polls.

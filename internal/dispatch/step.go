@@ -65,14 +65,16 @@ func (d *Dispatcher) standBy(
 		return nil
 	}
 	tool, err := d.lookUp(ctx, call)
-	if err != nil {
+	if err != nil || tool.Down != nil {
 		return nil
 	}
 	ref, request := call.Ref(), d.request(ctx, call, tool.Callable)
 	if d.workers.Busy(ref) || d.slots.TryAcquire(request) != nil {
 		return nil
 	}
-	if !d.launch(ctx, call, func(ctx context.Context) {
+	end, stopping := d.underWay.begin()
+	if stopping || !d.launch(ctx, call, func(ctx context.Context) {
+		defer end()
 		if <-recorded; *uncertain {
 			_ = persist(ctx, func() error { return d.store.Sync(ref.Conversation) })
 		}
@@ -85,6 +87,7 @@ func (d *Dispatcher) standBy(
 			d.attempt(ctx, ctx, claimed, tool, false)
 		}
 	}) {
+		end()
 		d.slots.Release(ref)
 		return nil
 	}

@@ -77,6 +77,8 @@ var _ = forEachProtocol("The list of tools", func(options *sdk.StreamableHTTPOpt
 
 		restart(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 		Eventually(problemOf(status)).Should(And(MatchError(ContainSubstring("502 Bad Gateway")), HaveField("Permanent", false)))
+		lastKnown, _ := status()
+		Expect(lastKnown).To(beNamed("old"))
 
 		server := serverWith("new")
 		restart(handlerOf(server, options))

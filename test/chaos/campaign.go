@@ -46,7 +46,7 @@ const manifests = `
 const agentManifest = `---
 {apiVersion: offstage.dev/v1alpha1, kind: Agent, metadata: {name: %s},
  spec: {model: {name: openai-compatible/scripted, baseURL: %q}, objectDelay: %s,
-  tools: [charge, fetch, refund], agents: [worker], memory: {lastMessages: 200}}}
+  tools: [charge, fetch, refund, export, study], agents: [worker], memory: {lastMessages: 200}}}
 `
 
 // Options say what a campaign does.
@@ -86,7 +86,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	}}
 	provider := scripted.Start((&model{journal: c.journal, seed: c.Seed}).answer)
 	defer provider.Close()
-	endpoint := httptest.NewUnstartedServer(tools{c.journal})
+	endpoint := httptest.NewUnstartedServer(withServices(tools{c.journal}))
 	endpoint.Config.ConnContext = c.withCaller
 	endpoint.Start()
 	defer endpoint.Close()
@@ -117,6 +117,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 
 func (c *campaign) apply(ctx context.Context, toolURL, modelURL string) error {
 	all := fmt.Appendf(nil, manifests, toolURL, modelURL, fetchLimit)
+	all = fmt.Appendf(all, serviceManifests, toolURL)
 	for _, agent := range agents {
 		all = fmt.Appendf(all, agentManifest, agent, modelURL, objectDelays[agent])
 	}
@@ -181,6 +182,7 @@ func (c *campaign) play(ctx context.Context) error {
 			c.journal.find(Stuck, "%s", open)
 		}
 	}
+	c.checkServices(ctx)
 	return errors.Join(ctx.Err(), c.checkReplicasRun())
 }
 

@@ -19,7 +19,7 @@ const longAbsence = 12 * time.Second
 
 // causeFaults spreads the rounds over the tasks, and lets some tasks finish after each.
 func (c *campaign) causeFaults(ctx context.Context) error {
-	rounds := planFaults(c.Options)
+	rounds := withUpgrades(planFaults(c.Options))
 	for i, faults := range rounds {
 		due := max(c.finished.Load()+1, int64((i+1)*c.Tasks/(len(rounds)+1)))
 		if err := c.await(ctx, func() bool { return c.finished.Load() >= due }); err != nil {
@@ -138,6 +138,8 @@ func (i incident) cause(ctx context.Context) error {
 		i.postgres.Crash()
 		sleep(ctx, i.downtime)
 		return i.postgres.Start(ctx)
+	case RollingUpgrade:
+		return i.upgrade(ctx)
 	case DropStreams:
 		i.network.dropAll()
 	}

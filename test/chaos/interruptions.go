@@ -43,6 +43,9 @@ func (c *checker) wasInterrupted(j *jobRecord) bool {
 		since = latest.start
 	}
 	switch {
+	case latest != nil && latest.polled:
+		// Its address was stored, so no fault may cost it.
+		return false
 	case j.tool == fetch && len(c.interruptions(nil, j.asked, j.told)) <= 3:
 		// An idempotent tool gives up only at the fourth interruption.
 		return false

@@ -51,6 +51,8 @@ type attempt struct {
 	// token is in the reply, and nowhere else.
 	token  string
 	failed bool
+	// polled and stopped are of an attempt that started a job or an MCP task.
+	polled, stopped bool
 }
 
 type conversationRecord struct {

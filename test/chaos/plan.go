@@ -78,6 +78,11 @@ var mix = []struct {
 	{8, job{tool: fetch, failsOnce: true}},
 	{5, job{tool: refund}},
 	{2, job{tool: refund, denied: true}},
+	{10, job{tool: export}},
+	{3, job{tool: export, cancelled: true, hangs: true}},
+	{5, job{tool: study}},
+	{3, job{tool: study, suspends: true}},
+	{2, job{tool: study, cancelled: true, hangs: true}},
 	{6, job{tool: worker}},
 	{4, job{tool: worker, suspends: true}},
 }

@@ -43,7 +43,7 @@ type Report struct {
 	Caused   []*Fault
 
 	// Tasks counts those whose outcome was checked, and the next three are among them.
-	Tasks, Subagents, Suspending, Objectless int
+	Tasks, Subagents, Polled, Suspending, Objectless int
 	// AttemptsByReplica counts the requests to tools whose sender is known, which takes Linux.
 	AttemptsByReplica []int
 	// Endings counts the tasks by what the model was told.
@@ -55,6 +55,9 @@ type Report struct {
 
 func (r *Report) count(j *job) {
 	r.Tasks++
+	if j.tool == export || j.tool == study {
+		r.Polled++
+	}
 	if j.tool == worker {
 		r.Subagents++
 	}
@@ -96,6 +99,7 @@ func (r Report) String() string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%s, seed %d: %d tasks through %d faults in %s\n", r.Options.database(), r.Options.Seed, r.Tasks, len(r.Caused), r.Took.Round(time.Second))
 	fmt.Fprintf(table, "subagents\t%d\nplanned to suspend\t%d\n", r.Subagents, r.Suspending)
+	fmt.Fprintf(table, "jobs and MCP tasks\t%d\n", r.Polled)
 	fmt.Fprintf(table, "never had an object\t%d\nattempts by replica\t%v\n", r.Objectless, r.AttemptsByReplica)
 	for _, ending := range slices.Sorted(maps.Keys(r.Endings)) {
 		fmt.Fprintf(table, "outcome: %s\t%d\n", ending, r.Endings[ending])

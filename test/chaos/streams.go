@@ -84,6 +84,10 @@ func (c *checker) checkTaskChunks(conversation *conversationRecord, j *jobRecord
 	for i := range outputsPerAttempt {
 		sent = append(sent, i)
 	}
+	if source.polled {
+		// Every poll says the same, which is output once, unless the first poll that counts finds the end.
+		sent = sent[:min(len(pieces), 1)]
+	}
 	if !slices.Equal(pieces, sent) {
 		c.find(StreamGap, "the tool sent %s the pieces of output %v, and the client got %v", j.id, sent, pieces)
 	}

@@ -8,8 +8,9 @@ import (
 var _ = Describe("On SIGTERM, the manager", func() {
 	terminate := func() <-chan error {
 		exited := make(chan error, 1)
+		logged := len(w.Manager.Log())
 		go func() { exited <- w.Manager.Stop(w.Ctx) }()
-		Eventually(w.Manager.Ready).WithContext(w.Ctx).Should(BeFalse())
+		Eventually(func() string { return w.Manager.Log()[logged:] }).Should(ContainSubstring("Draining"))
 		return exited
 	}
 
@@ -33,6 +34,38 @@ var _ = Describe("On SIGTERM, the manager", func() {
 		w.TaskIn(tasks[0], completed)
 		w.TaskIn("longest", completed)
 		Expect(work.Next().Task).To(Equal(tasks[1]))
+	})
+
+	It("stays ready and runs foreground calls and jobs, and exits without waiting for a job", func() {
+		w = site.New()
+		slow, lookup, export := w.Tool("slow"), w.Tool("lookup"), jobTool("export")
+		w.Task("slow", "tool: slow")
+		underWay := slow.Next()
+		w.Task("export", "tool: export")
+		accept202(export.Next())
+		w.TaskIn("export", running, "FollowingJob")
+		w.Agent("helper", "tools: [lookup]")
+		w.AwaitReady("Agent", "helper", "Ready")
+
+		exited := terminate()
+		Expect(w.Manager.Ready(w.Ctx)).To(BeTrue())
+		stream := w.Stream("helper", "messages: Hello.")
+		w.Step().Call("lookup", `{}`)
+		lookup.Next().Return(`"found"`)
+		Expect(w.Step().Say("Done.").Last().Text).To(ContainSubstring("found"))
+		Expect(stream.Rest().Types()).To(ContainElement("finish"))
+		w.Task("late", "tool: slow")
+		Expect(w.TaskIn("late", pending, "WaitingForSlot").Status.Message).To(ContainSubstring("the manager is stopping"))
+		export.Next().Reply(202, "")
+		export.Next().Reply(202, "", "Retry-After", "1")
+		underWay.Return(`1`)
+		Eventually(exited).Should(Receive(Succeed()))
+
+		export.Returning(`"exported"`)
+		w.Restart()
+		w.TaskIn("export", completed)
+		Expect(methodsOf(export)).To(ConsistOf("POST", "GET"))
+		Expect(slow.Next().Task).To(Equal("late"))
 	})
 
 	It("lets a step finish, whose calls the next manager runs", func() {

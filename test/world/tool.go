@@ -28,8 +28,9 @@ type Endpoint struct {
 
 // Call is one request to an Endpoint. Answering one that is gone does nothing.
 type Call struct {
-	Header http.Header
-	Body   string
+	Method, Path string
+	Header       http.Header
+	Body         string
 	// Task is the header Offstage-Task.
 	Task string
 	// Gone is closed once the call has been answered, or the manager has given it up.
@@ -104,6 +105,7 @@ func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call := &Call{Header: r.Header, Body: string(body), Task: r.Header.Get("Offstage-Task"), Gone: r.Context().Done(), writes: make(chan write)}
+	call.Method, call.Path = r.Method, r.URL.Path
 	offer := e.waiting
 	if handler := e.begin(call); handler != nil {
 		offer = nil
@@ -155,6 +157,19 @@ func (c *Call) Output(data string) *Call {
 // Return answers with a JSON result.
 func (c *Call) Return(result string) *Call {
 	return c.finish("result", http.StatusOK, result)
+}
+
+// Reply answers with a status, a JSON body, and headers as pairs of name and value.
+func (c *Call) Reply(status int, body string, headers ...string) *Call {
+	return c.send(func(w http.ResponseWriter) bool {
+		w.Header().Set("Content-Type", "application/json")
+		for pair := range slices.Chunk(headers, 2) {
+			w.Header().Set(pair[0], pair[1])
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+		return true
+	})
 }
 
 // Suspend answers with a JSON suspend payload.

@@ -394,6 +394,70 @@ spec:
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                  job:
+                    description: Job describes a service whose jobs do not start with
+                      202 and Location, or turns jobs off.
+                    properties:
+                      cancel:
+                        description: 'Cancel is the request that stops a job. Default:
+                          DELETE of the status URL.'
+                        properties:
+                          method:
+                            description: 'Method of the request. Default: DELETE.'
+                            enum:
+                            - DELETE
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          url:
+                            description: 'URL gives the address, from statusURL and
+                              the first reply. Default: statusURL.'
+                            maxLength: 4096
+                            type: string
+                        type: object
+                      disabled:
+                        description: Disabled takes every 2xx reply for the result,
+                          even a 202 with Location.
+                        type: boolean
+                      done:
+                        description: 'Done says whether a poll shows that the job
+                          has ended. Default: status != 202.'
+                        maxLength: 4096
+                        type: string
+                      error:
+                        description: Error gives the message of a job that has failed,
+                          and otherwise an empty string.
+                        maxLength: 4096
+                        type: string
+                      interval:
+                        description: |-
+                          Interval is the time between polls, unless a reply has Retry-After.
+                          Default: a tenth of the job's age, from 1s to 30s.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit (ms, s, m or h),
+                            such as 90s, 10m or 1h30m
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                            && duration(self) >= duration('0s')
+                      progress:
+                        description: 'Progress gives the output of a job that is not
+                          done, which is published when it changes. Default: body.'
+                        maxLength: 4096
+                        type: string
+                      result:
+                        description: 'Result gives the result of a job that is done.
+                          Default: body.'
+                        maxLength: 4096
+                        type: string
+                      statusURL:
+                        description: |-
+                          StatusURL gives the address to poll, from the first reply. An empty string makes that reply the result.
+                          It may name another origin, which gets none of the Tool's headers. Default: the Location of a 202.
+                        maxLength: 4096
+                        type: string
+                    type: object
                   url:
                     description: URL to POST to.
                     maxLength: 2048

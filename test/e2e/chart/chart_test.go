@@ -38,6 +38,17 @@ const volumeManifest = `{apiVersion: v1, kind: PersistentVolume, metadata: {name
 const steadyManifest = `{apiVersion: v1, kind: Service, metadata: {name: steady},
   spec: {selector: {app.kubernetes.io/name: offstage}, ports: [{port: 8083}]}}`
 
+// addVolume makes a volume for the chart's claim.
+func addVolume(ctx context.Context, name string) {
+	GinkgoHelper()
+	disk := GinkgoT().TempDir()
+	Expect(os.Chmod(disk, 0o777)).To(Succeed())
+	cluster.Kubectl(ctx, fmt.Sprintf(volumeManifest, name, disk), "create", "--filename=-")
+	DeferCleanup(func(ctx context.Context) {
+		cluster.Kubectl(ctx, "", "delete", "persistentvolume", name, "--wait=false")
+	})
+}
+
 var _ = Describe("The chart", Serial, func() {
 	var (
 		offstage release
@@ -115,12 +126,7 @@ var _ = Describe("The chart", Serial, func() {
 	}
 
 	It("runs an agent with a pod tool on SQLite, through an uninstall and a new install", func(ctx context.Context) {
-		disk := GinkgoT().TempDir()
-		Expect(os.Chmod(disk, 0o777)).To(Succeed())
-		cluster.Kubectl(ctx, fmt.Sprintf(volumeManifest, team.Name, disk), "create", "--filename=-")
-		DeferCleanup(func(ctx context.Context) {
-			cluster.Kubectl(ctx, "", "delete", "persistentvolume", team.Name, "--wait=false")
-		})
+		addVolume(ctx, team.Name)
 		offstage = newRelease(ctx)
 		offstage.Kubectl(ctx, steadyManifest, "create", "--filename=-")
 		shimHost := "shim.host=" + offstage.Kubectl(ctx, "", "get", "service/steady", "--output=jsonpath={.spec.clusterIP}")

@@ -121,7 +121,11 @@ func (r release) gateway(ctx context.Context, namespace string, credentials *res
 		_ = forward.Wait()
 	})
 	address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(must(lines.ReadString('\n')))
+	return r.gatewayAt(ctx, address, namespace, credentials)
+}
 
+func (r release) gatewayAt(ctx context.Context, address, namespace string, credentials *rest.Config) *client.Client {
+	GinkgoHelper()
 	config := rest.CopyConfig(credentials)
 	config.CAFile, config.ServerName = "", releaseName+"."+r.Name+".svc"
 	config.CAData = must(base64.StdEncoding.DecodeString(r.Kubectl(ctx, "", "get", "secret", releaseName+"-ca", `--output=jsonpath={.data.ca\.crt}`)))
