@@ -71,7 +71,8 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", "0", "Address of /metrics. 0 turns it off.")
 	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof, which has no authentication. 0 turns it off.")
 	flags.BoolVar(&s.allowLoopback, "allow-loopback-urls", false, "Let URLs from manifests reach the manager's own host. For local development.")
-	flags.DurationVar(&s.drainTimeout, "drain-timeout", 10*time.Minute, "How long attempts and steps under way may take after SIGTERM.")
+	flags.DurationVar(&s.drainTimeout, "drain-timeout", 10*time.Minute,
+		"How long attempts and steps under way may take after SIGTERM.")
 
 	flags.BoolVar(&s.policy.Enabled, "background-tasks", true, "Let tools run in the background. If false, every call runs in the foreground.")
 	flags.DurationVar(&s.policy.DefaultTimeout, "default-timeout", 5*time.Minute, "Timeout of an attempt, unless a manifest sets one. 0 means none.")
@@ -97,7 +98,7 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	flags.Func("on-task-complete", "URL to tell of every task that completes. May be repeated.", addURL(&s.onComplete))
 	flags.Func("on-task-failed", "URL to tell of every task that fails. May be repeated.", addURL(&s.onFailed))
 	flags.Func("on-task-suspended", "URL to tell of every suspension. May be repeated.", addURL(&s.onSuspended))
-	flags.Func("on-task-cancelled", "URL to tell of every task that is cancelled. May be repeated.", addURL(&s.onCancelled))
+	flags.Func("on-task-cancelled", "URL to tell of every cancelled task. May be repeated.", addURL(&s.onCancelled))
 	flags.StringVar(&s.signingSecretFile, "callback-signing-secret-file", "", "File with the key that signs the callbacks of the --on-task flags.")
 
 	s.gateway.BindFlags(flags)

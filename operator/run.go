@@ -130,7 +130,8 @@ func (o *Operator) Run(ctx context.Context, config *rest.Config) (err error) {
 }
 
 func (o *Operator) checkCallbacks() error {
-	for _, callback := range slices.Concat(o.options.onComplete, o.options.onFailed, o.options.onSuspended, o.options.onCancelled) {
+	s := &o.options
+	for _, callback := range slices.Concat(s.onComplete, s.onFailed, s.onSuspended, s.onCancelled) {
 		if callback.Function != nil && !o.Hooks.HasCallback(callback.Function.Name) {
 			return fmt.Errorf("no callback named %q is registered in Hooks", callback.Function.Name)
 		}

@@ -25,7 +25,8 @@ func (c *Catalog) JobTool(
 		return callable, header, nil
 	}
 	tool := &v1alpha1.Tool{}
-	if c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, tool, "Tool", "") != nil || !isSameService(tool) {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if c.get(ctx, key, tool, "Tool", "") != nil || !isSameService(tool) {
 		tool = &v1alpha1.Tool{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: started}
 	}
 	caBundle, err := c.caBundle(ctx, namespace, tool.Spec.CABundleRef())

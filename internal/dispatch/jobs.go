@@ -52,7 +52,9 @@ func (d *Dispatcher) pollDelay(call *store.Call, asked time.Duration) time.Durat
 }
 
 // startJob stores the job that an attempt has started.
-func (d *Dispatcher) startJob(ctx context.Context, call *store.Call, tool target, job *runner.Job, ending ledger.Ending) {
+func (d *Dispatcher) startJob(
+	ctx context.Context, call *store.Call, tool target, job *runner.Job, ending ledger.Ending,
+) {
 	stored := store.Job{
 		Address: job.Address, Description: job.Description, PollAt: d.Clock.Now().Add(d.pollDelay(call, job.PollAfter)),
 		Tool: v1alpha1.ToolSpec{HTTP: tool.Tool.Spec.HTTP, MCP: tool.Tool.Spec.MCP},
@@ -182,7 +184,10 @@ func (d *Dispatcher) notePoll(ctx context.Context, call *store.Call, job *runner
 			asked = failure.RetryAfter
 		}
 	}
-	if len(poll.Progress) > maxProgressBytes || jsonvalue.CheckDepth(poll.Progress) != nil {
+	if problem == nil && call.Job.OutputBytes > maxOutputBytes {
+		note := fmt.Sprintf("[further output is dropped: a job may have %d MiB]", maxOutputBytes>>20)
+		poll.Progress = jsonvalue.Encode(note)
+	} else if len(poll.Progress) > maxProgressBytes || jsonvalue.CheckDepth(poll.Progress) != nil {
 		poll.Progress = jsonvalue.Encode(jsonvalue.Shorten(string(poll.Progress), maxProgressBytes))
 	}
 	poll.Next = d.Clock.Now().Add(d.pollDelay(call, asked))

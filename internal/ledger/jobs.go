@@ -86,6 +86,7 @@ func (l *Ledger) NotePoll(id AttemptID, poll Poll) error {
 			return nil
 		}
 		job.Progress = digest(string(poll.Progress))
+		job.OutputBytes += len(poll.Progress)
 		return c.emitOutput(call, []event.Event{Output(poll.Progress)})
 	}))
 }

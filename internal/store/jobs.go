@@ -23,8 +23,9 @@ type Job struct {
 
 	// PollAt is the earliest time for the next poll. Most polls store nothing, so it may be long past.
 	PollAt time.Time `json:"pollAt,omitzero"`
-	// Progress is a digest of the latest output.
-	Progress string `json:"progress,omitempty"`
+	// Progress is a digest of the latest output, and OutputBytes the size of all of it.
+	Progress    string `json:"progress,omitempty"`
+	OutputBytes int    `json:"outputBytes,omitempty"`
 	// FailingSince is when polls began to fail, if the latest did.
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	// Stopping says that the outbox holds a request to stop it.

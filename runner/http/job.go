@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -71,25 +72,31 @@ func valuesOf(response *http.Response, body json.RawMessage) expression.Values {
 }
 
 // readFirstReply reads a 2xx reply to the call itself, which may say that a job has started.
-func readFirstReply(target *endpoint.Endpoint, response *http.Response, attempt *runner.Attempt) (runner.Outcome, error) {
+func readFirstReply(
+	target *endpoint.Endpoint, response *http.Response, attempt *runner.Attempt,
+) (runner.Outcome, error) {
 	spec := jobSpec(attempt.Tool)
-	outcome, err := readReply(target, response, attempt.Output)
-	if spec.Disabled || outcome.Suspended {
-		return outcome, err
+	if spec.Disabled || strings.EqualFold(response.Header.Get(HeaderSuspend), "true") {
+		return readReply(target, response, attempt.Output)
 	}
-
-	// A job has started even if the body that says so cannot be read, so err counts only if there is no address.
 	var reference string
-	switch {
-	case spec.StatusURL != "":
-		var problem error
-		if reference, problem = statusURLField.String(spec.StatusURL, valuesOf(response, outcome.Value)); problem != nil {
-			return runner.Outcome{}, cannotFollow(target, cmp.Or(err, problem).Error())
-		}
-	case response.StatusCode == http.StatusAccepted || spec.Done != "":
+	if response.StatusCode == http.StatusAccepted || spec.Done != "" {
 		reference = response.Header.Get("Location")
 	}
-	if reference == "" {
+	if reference != "" && spec.StatusURL == "" && cancelSpec(spec).URL == "" {
+		// The body is not needed, so one that hangs or breaks off cannot cost the address.
+		return startJob(target, spec, reference, response, nil)
+	}
+
+	outcome, err := readReply(target, response, attempt.Output)
+	if spec.StatusURL != "" && !outcome.Suspended {
+		var problem error
+		reference, problem = statusURLField.String(spec.StatusURL, valuesOf(response, outcome.Value))
+		if problem != nil {
+			return runner.Outcome{}, cannotFollow(target, cmp.Or(err, problem).Error())
+		}
+	}
+	if reference == "" || outcome.Suspended {
 		return outcome, err
 	}
 	return startJob(target, spec, reference, response, outcome.Value)
@@ -120,7 +127,7 @@ func startJob(
 	}
 	return runner.Outcome{Job: &runner.Job{
 		Address: jsonvalue.Encode(address), Description: "the job at " + status.String(),
-		PollAfter: cmp.Or(endpoint.RetryAfter(response), spec.Interval.Or(0)),
+		PollAfter: pollAfter(spec, response),
 	}}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/runner"
@@ -120,7 +121,9 @@ func refusedPoll(target *endpoint.Endpoint, response *http.Response) error {
 
 // interpret applies the Tool's expressions to a 2xx reply. Fields that only a finished job has may be missing until
 // then, so an expression has to succeed only when its value is needed.
-func (j *job) interpret(target *endpoint.Endpoint, response *http.Response, body json.RawMessage) (runner.Outcome, error) {
+func (j *job) interpret(
+	target *endpoint.Endpoint, response *http.Response, body json.RawMessage,
+) (runner.Outcome, error) {
 	spec, values := j.spec, valuesOf(response, body)
 	var message string
 	var problem error
@@ -143,7 +146,7 @@ func (j *job) interpret(target *endpoint.Endpoint, response *http.Response, body
 			body, _ = progressField.JSON(spec.Progress, values)
 		}
 		return runner.Outcome{Job: &runner.Job{
-			Address: j.attempt.Job, Progress: body, PollAfter: cmp.Or(endpoint.RetryAfter(response), spec.Interval.Or(0)),
+			Address: j.attempt.Job, Progress: body, PollAfter: pollAfter(spec, response),
 		}}, nil
 	}
 	if problem == nil && spec.Result != "" {
@@ -155,6 +158,10 @@ func (j *job) interpret(target *endpoint.Endpoint, response *http.Response, body
 		return runner.Outcome{}, &runner.JobError{Failure: failure}
 	}
 	return runner.Outcome{Value: body}, nil
+}
+
+func pollAfter(spec v1alpha1.HTTPJob, response *http.Response) time.Duration {
+	return cmp.Or(endpoint.RetryAfter(response), spec.Interval.Or(0))
 }
 
 // StopJob sends the Tool's request to cancel.

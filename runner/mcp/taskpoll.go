@@ -87,7 +87,7 @@ func (t *task) moveToNewSession(ctx context.Context) (runner.Outcome, error) {
 	}
 	defer s.close()
 	// A question was a request within the old session.
-	t.taskAddress = taskAddress{ID: t.ID, Protocol: s.InitializeResult().ProtocolVersion, Session: s.ID()}
+	t.taskAddress = s.addressOf(t.ID)
 	state, err := t.get(ctx)
 	if err != nil {
 		return runner.Outcome{}, err

@@ -92,6 +92,10 @@ func (s *session) wantsTask(ctx context.Context, name string) (bool, error) {
 	return support == tasksRequired || support == tasksOptional, nil
 }
 
+func (s *session) addressOf(id string) taskAddress {
+	return taskAddress{ID: id, Protocol: s.InitializeResult().ProtocolVersion, Session: s.ID()}
+}
+
 // askForTask adds the request for a task to a tools/call.
 func (c *call) askForTask(message []byte) ([]byte, error) {
 	life := taskLife + max(time.Until(c.attempt.Deadline), 0)
@@ -113,7 +117,7 @@ func (c *call) startedTask(result json.RawMessage) (*runner.Job, error) {
 		return nil, failure
 	}
 	c.session.keep.Store(true)
-	address := taskAddress{ID: state.ID, Protocol: c.session.InitializeResult().ProtocolVersion, Session: c.session.ID()}
+	address := c.session.addressOf(state.ID)
 	return &runner.Job{
 		Address: jsonvalue.Encode(address), Description: "a task of " + c.target.String(), PollAfter: state.pollAfter(),
 	}, nil

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -107,12 +108,13 @@ var _ = Describe("A task of the extension", func() {
 	It("reports, asks each question once, and gives its result", func(ctx SpecContext) {
 		server.answers("tasks/get", `"result":{"status":"working","statusMessage":"Reading","pollIntervalMs":2500}`)
 		Expect(pollOn(ctx, attempt)).To(HaveField("Job", And(
-			HaveField("Progress", MatchJSON(`{"message":"Reading"}`)), HaveField("PollAfter.Seconds()", 2.5))))
+			HaveField("Progress", MatchJSON(`{"message":"Reading"}`)), HaveField("PollAfter", 2500*time.Millisecond))))
 
 		ask := func(text string) string {
 			return fmt.Sprintf(`{"method":"elicitation/create","params":{"message":%q}}`, text)
 		}
-		server.answers("tasks/get", `"result":{"status":"input_required","inputRequests":{"a":`+ask("A?")+`,"b":`+ask("B?")+`}}`)
+		server.answers("tasks/get",
+			`"result":{"status":"input_required","inputRequests":{"a":`+ask("A?")+`,"b":`+ask("B?")+`}}`)
 		for _, step := range [][2]string{{"A?", "true"}, {"B?", "false"}} {
 			shown := suspended(pollOn(ctx, attempt))
 			Expect(shown.Message).To(Equal(step[0]))
@@ -121,14 +123,16 @@ var _ = Describe("A task of the extension", func() {
 		for range 2 {
 			Expect(pollOn(ctx, attempt)).To(HaveField("Suspended", false))
 		}
-		server.answers("tasks/get", `"result":{"status":"completed","result":{"content":[{"type":"text","text":"done"}]}}`)
+		server.answers("tasks/get",
+			`"result":{"status":"completed","result":{"content":[{"type":"text","text":"done"}]}}`)
 		Expect(completed(pollOn(ctx, attempt))).To(Equal(`"done"`))
 		server.locked(func() {
 			Expect(server.requests["tasks/update"].Get("inputResponses").Raw).
 				To(MatchJSON(`{"a":{"action":"accept"},"b":{"action":"decline"}}`))
 			Expect(server.headers["tasks/get"].Get("Mcp-Name")).To(Equal("t-1"))
 			for _, method := range []string{"tools/call", "tasks/get"} {
-				Expect(server.requests[method].Get("_meta").Raw).To(ContainSubstring(`"io.modelcontextprotocol/tasks":{}`))
+				Expect(server.requests[method].Get("_meta").Raw).
+					To(ContainSubstring(`"io.modelcontextprotocol/tasks":{}`))
 			}
 		})
 	})
@@ -140,7 +144,8 @@ var _ = Describe("A task of the extension", func() {
 	},
 		Entry("if it fails", `"result":{"status":"failed","error":{"code":1,"message":"no disk"}}`, "no disk", false),
 		Entry("with an error as its result",
-			`"result":{"status":"completed","result":{"isError":true,"content":[{"type":"text","text":"no"}]}}`, "no", false),
+			`"result":{"status":"completed","result":{"isError":true,"content":[{"type":"text","text":"no"}]}}`,
+			"no", false),
 		Entry("if the server cancels it", `"result":{"status":"cancelled"}`, "cancelled", true),
 		Entry("if it is unknown", `"error":{"code":-32602,"message":"not found"}`, "is gone", true),
 	)

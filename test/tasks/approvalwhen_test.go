@@ -39,7 +39,8 @@ var _ = Describe("requireApprovalWhen", func() {
 
 	It("makes its Tool not ready if it has a mistake", func() {
 		w.Tool("refund", "requireApprovalWhen: 'args.amount >'")
-		Expect(w.AwaitReady("Tool", "refund", "InvalidSpec").Message).To(HavePrefix("requireApprovalWhen: at 1:14: Syntax"))
+		Expect(w.AwaitReady("Tool", "refund", "InvalidSpec").Message).
+			To(HavePrefix("requireApprovalWhen: at 1:14: Syntax"))
 	})
 })
 

@@ -55,7 +55,8 @@ var _ = Describe("On SIGTERM, the manager", func() {
 		Expect(w.Step().Say("Done.").Last().Text).To(ContainSubstring("found"))
 		Expect(stream.Rest().Types()).To(ContainElement("finish"))
 		w.Task("late", "tool: slow")
-		Expect(w.TaskIn("late", pending, "WaitingForSlot").Status.Message).To(ContainSubstring("the manager is stopping"))
+		Expect(w.TaskIn("late", pending, "WaitingForSlot").Status.Message).
+			To(ContainSubstring("the manager is stopping"))
 		export.Next().Reply(202, "")
 		export.Next().Reply(202, "", "Retry-After", "1")
 		underWay.Return(`1`)

@@ -61,7 +61,8 @@ var _ = Describe("A job", func() {
 		export.Next().Fail(503, "busy")
 		Expect(w.TaskIn(task, running, "PollFailed").Status.Message).To(ContainSubstring("503"))
 		stream.Until("background-task-output")
-		Expect(stream.Until("background-task-output")).To(HaveExactElements(HaveField("Payload", ContainSubstring(`{"done":2}`))))
+		Expect(stream.Until("background-task-output")).
+			To(HaveExactElements(HaveField("Payload", ContainSubstring(`{"done":2}`))))
 
 		w.Restart()
 		export.Next().Reply(202, `{"done":2}`)
@@ -141,7 +142,8 @@ var _ = Describe("A job", func() {
 		w.Task("job", "tool: export, maxRetries: 1")
 		export.Next().Reply(201, `{"id":"a"}`)
 		Expect(export.Next().Return(`{"state":"running","percent":40}`).Path).To(Equal("/exports/a"))
-		Expect(stream.Until("background-task-output").OfType("background-task-output")[0].Payload).To(ContainSubstring(":40"))
+		Expect(stream.Until("background-task-output").OfType("background-task-output")[0].Payload).
+			To(ContainSubstring(":40"))
 		export.Next().Return(`{"state":"failed","message":"disk full"}`)
 		export.Next().Return(`{"id":"b"}`)
 		Expect(export.Next().Return(`{"state":"done","file":"b.zip"}`).Path).To(Equal("/exports/b"))
@@ -151,7 +153,8 @@ var _ = Describe("A job", func() {
 		export.Next().Return(`{"id":"c"}`)
 		w.TaskIn("unwanted", running, "FollowingJob")
 		w.Kubectl("delete", "task", "unwanted")
-		Expect(nextButPolls(export).Return("")).To(And(HaveField("Method", "POST"), HaveField("Path", "/exports/c/cancel")))
+		Expect(nextButPolls(export).Return("")).
+			To(And(HaveField("Method", "POST"), HaveField("Path", "/exports/c/cancel")))
 	})
 
 	It("is polled at another origin only if http.job names it, and that gets no header", func() {
@@ -190,6 +193,7 @@ var _ = Describe("A job", func() {
 
 	It("with a bad expression makes its Tool not ready", func() {
 		jobTool("export", "http: {job: {done: 'status == 200 && bdy.done'}}")
-		Expect(w.AwaitReady("Tool", "export", "InvalidSpec").Message).To(HavePrefix("http.job.done: at 1:18: undeclared"))
+		Expect(w.AwaitReady("Tool", "export", "InvalidSpec").Message).
+			To(HavePrefix("http.job.done: at 1:18: undeclared"))
 	})
 })
