@@ -1,9 +1,13 @@
-{{- /* With a list of namespaces, only the rules for signing callers in stay cluster-wide. */}}
+{{- /* With a list of namespaces, only the rules for signing callers in and for reading those namespaces stay cluster-wide. */}}
 {{- $everywhere := list }}
 {{- $perNamespace := list }}
 {{- range (.Files.Get "files/role.yaml" | fromYaml).rules }}
 {{- if or (not $.Values.namespaces) (has "tokenreviews" .resources) (has "subjectaccessreviews" .resources) (has "extension-apiserver-authentication" .resourceNames) }}
 {{- $everywhere = append $everywhere . }}
+{{- else if has "namespaces" .resources }}
+{{- /* A Role would be deleted with its namespace, whose absence the manager could then not see. */}}
+{{- $everywhere = append $everywhere (dict "apiGroups" .apiGroups "resources" (list "namespaces") "resourceNames" (uniq $.Values.namespaces) "verbs" .verbs) }}
+{{- $perNamespace = append $perNamespace (set . "resources" (without .resources "namespaces")) }}
 {{- else }}
 {{- $perNamespace = append $perNamespace . }}
 {{- end }}
