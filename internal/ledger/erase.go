@@ -96,7 +96,7 @@ func (c *change) isIdle(since time.Time) (bool, error) {
 }
 
 // stopQuietly cancels what is open. Of all that would follow from that, it keeps only the events that tell of the
-// cancellation itself, which hold no text.
+// cancellation itself, which hold no text, and the requests to stop jobs.
 func (c *change) stopQuietly(runs []*store.Run, calls []*store.Call, message string) error {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.Open() })
 	calls = slices.DeleteFunc(slices.Clone(calls), func(call *store.Call) bool { return !call.Open() })
@@ -116,6 +116,9 @@ func (c *change) stopQuietly(runs []*store.Run, calls []*store.Call, message str
 	}
 	c.Discard()
 	for i, call := range calls {
+		if call.Job != nil {
+			c.queueStop(call, *call.Job)
+		}
 		if call.Mode != store.ModeInline {
 			scope := call.Scope()
 			scope.Thread, scope.Resource = "", ""

@@ -8,7 +8,6 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
-	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -20,10 +19,7 @@ func (l *Ledger) StartJob(started *store.Call, job store.Job, output []event.Eve
 		call, err := c.Call(started.ID)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-			orphan := *started
-			// Its large values went with its record.
-			orphan.Context = payload.Value{}
-			c.queueStop(&orphan, job)
+			c.queueStop(started, job)
 		case err != nil:
 			return err
 		case call.Job != nil && bytes.Equal(call.Job.Address, job.Address):
@@ -118,10 +114,12 @@ func (c *change) stopJob(call *store.Call) {
 func (c *change) queueStop(call *store.Call, job store.Job) {
 	delivery := c.newDelivery(store.JobAbandoned, &call.Lifecycle, v1alpha1.Callback{})
 	delivery.Call = &store.Call{
-		Lifecycle: call.Lifecycle, Tool: call.Tool, Origin: call.Origin, Thread: call.Thread, Attempt: job.Attempt,
-		Context: c.Copy(delivery.ID, call.Context), Job: &job,
+		Lifecycle: store.Lifecycle{
+			ID: call.ID, Conversation: call.Conversation, Namespace: call.Namespace, Name: call.Name,
+		},
+		Tool: call.Tool, Attempt: job.Attempt, Job: &job,
 	}
-	c.AddDelivery(delivery)
+	c.AddJobStop(delivery)
 }
 
 // JobStopped lets a call's next attempt start, once the request to stop the job of an attempt is over. Unless the job

@@ -5,10 +5,18 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 // JobAbandoned is the occasion of a delivery that stops its Call's job. It has no Callback.
 const JobAbandoned Occasion = "JobAbandoned"
+
+// AddJobStop puts the request to stop a job in the outbox. It belongs to no record and no conversation, so that it
+// outlasts their erasure, and must therefore hold nothing of a thread.
+func (tx *Tx) AddJobStop(delivery *Delivery) {
+	tx.own.outbox = append(tx.own.outbox, delivery.ID)
+	tx.own.add(addDelivery, delivery.ID, delivery.ID, delivery.ID, []byte(jsonvalue.Encode(delivery)))
+}
 
 // Job is work that a call has started in a service. A call has one for as long as that may be alive, and starts no
 // other meanwhile. Copies of a call share it, so it is replaced and never changed.

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/test/world"
 )
 
@@ -116,6 +117,19 @@ var _ = Describe("A job", func() {
 		stop := export.Next().Reply(204, "")
 		Expect(stop).To(And(HaveField("Method", "DELETE"), HaveField("Path", "/jobs/1")))
 		Expect(stop.Header.Get("X-Key")).To(Equal("sesame"))
+	})
+
+	It("is stopped when its thread is erased", func() {
+		export := jobTool("export", world.Background)
+		w.Agent("helper", "tools: [export]")
+		w.Run("first", "agent: helper, prompt: Go., memory: {thread: chat}")
+		task := playTurn(calls("export", 1))[0]
+		accept202(export.Next())
+		w.TaskIn(task, running, "FollowingJob")
+		gateway := must(client.New(client.Config{URL: w.Manager.URL, Token: w.Stack.Admin.Token, Namespace: w.Namespace}))
+		Expect(gateway.DeleteThread(w.Ctx, "chat")).To(Succeed())
+		Expect(nextButPolls(export).Fail(503, "later").Method).To(Equal("DELETE"))
+		Expect(nextButPolls(export).Reply(204, "").Header).NotTo(HaveKey("Offstage-Thread"))
 	})
 
 	DescribeTable("that times out holds up the retry until DELETE is answered", func(status int, next string) {
