@@ -127,7 +127,7 @@ var _ = Describe("A job", func() {
 		accept202(export.Next())
 		w.TaskIn(task, running, "FollowingJob")
 		gateway := must(client.New(client.Config{URL: w.Manager.URL, Token: w.Stack.Admin.Token, Namespace: w.Namespace}))
-		Expect(gateway.DeleteThread(w.Ctx, "chat")).To(Succeed())
+		must(gateway.DeleteThread(w.Ctx, "chat"))
 		Expect(nextButPolls(export).Fail(503, "later").Method).To(Equal("DELETE"))
 		Expect(nextButPolls(export).Reply(204, "").Header).NotTo(HaveKey("Offstage-Thread"))
 	})
