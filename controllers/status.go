@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"sync"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -98,10 +99,17 @@ func sameTaskStatus(a, b v1alpha1.BackgroundTaskStatus) bool {
 	return equality.Semantic.DeepEqual(a, b)
 }
 
+// readingLargeText keeps reconcilers from holding more than one large answer between them.
+var readingLargeText sync.Mutex
+
 func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.AgentRunStatus, error) {
 	status := v1alpha1.AgentRunStatus{
 		Progress: progressOf(&run.Lifecycle, generation),
 		Turns:    run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
+	}
+	if run.Text.Payload != 0 {
+		readingLargeText.Lock()
+		defer readingLargeText.Unlock()
 	}
 	raw, err := db.Load(run.Text)
 	text := jsonvalue.Text(raw)

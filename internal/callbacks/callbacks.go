@@ -19,6 +19,8 @@ import (
 
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/memory"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -32,6 +34,8 @@ const (
 	firstDelay  = time.Second
 	maxDelay    = 10 * time.Minute
 	giveUpAfter = 24 * time.Hour
+	// bodyCost is how many times its size a body takes, with the copies that signing it makes.
+	bodyCost = 3
 	// wholeOutbox is the key that has every callback queued.
 	wholeOutbox = "*"
 )
@@ -46,6 +50,7 @@ type Courier struct {
 	// ManagerSigner returns what signs the manager's own callbacks, or nil.
 	ManagerSigner func() (*standardwebhooks.Webhook, error)
 	Clock         clock.WithTicker
+	Memory        *memory.Share
 	// StopJob makes one try at a delivery that stops a job, and is told whether it is the last.
 	StopJob func(ctx context.Context, call *store.Call, isLast bool) error
 }
@@ -109,12 +114,14 @@ func (c *Courier) stopJob(ctx context.Context, delivery *store.Delivery) error {
 }
 
 func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	body, err := render.Callback(c.Store.Work, delivery)
+	claim := c.Memory.NewClaim()
+	defer claim.Close()
+	body, err := c.readBody(ctx, claim, delivery)
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
 	if function := delivery.Callback.Function; function != nil {
 		event := wire.Event{ID: delivery.ID}
 		if err := json.Unmarshal(body, &event); err != nil {
@@ -135,6 +142,22 @@ func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
 		return err
 	}
 	return c.post(ctx, client, delivery, signer, body)
+}
+
+// readBody waits for the memory that a callback's body takes until it is delivered.
+func (c *Courier) readBody(ctx context.Context, claim *memory.Claim, delivery *store.Delivery) ([]byte, error) {
+	outline, largeBytes := render.Callback(delivery)
+	if largeBytes > payload.InlineBytes {
+		if err := claim.Resize(ctx, bodyCost*largeBytes); err != nil {
+			return nil, err
+		}
+	}
+	body := make([]byte, 0, len(outline)+largeBytes)
+	err := payload.Expand(outline, c.Store.Work, func(piece []byte) error {
+		body = append(body, piece...)
+		return nil
+	})
+	return body, err
 }
 
 func (c *Courier) post(

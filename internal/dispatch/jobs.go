@@ -13,6 +13,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -116,7 +117,9 @@ func (d *Dispatcher) poll(ctx, stopping context.Context, call *store.Call) {
 	if !call.Deadline.IsZero() {
 		limit = min(limit, max(call.Deadline.Sub(d.Clock.Now()), pollGrace))
 	}
-	polling, cancel := context.WithTimeout(ctx, limit)
+	result := d.Memory.Results.NewClaim()
+	defer result.Close()
+	polling, cancel := context.WithTimeout(memory.WithClaim(ctx, result), limit)
 	defer cancel()
 	defer context.AfterFunc(stopping, func() { time.AfterFunc(pollGrace, cancel) })()
 

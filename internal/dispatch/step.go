@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -26,6 +27,10 @@ func (d *Dispatcher) RecordStep(ctx context.Context, run *store.Run, id ledger.S
 		call := PlannedCall(run, id.CallID(position), plan)
 		if plan.Refusal != nil {
 			continue
+		}
+		if len(plan.Args) > payload.InlineBytes || run.Context.Payload != 0 {
+			// It has to wait for memory.
+			break
 		}
 		// Calls start in their order, so the first that has to wait holds up the rest.
 		if plan.Limits = d.standBy(ctx, call, run, recorded, &uncertain); plan.Limits == nil {

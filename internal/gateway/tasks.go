@@ -27,15 +27,15 @@ func (g *Gateway) listTasks(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	calls, total, err := g.Store.ListTasks(filter, page)
+	calls, err := g.Store.ListTasks(filter, page)
 	if err != nil {
 		return err
 	}
-	list := wire.TaskList{Tasks: make([]wire.Task, len(calls)), Total: total}
-	for i, call := range calls {
-		list.Tasks[i] = render.Task(call)
+	list := x.newListReply("tasks")
+	if err := calls.Each(x.Context(), func(call *store.Call) error { return list.add(render.Task(call)) }); err != nil {
+		return err
 	}
-	return x.reply(http.StatusOK, list)
+	return list.end(wire.TaskList{Total: calls.Total})
 }
 
 func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
@@ -65,11 +65,7 @@ func (g *Gateway) task(x *exchange) (*store.Call, error) {
 }
 
 func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
-	task, err := render.WholeTask(g.Store.Reader, call)
-	if err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, task)
+	return x.reply(http.StatusOK, render.WholeTask(call))
 }
 
 func (g *Gateway) getTask(x *exchange) error {
@@ -89,11 +85,7 @@ func (g *Gateway) getResult(x *exchange) error {
 	if call.Phase != v1alpha1.PhaseCompleted {
 		return conflict("task %q is %s, and has no result", call.Name, call.Status())
 	}
-	result, err := g.Store.Load(call.Result)
-	if err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, result)
+	return x.reply(http.StatusOK, call.Result.Embed())
 }
 
 func (g *Gateway) cancelTask(x *exchange) error {

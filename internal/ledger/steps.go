@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,7 +29,9 @@ func (s StepID) CallID(position int) string {
 type Step struct {
 	// Outcomes are the inbox entries that were in the request.
 	Outcomes []Outcome
-	Message  chat.Message
+	// Input is the run's own, if the caller has read it. That spares reading it again.
+	Input   []chat.Message
+	Message chat.Message
 	// Finish is why the model stopped.
 	Finish string
 	Usage  v1alpha1.Usage
@@ -58,10 +61,11 @@ func onStep(id StepID, apply func(*change, *store.Run) error) edit {
 	})
 }
 
-// StepFeed returns a feed for the events of a step under way. After an error the step must be made again.
-func (l *Ledger) StepFeed(id StepID) *Feed {
+// StepFeed returns a feed for the events of a step under way. It holds them through an outage of the database,
+// until ctx ends. After an error the step must be made again.
+func (l *Ledger) StepFeed(ctx context.Context, id StepID) *Feed {
 	return newFeed(func(events []event.Event) error {
-		return <-l.enqueue(onStep(id, func(c *change, run *store.Run) error {
+		return l.persist(ctx, onStep(id, func(c *change, run *store.Run) error {
 			if !run.Streaming {
 				run.Streaming = true
 				c.SaveRun(run)
@@ -97,6 +101,10 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 			call.Inbox = 0
 			c.SaveCall(call)
 			c.Append(run, outcome.Message)
+		}
+		if step.Input != nil && !run.Input.IsZero() {
+			c.Append(run, step.Input...)
+			run.Input = payload.Value{}
 		}
 		if err := errors.Join(c.storeInput(run), c.tally(run, step), c.emit(run, step.Events...)); err != nil {
 			return err

@@ -3,7 +3,6 @@ package render
 
 import (
 	"encoding/json"
-	"errors"
 	"strings"
 
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -41,17 +40,15 @@ func Task(call *store.Call) wire.Task {
 	return task
 }
 
-// WholeTask returns a task's record with all of its values.
-func WholeTask(db *store.Reader, call *store.Call) (wire.Task, error) {
+// WholeTask returns a task's record with all of its values. The large ones are placeholders for payload.Expand.
+func WholeTask(call *store.Call) wire.Task {
 	task := Task(call)
 	task.ArgsPreview, task.ResultPreview, task.SuspendPayloadPreview = nil, nil, nil
-	var errs [3]error
-	task.Args, errs[0] = db.Load(call.Args)
-	task.Result, errs[1] = db.Load(call.Result)
+	task.Args, task.Result = call.Args.Embed(), call.Result.Embed()
 	if call.Suspension != nil {
-		task.SuspendPayload, errs[2] = db.Load(call.Suspension.Payload)
+		task.SuspendPayload = call.Suspension.Payload.Embed()
 	}
-	return task, errors.Join(errs[:]...)
+	return task
 }
 
 // Run returns a run's record, with a preview of a large answer.
@@ -74,10 +71,9 @@ func pendingPrompt(run *store.Run) string {
 	return input[0].Text()
 }
 
-// WholeRun returns a run's record with all of its answer.
-func WholeRun(db *store.Reader, run *store.Run) (wire.Run, error) {
+// WholeRun returns a run's record with all of its answer. A large one is a placeholder for payload.Expand.
+func WholeRun(run *store.Run) wire.Run {
 	record := Run(run)
-	text, err := db.Load(run.Text)
-	record.Text, record.TextPreview = jsonvalue.Text(text), nil
-	return record, err
+	record.Text, record.TextPreview = run.Text.EmbedText(), nil
+	return record
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,7 +60,12 @@ func (s *Service) createRun(ctx context.Context, admission ledger.Admission) (*s
 	if err := prepare(ctx, admission); err != nil {
 		return nil, err
 	}
-	return s.Intake.Admit(ctx, admission)
+	admission.Refusable = true
+	run, err := s.Intake.Admit(ctx, admission)
+	if admission.Delay == 0 && (errors.Is(err, store.ErrFailed) || errors.Is(err, store.ErrEvicted)) {
+		s.withdraw(ctx, admission.Object)
+	}
+	return run, err
 }
 
 func (s *Service) createObject(ctx context.Context, admission ledger.Admission) error {

@@ -42,6 +42,7 @@ func (s *Store) ReleaseNamespace(name string, uid types.UID) error {
 	for _, query := range []string{
 		`DELETE FROM payload_parts WHERE owner IN (SELECT attachment FROM ` + events + ` AND attachment <> '')`,
 		`DELETE FROM ` + events,
+		`DELETE FROM payload_parts WHERE owner IN (SELECT ` + uploadOwner + ` FROM uploads WHERE namespace = $1)`,
 		`DELETE FROM uploads WHERE namespace = $1`,
 	} {
 		if err := s.Work.exec(query, name); err != nil {

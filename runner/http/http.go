@@ -56,5 +56,5 @@ func (r *Runner) call(ctx context.Context, attempt *runner.Attempt) (runner.Outc
 	if response.StatusCode/100 != 2 {
 		return runner.Outcome{}, target.Refused(response)
 	}
-	return readFirstReply(target, response, attempt)
+	return readFirstReply(ctx, target, response, attempt)
 }

@@ -73,11 +73,11 @@ func valuesOf(response *http.Response, body json.RawMessage) expression.Values {
 
 // readFirstReply reads a 2xx reply to the call itself, which may say that a job has started.
 func readFirstReply(
-	target *endpoint.Endpoint, response *http.Response, attempt *runner.Attempt,
+	ctx context.Context, target *endpoint.Endpoint, response *http.Response, attempt *runner.Attempt,
 ) (runner.Outcome, error) {
 	spec := jobSpec(attempt.Tool)
 	if spec.Disabled || strings.EqualFold(response.Header.Get(HeaderSuspend), "true") {
-		return readReply(target, response, attempt.Output)
+		return readReply(ctx, target, response, attempt.Output)
 	}
 	var reference string
 	if response.StatusCode == http.StatusAccepted || spec.Done != "" {
@@ -88,7 +88,7 @@ func readFirstReply(
 		return startJob(target, spec, reference, response, nil)
 	}
 
-	outcome, err := readReply(target, response, attempt.Output)
+	outcome, err := readReply(ctx, target, response, attempt.Output)
 	if spec.StatusURL != "" && !outcome.Suspended {
 		var problem error
 		reference, problem = statusURLField.String(spec.StatusURL, valuesOf(response, outcome.Value))

@@ -74,7 +74,7 @@ func (r *Runner) Poll(ctx context.Context, attempt *runner.Attempt) (runner.Outc
 		base, reference = target, response.Header.Get("Location")
 		if response.StatusCode/100 != 3 || reference == "" {
 			defer response.Body.Close()
-			return j.read(target, response, isResult)
+			return j.read(ctx, target, response, isResult)
 		}
 		_ = response.Body.Close()
 		isResult = isResult || response.StatusCode == http.StatusSeeOther
@@ -86,12 +86,14 @@ func (r *Runner) Poll(ctx context.Context, attempt *runner.Attempt) (runner.Outc
 }
 
 // read interprets the reply to a poll. isResult says that a 303 led to it.
-func (j *job) read(target *endpoint.Endpoint, response *http.Response, isResult bool) (runner.Outcome, error) {
+func (j *job) read(
+	ctx context.Context, target *endpoint.Endpoint, response *http.Response, isResult bool,
+) (runner.Outcome, error) {
 	if response.StatusCode/100 != 2 {
 		return runner.Outcome{}, refusedPoll(target, response)
 	}
 	accepted := response.StatusCode == http.StatusAccepted
-	outcome, err := readReply(target, response, j.attempt.Output)
+	outcome, err := readReply(ctx, target, response, j.attempt.Output)
 	if failure, ok := err.(*runner.Error); ok && !accepted { //nolint:errorlint // readReply wraps nothing.
 		// Only a reply that broke off could be different the next time.
 		isFinal := isResult || j.spec.Done == ""

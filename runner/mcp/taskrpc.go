@@ -8,13 +8,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -134,7 +134,7 @@ func (t *task) exchange(ctx context.Context, request message) (*message, error) 
 		return nil, err
 	}
 	defer response.Body.Close()
-	for data, err := range messagesOf(response) {
+	for data, err := range messagesOf(ctx, response) {
 		in := &message{}
 		switch {
 		case len(data) > maxMessageBytes:
@@ -157,13 +157,14 @@ func (t *task) exchange(ctx context.Context, request message) (*message, error) 
 }
 
 // messagesOf yields the body of a response, or each event of a stream. One that is too large comes just over the limit.
-func messagesOf(response *http.Response) func(yield func([]byte, error) bool) {
+func messagesOf(ctx context.Context, response *http.Response) func(yield func([]byte, error) bool) {
 	return func(yield func([]byte, error) bool) {
-		if !strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
-			yield(io.ReadAll(io.LimitReader(response.Body, maxMessageBytes+1)))
+		body := memory.ClaimOf(ctx).Meter(ctx, response.Body, isEventStream(response))
+		if !isEventStream(response) {
+			yield(io.ReadAll(io.LimitReader(body, maxMessageBytes+1)))
 			return
 		}
-		for event, err := range sse.Read(response.Body, &sse.ReadConfig{MaxEventSize: 2 * maxMessageBytes}) {
+		for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: 2 * maxMessageBytes}) {
 			if !yield([]byte(event.Data), err) {
 				return
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -91,12 +92,17 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		}
 		return body.Close()
 	}
-	if strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
-		response.Body = t.filter(x, body, finish)
+	isStream := isEventStream(response)
+	var metered io.Reader = body
+	if x != nil && x.call != nil {
+		metered = memory.ClaimOf(ctx).Meter(ctx, body, isStream)
+	}
+	if isStream {
+		response.Body = t.filter(x, metered, finish)
 		return response, nil
 	}
 	defer func() { _ = finish() }()
-	whole, failure := t.readWhole(x, body)
+	whole, failure := t.readWhole(x, metered)
 	if failure != nil {
 		return nil, failure
 	}
@@ -188,6 +194,10 @@ var aboutSession = regexp.MustCompile(`(?i)session|not initialized|^\s*$`)
 // isSessionLost reads the answer to a request that named a session. The protocol says 404, and many servers 400.
 func isSessionLost(status int, body []byte) bool {
 	return status == http.StatusNotFound || status == http.StatusBadRequest && aboutSession.Match(body)
+}
+
+func isEventStream(response *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
 }
 
 func isCancellation(message []byte) bool {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/shim"
 	"github.com/offstage-dev/offstage/runner"
 )
@@ -18,6 +19,8 @@ type session struct {
 	attempt *runner.Attempt
 	pod     types.NamespacedName
 	podUID  types.UID
+	// claim is the memory of the report.
+	claim *memory.Claim
 
 	// reported is closed when outcome and failure are set.
 	reported   chan struct{}
