@@ -29,6 +29,8 @@ type RunRequest struct {
 	// UntilIdle keeps the run going until the agent has answered the outcomes of its tasks.
 	UntilIdle bool              `json:"untilIdle"`
 	Timeout   v1alpha1.Duration `json:"timeout,omitempty"`
+	// IfBusy says whether to wait for a turn that is under way on the thread, or to interrupt it.
+	IfBusy v1alpha1.IfBusy `json:"ifBusy,omitempty"`
 
 	v1alpha1.RunOptions
 }
@@ -87,4 +89,9 @@ func (c *Client) ListRuns(ctx context.Context, filter RunFilter) (wire.RunList, 
 // CancelRun cancels a run and the tasks that it created, and returns its record.
 func (c *Client) CancelRun(ctx context.Context, runID string) (wire.Run, error) {
 	return fetch[wire.Run](ctx, c, post(nil, "runs", runID, "cancel"))
+}
+
+// RetryRun starts a run that takes up where a failed one stopped, and returns its record. It is safe to repeat.
+func (c *Client) RetryRun(ctx context.Context, runID string) (wire.Run, error) {
+	return fetch[wire.Run](ctx, c, post(nil, "runs", runID, "retry"))
 }

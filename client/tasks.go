@@ -37,6 +37,12 @@ func (c *Client) CancelTask(ctx context.Context, name string) (wire.Task, error)
 	return fetch[wire.Task](ctx, c, post(nil, tasksPath, name, "cancel"))
 }
 
+// RetryTask starts a task that makes a failed one's call again, and returns its record. It is safe to repeat.
+// Without force, it fails with [ErrConflict] if the failed task's effect is unknown.
+func (c *Client) RetryTask(ctx context.Context, name string, force bool) (wire.Task, error) {
+	return fetch[wire.Task](ctx, c, post(fmt.Appendf(nil, `{"force":%t}`, force), tasksPath, name, "retry"))
+}
+
 // StreamTasks opens the stream of the tasks in a scope after a [Chunk.Cursor]. With none, it begins with
 // a chunk for each running task. It has all that happens after StreamTasks returns, and never ends by itself.
 func (c *Client) StreamTasks(ctx context.Context, scope TaskScope, cursor string) (*Stream, error) {

@@ -119,13 +119,10 @@ func (r *TaskReconciler) sync(ctx context.Context, task *v1alpha1.BackgroundTask
 }
 
 func (r *TaskReconciler) create(ctx context.Context, call *store.Call) (ctrl.Result, error) {
-	run, err := r.Ledger.Store.CurrentRun(store.Ref{Conversation: call.Conversation, ID: call.Origin.Run})
-	if errors.Is(err, store.ErrNotFound) {
-		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.Ref()))
-	} else if err != nil {
+	owner, state, err := r.ownerOf(call)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
-	owner, state := asOwner(&run.Lifecycle)
 	switch state {
 	case ownerDeleted:
 		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.DropTask(call.Ref()))
@@ -144,6 +141,21 @@ func (r *TaskReconciler) create(ctx context.Context, call *store.Call) (ctrl.Res
 		_, err = r.observe(task, call)
 	}
 	return ctrl.Result{}, err
+}
+
+// ownerOf returns the run whose object owns a task's. The retry of a task written by hand has none.
+func (r *TaskReconciler) ownerOf(call *store.Call) (*store.Lifecycle, ownership, error) {
+	if call.Origin.Run == "" {
+		return nil, ownerReady, nil
+	}
+	run, err := r.Ledger.Store.CurrentRun(store.Ref{Conversation: call.Conversation, ID: call.Origin.Run})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, ownerDeleted, nil
+	} else if err != nil {
+		return nil, ownerPending, err
+	}
+	owner, state := asOwner(&run.Lifecycle)
+	return owner, state, nil
 }
 
 func (r *TaskReconciler) observe(task *v1alpha1.BackgroundTask, known *store.Call) (*store.Call, error) {

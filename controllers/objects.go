@@ -14,7 +14,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// newTaskObject returns the object for a call that a run made. run is nil if it has no object to own this one.
+// newTaskObject returns the object for a call that a run made, or for a retry. run is nil if no object owns this one.
 func newTaskObject(call *store.Call, run *store.Lifecycle) *v1alpha1.BackgroundTask {
 	tool, _, _ := strings.Cut(call.Tool, "/")
 	task := &v1alpha1.BackgroundTask{
@@ -23,11 +23,19 @@ func newTaskObject(call *store.Call, run *store.Lifecycle) *v1alpha1.BackgroundT
 			v1alpha1.LabelAgent:     call.Origin.Agent, v1alpha1.LabelRun: call.Origin.RunName, v1alpha1.LabelTool: tool,
 		}),
 		Spec: v1alpha1.BackgroundTaskSpec{
-			Tool: call.Tool, Timeout: v1alpha1.Duration(call.Terms.Timeout.Round(time.Millisecond).String()), MaxRetries: new(min(call.Terms.MaxRetries, 100)),
+			Tool: call.Tool, RetryOf: v1alpha1.ObjectName(call.RetryOf.Name),
 			Origin: &v1alpha1.TaskOrigin{Run: call.Origin.RunName, Agent: call.Origin.Agent, ToolCallID: call.ToolCallID},
 		},
 	}
 	task.Spec.Args, task.Spec.Origin.ArgsPreview = fit(call.Args)
+	if terms := call.Terms; terms != nil {
+		task.Spec.Timeout = v1alpha1.Duration(terms.Timeout.Round(time.Millisecond).String())
+		task.Spec.MaxRetries = new(min(terms.MaxRetries, 100))
+	}
+	if call.Origin.Run == "" {
+		task.Spec.Origin = nil
+		task.Labels = map[string]string{v1alpha1.LabelCreatedBy: v1alpha1.CreatedByGateway}
+	}
 	return task
 }
 
@@ -43,7 +51,7 @@ func newSubagentObject(run *store.Run, call *store.Lifecycle) *v1alpha1.AgentRun
 	return object
 }
 
-// newLateObject returns the object for a run that the gateway started without one.
+// newLateObject returns the object for a run that began without one.
 func newLateObject(run *store.Run, context json.RawMessage) *v1alpha1.AgentRun {
 	object := &v1alpha1.AgentRun{
 		ObjectMeta: childMeta(&run.Lifecycle, "", nil, map[string]string{
@@ -52,10 +60,13 @@ func newLateObject(run *store.Run, context json.RawMessage) *v1alpha1.AgentRun {
 		Spec: v1alpha1.AgentRunSpec{
 			Agent: v1alpha1.ObjectName(run.Agent), Prompt: run.Prompt, StoredInput: run.StoredInput,
 			FollowTask: v1alpha1.ObjectName(run.FollowTask), UntilIdle: new(run.UntilIdle), Timeout: run.Timeout,
-			RunOptions: run.Options,
+			RetryOf: v1alpha1.ObjectName(run.RetryOf.Name), RunOptions: run.Options,
 		},
 	}
 	object.Annotations = map[string]string{v1alpha1.AnnotationRecord: run.ID}
+	if run.Interrupts {
+		object.Spec.IfBusy = v1alpha1.IfBusyInterrupt
+	}
 	if run.RunID != run.Name {
 		object.Spec.RunID = run.RunID
 	}

@@ -71,6 +71,7 @@ func taskStatus(call *store.Call, generation int64) v1alpha1.BackgroundTaskStatu
 	status := v1alpha1.BackgroundTaskStatus{
 		Progress: progressOf(&call.Lifecycle, generation),
 		Attempt:  call.Attempt, Error: call.Error, RefusedAnswer: call.RefusedAnswer, SubagentRun: call.ChildName,
+		RetriedAs: call.RetriedAs.Name,
 	}
 	status.Result, status.ResultPreview = fit(call.Result)
 	if suspension := call.Suspension; suspension != nil {
@@ -102,6 +103,7 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 	status := v1alpha1.AgentRunStatus{
 		Progress: progressOf(&run.Lifecycle, generation),
 		Turns:    run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
+		RetriedAs: run.RetriedAs.Name,
 	}
 	raw, err := db.Load(run.Text)
 	text := jsonvalue.Text(raw)

@@ -44,6 +44,7 @@ const (
 	ChunkError          ChunkType = "error"                           // Failure
 	ChunkAbort          ChunkType = "abort"                           // Notice
 	ChunkStepRetracted  ChunkType = "step-retracted"                  // Notice
+	ChunkModelWaiting   ChunkType = "waiting-for-model"               // Failure
 	ChunkIdleTimeout    ChunkType = "idle-timeout"                    // Notice
 	ChunkResync         ChunkType = "resync"                          // Notice
 	ChunkTaskStarted    ChunkType = "background-task-started"         // TaskChange
@@ -125,7 +126,7 @@ type Finish struct {
 	BackgroundTaskPending bool     `json:"backgroundTaskPending,omitempty"`
 }
 
-// Failure is why a run failed.
+// Failure is why a run failed, or waits for its model.
 type Failure struct {
 	Error Error `json:"error"`
 }

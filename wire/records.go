@@ -47,6 +47,12 @@ type Task struct {
 	SuspendPayloadPreview *v1alpha1.Preview `json:"suspendPayloadPreview,omitempty"`
 	Error                 *Error            `json:"error,omitempty"`
 
+	// LatestOutput is the tool's latest piece of output. One over 2 KiB is cut, and becomes a string.
+	LatestOutput json.RawMessage `json:"latestOutput,omitempty"`
+	// RetryOf names the failed task that this one takes up, and RetriedAs the one that takes this one up.
+	RetryOf   string `json:"retryOf,omitempty"`
+	RetriedAs string `json:"retriedAs,omitempty"`
+
 	// Suspension is the number of the latest suspension.
 	Suspension int32  `json:"suspension,omitempty"`
 	AnsweredBy string `json:"answeredBy,omitempty"`
@@ -101,6 +107,11 @@ type Run struct {
 	Usage       v1alpha1.Usage      `json:"usage"`
 	Tasks       v1alpha1.TaskCounts `json:"tasks"`
 	ContinuedBy string              `json:"continuedBy,omitempty"`
+	// InheritedTasks names the first 200 tasks that the run took over from others.
+	InheritedTasks []string `json:"inheritedTasks,omitempty"`
+	// RetryOf is the name of the failed run that this one takes up, and RetriedAs of the one that takes this one up.
+	RetryOf   string `json:"retryOf,omitempty"`
+	RetriedAs string `json:"retriedAs,omitempty"`
 
 	CreatedAt   Time `json:"createdAt"`
 	StartedAt   Time `json:"startedAt,omitzero"`

@@ -16,6 +16,12 @@ type AgentSpec struct {
 	// Model is the language model that the agent runs on.
 	Model Model `json:"model"`
 
+	// FallbackModels take over, in order, when the model keeps failing. Each is a whole model.
+	// +kubebuilder:validation:MaxItems=4
+	// +listType=atomic
+	// +optional
+	FallbackModels []Model `json:"fallbackModels,omitempty"`
+
 	// Tools names the Tools, in this namespace, that the model may call.
 	// +kubebuilder:validation:MaxItems=128
 	// +listType=set
@@ -88,6 +94,11 @@ type AgentBackgroundTasks struct {
 	// +kubebuilder:validation:MaxProperties=256
 	// +optional
 	Tools map[string]Execution `json:"tools,omitempty"`
+
+	// TaskTools gives an agent that has background tools the tools task_status and cancel_task,
+	// for the tasks of its own thread. Default: true.
+	// +optional
+	TaskTools *bool `json:"taskTools,omitempty"`
 
 	// Concurrency limits how many of this agent's background tasks run at once.
 	// It can lower the manager's limit for each agent, but not raise it.

@@ -7,7 +7,7 @@ import (
 
 // AgentRunSpec is one request to an agent. It cannot be changed.
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
-// +kubebuilder:validation:XValidation:rule="[has(self.prompt), has(self.messages), has(self.storedInput), has(self.followTask)].filter(x, x).size() == 1",message="set exactly one of prompt and messages"
+// +kubebuilder:validation:XValidation:rule="[has(self.prompt), has(self.messages), has(self.storedInput), has(self.followTask), has(self.retryOf)].filter(x, x).size() == 1",message="set exactly one of prompt and messages"
 type AgentRunSpec struct {
 	// Agent names the Agent, in this namespace, to run.
 	Agent ObjectName `json:"agent"`
@@ -31,9 +31,13 @@ type AgentRunSpec struct {
 	StoredInput *StoredInput `json:"storedInput,omitempty"`
 
 	// FollowTask starts the run with no message: it takes over this open task, on
-	// that task's thread, and answers its outcome. The resume-stream route sets it.
+	// that task's thread, and answers its outcome. Offstage sets it.
 	// +optional
 	FollowTask ObjectName `json:"followTask,omitempty"`
+
+	// RetryOf names the failed run that this one takes up. Offstage sets it, on a request to retry.
+	// +optional
+	RetryOf ObjectName `json:"retryOf,omitempty"`
 
 	// RunID is what streams and tools call this run. Default: the object's name.
 	// +kubebuilder:validation:MaxLength=512
@@ -43,6 +47,11 @@ type AgentRunSpec struct {
 	// Memory puts the run on a named thread, which outlives it. Omitted: a private thread.
 	// +optional
 	Memory *RunMemory `json:"memory,omitempty"`
+
+	// IfBusy says what to do if another run has its turn on the thread: Wait for it, or Interrupt it.
+	// An interrupted turn keeps its text so far, and its foreground calls go on as tasks. Default: Wait.
+	// +optional
+	IfBusy IfBusy `json:"ifBusy,omitempty"`
 
 	// Context is JSON that reaches every tool and never the model, such as the signed-in customer.
 	// +kubebuilder:validation:Type=object
@@ -66,6 +75,16 @@ type AgentRunSpec struct {
 
 	RunOptions `json:",inline"`
 }
+
+// IfBusy is what a new run does about a turn that is under way on its thread.
+// +kubebuilder:validation:Enum=Wait;Interrupt
+type IfBusy string
+
+// The values of IfBusy.
+const (
+	IfBusyWait      IfBusy = "Wait"
+	IfBusyInterrupt IfBusy = "Interrupt"
+)
 
 // RunOptions adjust how the agent works during one run.
 type RunOptions struct {
@@ -201,9 +220,13 @@ type AgentRunStatus struct {
 	// +optional
 	Tasks TaskCounts `json:"tasks,omitzero"`
 
-	// ContinuedBy names the newer run on the thread that took over this run's tasks.
+	// ContinuedBy names the run on the thread that took over the tasks which this run followed.
 	// +optional
 	ContinuedBy string `json:"continuedBy,omitempty"`
+
+	// RetriedAs names the run that took this one up after it failed.
+	// +optional
+	RetriedAs string `json:"retriedAs,omitempty"`
 }
 
 // Usage counts a model's tokens.

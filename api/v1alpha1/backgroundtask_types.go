@@ -43,6 +43,10 @@ type BackgroundTaskSpec struct {
 	// +optional
 	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
 
+	// RetryOf names the failed task whose call this one makes again. Offstage sets it, on a request to retry.
+	// +optional
+	RetryOf ObjectName `json:"retryOf,omitempty"`
+
 	// Origin is the model's call that this task carries out. Offstage sets it;
 	// leave it out of a task that you write.
 	// +optional
@@ -96,6 +100,10 @@ type BackgroundTaskStatus struct {
 	// SubagentRun names the AgentRun that does a subagent's work.
 	// +optional
 	SubagentRun string `json:"subagentRun,omitempty"`
+
+	// RetriedAs names the task that made this one's call again after it failed.
+	// +optional
+	RetriedAs string `json:"retriedAs,omitempty"`
 
 	// History holds the latest changes of phase, oldest first.
 	// +listType=atomic

@@ -111,6 +111,7 @@ const (
 	ReasonWaitingForThread = "WaitingForThread"
 	ReasonInTurn           = "InTurn"
 	ReasonWaitingForTasks  = "WaitingForTasks"
+	ReasonWaitingForModel  = "WaitingForModel"
 	ReasonTasksSuspended   = "TasksSuspended"
 	ReasonContinued        = "Continued"
 	ReasonMaxStepsReached  = "MaxStepsReached"

@@ -48,6 +48,11 @@ func (in *AgentBackgroundTasks) DeepCopyInto(out *AgentBackgroundTasks) {
 			(*out)[key] = *val.DeepCopy()
 		}
 	}
+	if in.TaskTools != nil {
+		in, out := &in.TaskTools, &out.TaskTools
+		*out = new(bool)
+		**out = **in
+	}
 	if in.OnTaskComplete != nil {
 		in, out := &in.OnTaskComplete, &out.OnTaskComplete
 		*out = new(Callback)
@@ -249,6 +254,13 @@ func (in *AgentRunStatus) DeepCopy() *AgentRunStatus {
 func (in *AgentSpec) DeepCopyInto(out *AgentSpec) {
 	*out = *in
 	in.Model.DeepCopyInto(&out.Model)
+	if in.FallbackModels != nil {
+		in, out := &in.FallbackModels, &out.FallbackModels
+		*out = make([]Model, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	if in.Tools != nil {
 		in, out := &in.Tools, &out.Tools
 		*out = make([]ObjectName, len(*in))

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,8 +22,9 @@ const MaxDepth = 5
 // Agent is an Agent with everything that it refers to looked up.
 type Agent struct {
 	*v1alpha1.Agent
-	Endpoint model.Endpoint
-	Tools    []*Offered
+	Endpoint  model.Endpoint
+	Fallbacks []model.Endpoint
+	Tools     []*Offered
 	// levels counts the levels of subagents below it.
 	levels int
 }
@@ -97,11 +99,18 @@ func (c *Catalog) CheckProcessors(names []string) error {
 // resolve looks up what an agent refers to. supervisors is the chain of agents that led to it,
 // and known holds the subagents seen so far, since many chains may lead to one.
 func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bool, supervisors []string, known map[string]*Agent) (*Agent, error) {
-	endpoint, err := c.endpoint(ctx, object)
+	endpoint, err := c.endpoint(ctx, object, "model", object.Spec.Model)
 	if err = cmp.Or(err, c.CheckProcessors(object.Spec.OutputProcessors)); err != nil {
 		return nil, err
 	}
 	agent := &Agent{Agent: object, Endpoint: endpoint}
+	for i, spec := range object.Spec.FallbackModels {
+		fallback, err := c.endpoint(ctx, object, fmt.Sprintf("fallbackModels[%d]", i), spec)
+		if err != nil {
+			return nil, err
+		}
+		agent.Fallbacks = append(agent.Fallbacks, fallback)
+	}
 	offer := func(callable *Callable, layers policy.Layers) {
 		layers.Agent, layers.Nested = object.Spec.BackgroundTasks, nested
 		agent.Tools = append(agent.Tools, &Offered{Callable: callable, Settings: c.Policy.Resolve(layers)})
@@ -165,10 +174,12 @@ func checkEntries(agent *Agent) error {
 	return nil
 }
 
-func (c *Catalog) endpoint(ctx context.Context, agent *v1alpha1.Agent) (endpoint model.Endpoint, err error) {
-	endpoint = model.Endpoint{Namespace: agent.Namespace, Spec: agent.Spec.Model}
+func (c *Catalog) endpoint(
+	ctx context.Context, agent *v1alpha1.Agent, field string, spec v1alpha1.Model,
+) (endpoint model.Endpoint, err error) {
+	endpoint = model.Endpoint{Namespace: agent.Namespace, Spec: spec}
 	if err := model.Validate(endpoint.Spec); err != nil {
-		return endpoint, invalid(v1alpha1.ReasonInvalidSpec, "model: %v", err)
+		return endpoint, invalid(v1alpha1.ReasonInvalidSpec, "%s: %v", field, err)
 	}
 	if ref := endpoint.Spec.APIKeySecretRef; ref != nil {
 		if endpoint.APIKey, err = c.Secret(ctx, agent.Namespace, *ref); err != nil {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -87,7 +88,7 @@ func (d *Dispatcher) claim(
 
 func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt, error) {
 	// The key must not give away, or be guessed from, anything about other calls.
-	key := sha256.Sum256(fmt.Append(nil, call.ID, "#", call.Suspensions()))
+	key := sha256.Sum256(fmt.Append(nil, cmp.Or(call.KeySource, call.ID), "#", call.Suspensions()))
 	attempt := &runner.Attempt{
 		Tool: tool.Tool, Member: tool.Member, Header: tool.header, TaskUID: call.UID, Deadline: call.Deadline,
 		Call: runner.Call{

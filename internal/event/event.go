@@ -38,6 +38,7 @@ const (
 	RunFailed        Type = "RunFailed"        // Error
 	RunCancelled     Type = "RunCancelled"     // Text
 	StepRetracted    Type = "StepRetracted"    // Text
+	ModelAwaited     Type = "ModelAwaited"     // Error
 )
 
 // Events of a task. Each has Namespace, Agent, Run and Call, and the fields that are named here.

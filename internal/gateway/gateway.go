@@ -59,6 +59,7 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
+	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
@@ -67,6 +68,7 @@ var routes = []route{
 	{method: http.MethodGet, path: "/background-tasks/{task}/stream", serve: counted((*Gateway).replayTask)},
 	{method: http.MethodPost, path: "/background-tasks/{task}/resume", serve: (*Gateway).resumeTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/cancel", serve: (*Gateway).cancelTask},
+	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
 
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},

@@ -195,6 +195,13 @@ paths:
       summary: Cancel a run and its tasks.
       x-permissions: [patch agentruns]
       responses: *runReply
+  /runs/{run}/retry:
+    parameters: [*run]
+    post:
+      operationId: retryRun
+      summary: Start a run that takes up where a failed one stopped. A repeated request gives the same run.
+      x-permissions: [create agentruns, get agentruns]
+      responses: *runReply
 
   /background-tasks:
     get:
@@ -284,6 +291,20 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         default: *problem
+  /background-tasks/{task}/retry:
+    parameters: [*task]
+    post:
+      operationId: retryTask
+      summary: Start a task that makes a failed one's call again. A repeated request gives the same task.
+      x-permissions: [create backgroundtasks, get backgroundtasks]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                force: {type: boolean, description: Retry although the failed task's effect is unknown.}
+      responses: *taskReply
   /background-tasks/{task}/cancel:
     parameters: [*task]
     post:
@@ -435,6 +456,7 @@ components:
         maxSteps: &positive {type: integer, minimum: 1}
         maxTurns: *positive
         timeout: {type: string, examples: [90s, 1h30m]}
+        ifBusy: {enum: [Wait, Interrupt], default: Wait}
         failOnTaskFailure: *boolean
         outputProcessors: &strings {type: array, maxItems: 16, items: *string}
         modelSettings:
@@ -564,6 +586,9 @@ components:
           additionalProperties: false
           properties: {total: *count, active: *count, suspended: *count, completed: *count, failed: *count, cancelled: *count}
         continuedBy: *string
+        inheritedTasks: {type: array, items: *string}
+        retryOf: *string
+        retriedAs: *string
         createdAt: *time
         startedAt: *time
         completedAt: *time
@@ -593,6 +618,9 @@ components:
         error: {type: object, additionalProperties: false, required: [message], properties: {message: *string, name: *string}}
         suspension: *count
         answeredBy: *string
+        latestOutput: {description: "The tool's latest piece of output. One over 2 KiB is cut, and becomes a string."}
+        retryOf: *string
+        retriedAs: *string
         history:
           type: array
           description: The latest 16 changes of status, oldest first.
@@ -716,6 +744,7 @@ components:
             - error
             - abort
             - step-retracted
+            - waiting-for-model
             - idle-timeout
             - resync
             - background-task-started

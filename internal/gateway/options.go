@@ -26,6 +26,7 @@ type runRequest struct {
 	maxIdle   time.Duration
 	context   json.RawMessage
 	timeout   v1alpha1.Duration
+	ifBusy    v1alpha1.IfBusy
 	// system is added to the instructions.
 	system  string
 	options v1alpha1.RunOptions
@@ -40,6 +41,7 @@ func (r *runRequest) readers() readers {
 		"runId":             idInto(&r.runID),
 		"memory":            r.readMemory,
 		"untilIdle":         r.readUntilIdle,
+		"ifBusy":            r.readIfBusy,
 		"maxIdleMs":         r.readMaxIdle,
 		"requestContext":    objectInto(&r.context),
 		"instructions":      instructionsInto(&options.Instructions),
@@ -112,6 +114,14 @@ func (r *runRequest) readUntilIdle(f field) error {
 		return f.read(readers{"maxIdleMs": r.readMaxIdle})
 	}
 	return f.refuse("must be true, false or an object with maxIdleMs")
+}
+
+func (r *runRequest) readIfBusy(f field) error {
+	if !f.is(string(v1alpha1.IfBusyWait), string(v1alpha1.IfBusyInterrupt)) {
+		return f.refuse("must be Wait or Interrupt")
+	}
+	r.ifBusy = v1alpha1.IfBusy(f.Str)
+	return nil
 }
 
 func (r *runRequest) readMaxIdle(f field) error {

@@ -44,7 +44,7 @@ func (g *Gateway) streamFrom(x *exchange, run *store.Run, cursor int64, skip int
 // forService joins a body with what the request's path and headers say.
 func (r *runRequest) forService(x *exchange) *service.RunRequest {
 	request := &service.RunRequest{
-		RunRef: x.runRef(r.runID), Thread: r.thread, UntilIdle: r.untilIdle,
+		RunRef: x.runRef(r.runID), Thread: r.thread, UntilIdle: r.untilIdle, IfBusy: r.ifBusy,
 		Context: r.context, Timeout: r.timeout, ExtraInstructions: r.system, Options: r.options,
 		Traceparent: x.Header.Get("traceparent"),
 	}

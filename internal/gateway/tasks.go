@@ -31,11 +31,11 @@ func (g *Gateway) listTasks(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	list := wire.TaskList{Tasks: make([]wire.Task, len(calls)), Total: total}
-	for i, call := range calls {
-		list.Tasks[i] = render.Task(call)
+	tasks, err := render.Tasks(g.Store.Reader, calls)
+	if err != nil {
+		return err
 	}
-	return x.reply(http.StatusOK, list)
+	return x.reply(http.StatusOK, wire.TaskList{Tasks: tasks, Total: total})
 }
 
 func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {

@@ -157,6 +157,7 @@ func (c *change) newRun(a *Admission) *store.Run {
 		RunID:     cmp.Or(spec.RunID, object.Name), SharesID: a.sharesID, Agent: string(spec.Agent),
 		Thread: store.ThreadRef{ID: a.id}, UntilIdle: spec.UntilIdle == nil || *spec.UntilIdle,
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
+		Timeout: spec.Timeout, FollowTask: string(spec.FollowTask), Interrupts: spec.IfBusy == v1alpha1.IfBusyInterrupt,
 	}
 	if run.UID = object.UID; a.Delay == 0 {
 		return run
@@ -164,7 +165,7 @@ func (c *change) newRun(a *Admission) *store.Run {
 	// A run that times out needs its object by then.
 	timeout := spec.Timeout.Or(0)
 	c.delayObject(&run.Lifecycle, min(a.Delay, cmp.Or(timeout, a.Delay)))
-	run.ObjectDelay, run.Timeout, run.FollowTask = a.Delay, spec.Timeout, string(spec.FollowTask)
+	run.ObjectDelay = a.Delay
 	run.Prompt, run.StoredInput = spec.Prompt, spec.StoredInput
 	if len(run.Prompt) > promptBytes {
 		run.Prompt, run.StoredInput = "", StoredInput(a.Input, run.Prompt)
@@ -186,6 +187,9 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 	}
 	if begun(object.Status.Progress) || madeFromRecord(object) {
 		return refuse(v1alpha1.ReasonRecordLost, lostMessage)
+	}
+	if spec.RetryOf != "" {
+		return refuse(v1alpha1.ReasonInvalidSpec, retryByHand)
 	}
 	problem := errors.Join(checkDepth("context", spec.Context), checkDepth("outputSchema", spec.OutputSchema))
 	if problem != nil {

@@ -94,6 +94,7 @@ func (l *Ledger) RefuseRunObject(ref store.Ref, message string) error {
 			c.SaveRun(run)
 			return nil
 		}
+		c.unlinkRun(run)
 		return errors.Join(c.stopRun(run, v1alpha1.PhaseFailed, v1alpha1.ReasonObjectRefused, message), c.dropRun(run))
 	}))
 }
@@ -102,6 +103,7 @@ func (l *Ledger) RefuseRunObject(ref store.Ref, message string) error {
 func (l *Ledger) RefuseTaskObject(ref store.Ref, message string) error {
 	return l.write(onCall(ref, func(c *change, call *store.Call) error {
 		if call.Object == "" {
+			c.unlinkTask(call)
 			return errors.Join(c.failCall(call, v1alpha1.ReasonObjectRefused, message), c.dropTask(call))
 		}
 		call.Object = store.ObjectRefused

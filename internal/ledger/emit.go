@@ -42,6 +42,7 @@ func (c *change) emitOutput(call *store.Call, outputs []event.Event) error {
 		return wrapped
 	}
 	if call.Mode != store.ModeInline {
+		c.noteLatestOutput(call, outputs)
 		if err := c.publish(call, wrap(TaskEvent(event.TaskOutput, call))...); err != nil {
 			return err
 		}

@@ -29,13 +29,15 @@ func (c *change) takeOver(heir *store.Run, calls ...*store.Call) error {
 		if call.Follower != "" && !slices.Contains(former, call.Follower) {
 			former = append(former, call.Follower)
 		}
-		call.Follower = heir.ID
-		c.SaveCall(call)
+		c.inherit(heir, call)
 	}
 	c.touch(heir.Thread.ID)
 
 	for _, id := range former {
 		run, err := c.Run(id)
+		if err == nil {
+			err = c.dropMootTurn(run)
+		}
 		if err != nil {
 			return err
 		}
@@ -70,6 +72,7 @@ func (c *change) refollow(call *store.Call) error {
 func (c *change) unfollow(run *store.Run) {
 	for _, call := range c.LiveCalls(func(call *store.Call) bool { return call.Follower == run.ID }) {
 		call.Follower = ""
+		call.Owed = call.Owed || call.Origin.Run == run.ID && call.Phase != v1alpha1.PhaseCancelled
 		c.SaveCall(call)
 	}
 }

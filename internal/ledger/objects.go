@@ -49,7 +49,7 @@ func Belongs(object *v1alpha1.BackgroundTask, call *store.Call) bool {
 	if call.UID != "" {
 		return call.UID == object.UID
 	}
-	return object.Spec.Origin != nil && call.GoneAt.IsZero()
+	return (object.Spec.Origin != nil || object.Spec.RetryOf != "" && call.RetryOf.ID != "") && call.GoneAt.IsZero()
 }
 
 // Behind reports whether a task's object holds anything that ObserveTask has yet to take in.
@@ -145,6 +145,8 @@ func (c *change) admitTask(object *v1alpha1.BackgroundTask) (*store.Call, error)
 	switch {
 	case begun(object.Status.Progress):
 		return call, c.failCall(call, v1alpha1.ReasonRecordLost, lostMessage)
+	case spec.RetryOf != "":
+		return call, c.failCall(call, v1alpha1.ReasonInvalidSpec, retryByHand)
 	case spec.Origin != nil:
 		return call, c.failCall(call, v1alpha1.ReasonRecordLost, "spec.origin: no run made this task; leave origin out of a task that you write")
 	}

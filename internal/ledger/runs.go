@@ -97,6 +97,7 @@ func (c *change) stopRun(run *store.Run, phase v1alpha1.Phase, reason, message s
 			return err
 		}
 	}
+	c.waive(func(call *store.Call) bool { return call.Origin.Run == run.ID && call.Open() })
 	for _, call := range c.LiveCalls(func(call *store.Call) bool { return call.Origin.Run == run.ID }) {
 		if err := c.cancelCall(call, v1alpha1.ReasonCancelled, "its run was stopped: "+message); err != nil {
 			return err
@@ -137,7 +138,7 @@ func (c *change) abortRun(run *store.Run, phase v1alpha1.Phase, reason, message 
 	if err := errors.Join(c.abandonStep(run, message), c.emit(run, why)); err != nil {
 		return err
 	}
-	if run.InTurn() {
+	if run.InTurn() || run.Stage == store.StageAwaitingModel {
 		finish := event.FinishError
 		if phase == v1alpha1.PhaseCancelled {
 			finish = event.FinishAbort
@@ -145,6 +146,9 @@ func (c *change) abortRun(run *store.Run, phase v1alpha1.Phase, reason, message 
 		if err := errors.Join(c.storeInput(run), c.closeTurn(run, finish)); err != nil {
 			return err
 		}
+	}
+	if err := c.passOn(run, reason); err != nil {
+		return err
 	}
 	return c.concludeRun(run, phase, reason, message)
 }

@@ -88,6 +88,9 @@ func (c *change) retract(run *store.Run, why string) error {
 // RecordStep stores a step, takes its outcomes out of the inbox, and plans its calls.
 func (l *Ledger) RecordStep(id StepID, step *Step) error {
 	return l.write(onStep(id, func(c *change, run *store.Run) error {
+		if run.Turn.Interrupted && len(step.Plans) > 0 {
+			return c.cutStep(run, step)
+		}
 		for _, outcome := range step.Outcomes {
 			call, err := c.Call(outcome.Call)
 			if err != nil {
@@ -141,6 +144,7 @@ func (c *change) tally(run *store.Run, step *Step) error {
 	turn := &run.Turn
 	run.Steps++
 	run.Stage, run.Streaming = store.StageAwaitingCalls, false
+	run.ModelWait, run.BuildsOnTasks = store.ModelWait{}, run.BuildsOnTasks || len(step.Outcomes) > 0
 	run.Usage.Add(step.Usage)
 	turn.Steps++
 	turn.MaxSteps = step.MaxSteps

@@ -68,6 +68,7 @@ func (l *Ledger) DeleteThread(id string) error {
 		if _, exists := c.ThreadResource(); !exists {
 			return store.ErrNotFound
 		}
+		c.waive(func(call *store.Call) bool { return call.Thread.ID == id })
 		for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == id }) {
 			if err := c.stopRun(run, v1alpha1.PhaseCancelled, v1alpha1.ReasonDeleted, message); err != nil {
 				return err
@@ -86,8 +87,9 @@ func (l *Ledger) DeleteThread(id string) error {
 //
 // Invariant: afterwards at most one run holds the thread, and if none does, no run that could start a turn waits.
 // New messages go first, in the order in which they were admitted: a person waits for them, and their turn takes
-// the outcomes too. Continuations follow, oldest first. It decides from stored state alone, so it does no harm to
-// run it again, and it saves only the runs that change, so that a long queue costs little.
+// the outcomes too. Turns that waited for their model follow, and then continuations, each oldest first.
+// It decides from stored state alone, so it does no harm to run it again,
+// and it saves only the runs that change, so that a long queue costs little.
 func (c *change) advanceThread(thread string) error {
 	holder, next := c.headOfQueue(thread)
 	if holder == "" && next != "" {
@@ -99,6 +101,11 @@ func (c *change) advanceThread(thread string) error {
 		if err := c.beginTurn(run); err != nil {
 			return err
 		}
+	}
+	if holder == "" {
+		holder = c.resumeWoken(thread)
+	} else if err := c.interruptTurn(thread); err != nil {
+		return err
 	}
 	c.tellQueue(thread, holder)
 

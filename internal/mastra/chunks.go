@@ -38,6 +38,7 @@ var chunkTypes = map[event.Type]wire.ChunkType{
 	event.RunFailed:        wire.ChunkError,
 	event.RunCancelled:     wire.ChunkAbort,
 	event.StepRetracted:    wire.ChunkStepRetracted,
+	event.ModelAwaited:     wire.ChunkModelWaiting,
 	event.TaskRunning:      wire.ChunkTaskRunning,
 	event.TaskResumed:      wire.ChunkTaskResumed,
 	event.TaskOutput:       wire.ChunkTaskOutput,
@@ -133,7 +134,7 @@ func (w *writer) payload(kind event.Type, e *event.Event) {
 		w.finish(e)
 	case event.TasksOpen:
 		w.progress(e)
-	case event.RunFailed:
+	case event.RunFailed, event.ModelAwaited:
 		w.failure(e.Error)
 	case event.RunCancelled, event.StepRetracted, event.IdleTimeout, event.Resync:
 		w.text("message", e.Text)

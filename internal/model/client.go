@@ -30,6 +30,8 @@ const (
 type Options struct {
 	// Retries is how many more tries follow a failure that may pass.
 	Retries int
+	// OnlyRetries says that a run with nothing at stake fails after those, and does not go on for two minutes.
+	OnlyRetries bool
 	// RetryDelay is the first pause, which then doubles.
 	RetryDelay time.Duration
 	// MaxRetryDelay is the longest pause. A provider that asks for more fails the step.
@@ -42,12 +44,14 @@ type Options struct {
 
 // BindFlags sets the defaults and adds a flag for each option.
 func (o *Options) BindFlags(flags *flag.FlagSet) {
-	flags.IntVar(&o.Retries, "model-retries", defaultRetries,
-		"How often a model call is repeated after a failure that may pass.")
+	o.Retries = defaultRetries
+	flags.Var(retriesFlag{o}, "model-retries",
+		"How often a model call is repeated at once after a failure that may pass. If this is given, a run that has "+
+			"started no task then fails. Otherwise it goes on trying for two minutes.")
 	flags.DurationVar(&o.RetryDelay, "model-retry-delay", defaultRetryDelay,
 		"The pause before a model call is first repeated. It doubles each time.")
 	flags.DurationVar(&o.MaxRetryDelay, "model-max-retry-delay", defaultMaxRetryDelay,
-		"The longest pause before a model call is repeated. A longer Retry-After fails the call.")
+		"The longest pause before a model call is repeated. A longer Retry-After fails a run that has started no task.")
 	flags.DurationVar(&o.SilenceLimit, "model-silence-limit", defaultSilenceLimit,
 		"How long a model's provider may send nothing before the try fails.")
 	flags.Func("model-credential-namespaces",
@@ -86,9 +90,10 @@ func (c *Client) Step(ctx context.Context, endpoint Endpoint, request Request, l
 	for {
 		call, err := c.prepare(endpoint, request)
 		if err != nil {
-			return nil, &Error{Message: err.Error()}
+			_, noKey := errors.AsType[credentialError](err)
+			return nil, &Error{Message: err.Error(), Outage: noKey}
 		}
-		reply, err := c.retry(ctx, call, listener)
+		reply, err := c.retry(ctx, call, request.RetryFor, listener)
 		refusal, ok := errors.AsType[*Error](err)
 		if !ok || !refusal.Rejected {
 			return reply, err
@@ -99,7 +104,8 @@ func (c *Client) Step(ctx context.Context, endpoint Endpoint, request Request, l
 	}
 }
 
-func (c *Client) retry(ctx context.Context, call *call, listener Listener) (*Reply, error) {
+func (c *Client) retry(ctx context.Context, call *call, retryFor time.Duration, listener Listener) (*Reply, error) {
+	began := time.Now()
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval:     c.options.RetryDelay,
 		MaxInterval:         c.options.MaxRetryDelay,
@@ -117,15 +123,17 @@ func (c *Client) retry(ctx context.Context, call *call, listener Listener) (*Rep
 		}
 		failed := asFailure(err)
 		if failed.transient && failed.retryAfter > c.options.MaxRetryDelay {
-			failed.transient = false
+			failed.transient, failed.outage = false, true
 			failed.message += fmt.Sprintf(" (the provider asks for a wait of %s, which is over the limit of %s)",
 				failed.retryAfter.Round(time.Second), c.options.MaxRetryDelay)
 		}
-		if !failed.transient || retries == c.options.Retries {
+		pause := max(failed.retryAfter, min(pauses.NextBackOff(), c.options.MaxRetryDelay))
+		outOfTime := retryFor != 0 && time.Since(began)+pause > retryFor
+		if !failed.transient || retries == c.options.Retries || outOfTime {
 			return nil, failed.public(call.secrets)
 		}
 		select {
-		case <-time.After(max(failed.retryAfter, min(pauses.NextBackOff(), c.options.MaxRetryDelay))):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -143,6 +151,9 @@ type call struct {
 	secrets []string
 }
 
+// credentialError says that there is no usable key, as while one is being replaced.
+type credentialError struct{ error }
+
 func (c *Client) prepare(endpoint Endpoint, request Request) (*call, error) {
 	target, err := newTarget(endpoint.Spec, request.Settings)
 	if err != nil {
@@ -150,7 +161,7 @@ func (c *Client) prepare(endpoint Endpoint, request Request) (*call, error) {
 	}
 	authorize, err := c.authorizer(endpoint, target)
 	if err != nil {
-		return nil, err
+		return nil, credentialError{err}
 	}
 	body, err := target.encode(request)
 	if err != nil {

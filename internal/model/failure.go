@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,10 +28,12 @@ const (
 
 // failure is why one try failed.
 type failure struct {
-	message    string
-	status     int
-	transient  bool
-	rejected   bool
+	message   string
+	status    int
+	transient bool
+	rejected  bool
+	// outage marks one that is not worth a retry now, but that a later try may not meet.
+	outage     bool
 	retryAfter time.Duration
 }
 
@@ -76,7 +77,10 @@ func (f *failure) public(secrets []string) *Error {
 			}
 		}
 	}
-	return &Error{Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status, Rejected: f.rejected}
+	return &Error{
+		Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status, Rejected: f.rejected,
+		Outage: (f.outage || f.transient) && !f.rejected, Transient: f.transient, RetryAfter: f.retryAfter,
+	}
 }
 
 // checkResponse returns a failure unless the response can hold a reply.
@@ -102,7 +106,7 @@ func checkResponse(response *http.Response) error {
 	}
 	failed.retryAfter = cmp.Or(retryAfter(response.Header), failed.retryAfter)
 	if verdict, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
-		failed.transient = verdict
+		failed.transient, failed.outage = verdict, failed.outage || failed.transient
 	}
 	return failed
 }
@@ -173,11 +177,14 @@ func providerFailure(status int, body string) *failure {
 
 	failed.message, failed.status = message, status
 	switch {
-	case slices.Contains(codes, "insufficient_quota"), strings.Contains(body, "API_KEY_INVALID"):
-		// Neither waiting nor a shorter request helps, whatever the status suggests.
+	case noCredit.MatchString(body):
+		// Neither a retry nor a shorter request helps, whatever the status suggests.
+		failed.outage = true
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge,
 		status == http.StatusUnprocessableEntity, tooMuch.MatchString(message):
 		failed.rejected = true
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
+		failed.outage = true
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusFailedDependency, status == http.StatusTooManyRequests,
 		status >= 500 && status != http.StatusNotImplemented:

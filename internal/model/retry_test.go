@@ -29,7 +29,7 @@ func stall(body string) http.HandlerFunc {
 var _ = Describe("A failed try", func() {
 	DescribeTable("is repeated up to the limit if it may pass", func(status int) {
 		p := serve(compatible, respond(status, `{"error":{"message":"later"}}`))
-		Expect(p.failure(ask())).To(Equal(&model.Error{Message: "later", StatusCode: status}))
+		Expect(p.failure(ask())).To(Equal(&model.Error{Message: "later", StatusCode: status, Outage: true, Transient: true}))
 		Expect(p.received()).To(HaveLen(1 + retries))
 		Expect(p.listener.tries).To(Equal(1 + retries))
 	}, Entry(nil, 408), Entry(nil, 429), Entry(nil, 500), Entry(nil, 503), Entry(nil, 529))
@@ -126,7 +126,7 @@ var _ = Describe("Flags", func() {
 		options.BindFlags(flags)
 		Expect(flags.Parse([]string{"--model-retries=1", "--model-credential-namespaces=shop, lab,"})).To(Succeed())
 		Expect(options).To(Equal(model.Options{
-			Retries: 1, RetryDelay: 500 * time.Millisecond, MaxRetryDelay: time.Minute,
+			Retries: 1, OnlyRetries: true, RetryDelay: 500 * time.Millisecond, MaxRetryDelay: time.Minute,
 			SilenceLimit: 5 * time.Minute, CredentialNamespaces: []string{"shop", "lab"},
 		}))
 	})

@@ -4,6 +4,7 @@ package model
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -27,6 +28,8 @@ type Request struct {
 	ToolChoice string
 	// Settings replace those of the Endpoint, one by one.
 	Settings v1alpha1.ModelSettings
+	// RetryFor, unless it is 0, bounds the time within which retries begin.
+	RetryFor time.Duration
 }
 
 // Tool is a tool as a model sees it.
@@ -101,6 +104,10 @@ type Error struct {
 	// Rejected says that the provider refused what the request holds, as it does
 	// for length or content, so a request with less in it may pass.
 	Rejected bool
+	// Outage says that the fault is the provider's, the key's or the credit's, so the same request may pass later.
+	// Transient says that it may pass by itself within moments, and RetryAfter when the provider expects that.
+	Outage, Transient bool
+	RetryAfter        time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }

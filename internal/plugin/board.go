@@ -80,6 +80,11 @@ func (b *board) show(chunk client.Chunk) {
 	case wire.ChunkError, wire.ChunkAbort:
 		b.thinking = false
 		b.screen.Retract()
+	case wire.ChunkModelWaiting:
+		failure, _ := client.Payload[wire.Failure](chunk)
+		b.screen.Note(terminal.Note{
+			Colour: terminal.Yellow, Mark: "!", Text: "Waiting for the model", Detail: terminal.Line(failure.Error.Message, 300),
+		})
 	case wire.ChunkResync:
 		notice, _ := client.Payload[wire.Notice](chunk)
 		b.screen.Note(terminal.Note{Colour: terminal.Yellow, Mark: "!", Detail: notice.Message})

@@ -102,7 +102,8 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Talk", a.runCommand(), a.chatCommand(), a.consoleCommand())
 	group("Look", a.watchCommand(), a.logsCommand(), a.resultCommand(), a.treeCommand(), a.threadsCommand())
-	group("Answer", a.inboxCommand(), a.verdictCommand(true), a.verdictCommand(false), a.resumeCommand(), a.cancelCommand())
+	group("Answer", a.inboxCommand(), a.verdictCommand(true), a.verdictCommand(false), a.resumeCommand(), a.cancelCommand(),
+		a.retryCommand())
 
 	flags := root.PersistentFlags()
 	a.flags.Bind(flags)

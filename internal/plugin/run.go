@@ -23,9 +23,10 @@ const inputLimit = 32 << 20
 
 // runFlags are those that run and chat share.
 type runFlags struct {
-	request client.RunRequest
-	context string
-	timeout time.Duration
+	request   client.RunRequest
+	context   string
+	timeout   time.Duration
+	interrupt bool
 }
 
 func (a *app) bindRunFlags(cmd *cobra.Command, f *runFlags) {
@@ -34,6 +35,7 @@ func (a *app) bindRunFlags(cmd *cobra.Command, f *runFlags) {
 	flags.StringVar(&f.request.Memory.Resource, "resource", "", "Whom the thread belongs to")
 	flags.StringVar(&f.context, "run-context", "", "A JSON object that reaches every tool and never the model")
 	flags.DurationVar(&f.timeout, "timeout", 0, "Fail a run and cancel its tasks after this long")
+	flags.BoolVar(&f.interrupt, "interrupt", false, "End a turn that is under way on the thread, and do not wait for it")
 	_ = cmd.RegisterFlagCompletionFunc("thread", a.complete(-1, a.threadNames))
 }
 
@@ -42,6 +44,9 @@ func (f *runFlags) newRequest(agent string) (request client.RunRequest, err erro
 	request.Agent, request.UntilIdle = agentKind.name(agent), true
 	if request.Memory.Resource != "" && request.Memory.Thread == "" {
 		return request, errors.New("--resource: needs --thread")
+	}
+	if f.interrupt {
+		request.IfBusy = v1alpha1.IfBusyInterrupt
 	}
 	if f.timeout < 0 {
 		return request, errors.New("--timeout: must not be negative")

@@ -211,6 +211,10 @@ func (s *session) ended(run wire.Run, cursor string) {
 		}
 		s.screen.Note(note)
 	}
+	if s.shown != nil && run.ContinuedBy != "" {
+		// A chat follows its thread, and so the run that answers for the tasks which this one had inherited.
+		s.parked[run.ContinuedBy] = cursor
+	}
 	s.last = run
 	if s.following == 0 && len(s.parked) == 0 {
 		s.rows, s.thinking = nil, false

@@ -97,10 +97,11 @@ func (a *app) findTarget(ctx context.Context, argument string) (found target, er
 }
 
 // lastRun returns a run's record or, if others took over from it, that of the last of them.
+// A run that ended early is its own last, as its stream ends with it.
 func (a *app) lastRun(ctx context.Context, id string) (wire.Run, error) {
-	for {
+	for led := false; ; led = true {
 		run, err := a.client.GetRun(ctx, id)
-		if err != nil || run.ContinuedBy == "" {
+		if err != nil || run.ContinuedBy == "" || !led && run.Status != statusCompleted {
 			return run, err
 		}
 		id = run.ContinuedBy

@@ -15,9 +15,11 @@ import (
 
 // node is a run above its tasks, or a task above its subagent's run.
 type node struct {
-	Run      *wire.Run  `json:"run,omitempty"`
-	Task     *wire.Task `json:"task,omitempty"`
-	Children []*node    `json:"children,omitempty"`
+	Run  *wire.Run  `json:"run,omitempty"`
+	Task *wire.Task `json:"task,omitempty"`
+	// Inherited marks a task that another run made.
+	Inherited bool    `json:"inherited,omitempty"`
+	Children  []*node `json:"children,omitempty"`
 }
 
 func (a *app) treeCommand() *cobra.Command {
@@ -53,6 +55,13 @@ func (a *app) grow(ctx context.Context, n *node) error {
 		for _, task := range list.Tasks {
 			n.Children = append(n.Children, &node{Task: &task})
 		}
+		for _, name := range n.Run.InheritedTasks {
+			if task, err := a.client.GetTask(ctx, name); err == nil {
+				n.Children = append(n.Children, &node{Task: &task, Inherited: true})
+			} else if !errors.Is(err, client.ErrNotFound) {
+				return err
+			}
+		}
 	} else if n.Task.SubagentRunID != "" {
 		// A task's record can outlive the run.
 		if run, err := a.client.GetRun(ctx, n.Task.SubagentRunID); err == nil {
@@ -79,8 +88,11 @@ func (n *node) addRows(rows [][]string, branch, indent string) [][]string {
 		}
 		rows = append(rows, []string{branch + "run/" + run.RunID, run.Status, span(run.StartedAt, run.CompletedAt), detail})
 	} else {
-		task := n.Task
-		rows = append(rows, []string{branch + "task/" + task.ID, task.Status, span(task.StartedAt, task.CompletedAt), taskDetail(task)})
+		task, detail := n.Task, taskDetail(n.Task)
+		if n.Inherited {
+			detail = "from run " + terminal.Line(task.RunID, 60) + ": " + detail
+		}
+		rows = append(rows, []string{branch + "task/" + task.ID, task.Status, span(task.StartedAt, task.CompletedAt), detail})
 	}
 	for i, child := range n.Children {
 		if i < len(n.Children)-1 {

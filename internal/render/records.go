@@ -20,6 +20,7 @@ func Task(call *store.Call) wire.Task {
 		AgentID: call.Origin.Agent, RunID: call.Origin.RunID, ThreadID: call.Thread.Name, ResourceID: call.Thread.Resource,
 		Args: call.Args.JSON, ArgsPreview: call.Args.Preview, Result: call.Result.JSON, ResultPreview: call.Result.Preview,
 		Attempt: call.Attempt, RetryCount: call.Retries, SubagentRunID: call.ChildName,
+		RetryOf: call.RetryOf.Name, RetriedAs: call.RetriedAs.Name,
 		CreatedAt: wire.Time{Time: call.CreatedAt}, StartedAt: wire.Time{Time: call.StartedAt}, CompletedAt: wire.Time{Time: call.FinishedAt},
 	}
 	if call.Terms != nil {
@@ -41,9 +42,24 @@ func Task(call *store.Call) wire.Task {
 	return task
 }
 
+// Tasks returns the records of tasks, each with its latest output.
+func Tasks(db *store.Reader, calls []*store.Call) ([]wire.Task, error) {
+	outputs, err := db.LatestOutputs(calls...)
+	tasks := make([]wire.Task, len(calls))
+	for i, call := range calls {
+		tasks[i] = Task(call)
+		tasks[i].LatestOutput = outputs[call.ID]
+	}
+	return tasks, err
+}
+
 // WholeTask returns a task's record with all of its values.
 func WholeTask(db *store.Reader, call *store.Call) (wire.Task, error) {
-	task := Task(call)
+	tasks, err := Tasks(db, []*store.Call{call})
+	if err != nil {
+		return wire.Task{}, err
+	}
+	task := tasks[0]
 	task.ArgsPreview, task.ResultPreview, task.SuspendPayloadPreview = nil, nil, nil
 	var errs [3]error
 	task.Args, errs[0] = db.Load(call.Args)
@@ -62,6 +78,7 @@ func Run(run *store.Run) wire.Run {
 		Status: strings.ToLower(string(run.Phase)), Reason: run.Reason, Message: run.Message,
 		Text: jsonvalue.Text(run.Text.JSON), TextPreview: run.Text.Preview, PendingPrompt: pendingPrompt(run),
 		Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
+		InheritedTasks: run.Inherited, RetryOf: run.RetryOf.Name, RetriedAs: run.RetriedAs.Name,
 		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}
 }

@@ -19,6 +19,8 @@ type runReader struct {
 	cursor int64
 	// maxIdle ends the stream after that long with no event, between turns. 0 means never.
 	maxIdle time.Duration
+	// led says that the reader came to this stream from another.
+	led bool
 }
 
 // FollowRun delivers a run's stream from a cursor to its end. Unless maxIdle is 0, it ends early after that long
@@ -74,23 +76,29 @@ func (s *Service) NothingLeft(_ context.Context, run *store.Run, cursor int64) (
 	if cursor == 0 && run.Open() {
 		return false, nil
 	}
-	over, overErr := s.nothingLeft(run.ID, cursor)
+	over, overErr := s.nothingLeft(run.ID, cursor, false)
 	issued, err := s.issued(cursor)
 	return over && issued, cmp.Or(overErr, err)
 }
 
 // nothingLeft reports whether a run's stream has ended with no event after a cursor.
-func (s *Service) nothingLeft(run string, cursor int64) (bool, error) {
+func (s *Service) nothingLeft(run string, cursor int64, led bool) (bool, error) {
 	segments, _, err := s.Store.RunEvents(run, cursor)
 	hasEvents := func(segment store.Segment) bool { return segment.Marker == "" }
 	if err != nil || len(segments) == 0 || slices.ContainsFunc(segments, hasEvents) {
 		return false, err
 	}
 	last := segments[len(segments)-1]
-	if last.Marker == store.MarkerFollow {
-		return s.nothingLeft(last.Next, max(cursor, last.LastID))
+	if leadsOn(last, led) {
+		return s.nothingLeft(last.Next, max(cursor, last.LastID), true)
 	}
 	return last.Marker == store.MarkerEnd, nil
+}
+
+// leadsOn reports whether the last segment of a stream sends a reader on to another. A run that ends early does so
+// only for those who were led to it: they wait for tasks that it has passed on.
+func leadsOn(last store.Segment, led bool) bool {
+	return last.Marker == store.MarkerFollow || led && last.Next != ""
 }
 
 // follow reads a run's stream to its end, and then that of any run that continues it. It returns the last run's id.
@@ -100,7 +108,7 @@ func (r *runReader) follow(ctx context.Context, run string, logStart int64) (str
 		if next == "" {
 			return run, err
 		}
-		run, logStart = next, 0
+		run, logStart, r.led = next, 0, true
 	}
 }
 
@@ -112,11 +120,11 @@ func (r *runReader) followOne(ctx context.Context, id string, logStart int64) (n
 	for {
 		last, err := r.catchUp(id, subscription.News())
 		switch {
+		case err == nil && leadsOn(last, r.led):
+			return last.Next, nil
 		case err != nil || last.Marker == store.MarkerEnd:
 			// The end of the stream shares the adapter's last write.
 			return "", err
-		case last.Marker == store.MarkerFollow:
-			return last.Next, nil
 		}
 		if err := r.to.Flush(); err != nil {
 			return "", err
@@ -175,7 +183,7 @@ func (r *runReader) wait(
 			return true, resync(r.to, "the run was deleted, and the rest of its stream with it")
 		case err != nil:
 			return true, err
-		case timedOut && run.Stage == store.StageIdle:
+		case timedOut && (run.Stage == store.StageIdle || run.Stage == store.StageAwaitingModel):
 			// The turn may have ended just now, with events that this reader has yet to hear of.
 			unread, _, err := r.Store.RunEvents(id, r.cursor)
 			if err != nil || len(unread) > 0 && unread[len(unread)-1].LastID > r.cursor {

@@ -26,7 +26,7 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	admission.Delay = min(agent.Spec.ObjectDelay.Or(0), s.MaxObjectDelay)
 	spec := v1alpha1.AgentRunSpec{
 		Agent: v1alpha1.ObjectName(agent.Name), RunID: request.ID, UntilIdle: new(request.UntilIdle),
-		Timeout: request.Timeout, RunOptions: request.Options,
+		IfBusy: request.IfBusy, Timeout: request.Timeout, RunOptions: request.Options,
 	}
 	if request.ExtraInstructions != "" {
 		instructions := cmp.Or(spec.Instructions, agent.Spec.Instructions)

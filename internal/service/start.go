@@ -20,6 +20,7 @@ type RunRequest struct {
 	// Thread has no name if the run is to have no memory.
 	Thread    ThreadRequest
 	UntilIdle bool
+	IfBusy    v1alpha1.IfBusy
 	// Context is a JSON object for the run's tools.
 	Context json.RawMessage
 	Timeout v1alpha1.Duration

@@ -1,8 +1,10 @@
 package stepper
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -32,6 +34,9 @@ type relay struct {
 
 	feed *ledger.Feed
 	err  error
+	// began is when the first try did, and sent what clients have of the latest.
+	began time.Time
+	sent  partial
 }
 
 // Begin starts a try, after retracting what an earlier try or another replica streamed.
@@ -40,6 +45,7 @@ func (r *relay) Begin() {
 		r.close()
 		r.err = r.ledger.Retract(r.id)
 	}
+	r.began, r.sent = cmp.Or(r.began, r.clock.Now()), partial{}
 	r.feed = r.ledger.StepFeed(r.id)
 	r.feed.AddLazily(event.Event{
 		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.clock.Now().UnixMilli(),
@@ -57,6 +63,7 @@ func (r *relay) Delta(delta model.Delta) {
 		}
 		e.Block = delta.ID
 	}
+	r.sent.add(&e)
 	r.feed.Add(e)
 }
 
@@ -80,5 +87,12 @@ func (r *relay) rest(message chat.Message) ([]event.Event, error) {
 func (r *relay) close() {
 	if r.feed != nil {
 		_ = r.feed.Close()
+	}
+}
+
+// discard is close for a try whose unsent events nobody needs to see.
+func (r *relay) discard() {
+	if r.feed != nil {
+		_, _ = r.feed.Rest()
 	}
 }

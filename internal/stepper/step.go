@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
-	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/internal/telemetry"
 )
 
 const defaultMaxSteps = 20
@@ -35,24 +32,18 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 
 	request := newRequest(run, agent)
 	request.Messages = shown.messages()
-	recordReply := telemetry.StartStep(ctx, run, agent.Spec.Model.Name)
-	reply, err := s.Model.Step(ctx, agent.Endpoint, request, relay)
+	reply, err := s.ask(ctx, run, agent, request, relay)
 	for _, stage := range stubStages {
 		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Rejected && shown.stub(stage) {
 			request.Messages = shown.messages()
-			reply, err = s.Model.Step(ctx, agent.Endpoint, request, relay)
+			reply, err = s.ask(ctx, run, agent, request, relay)
 		}
 	}
-	recordReply(reply)
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return s.abandon(ctx, relay)
 	}
 	if err != nil {
-		failure, _ := errors.AsType[*model.Error](err)
-		failure = cmp.Or(failure, &model.Error{Message: err.Error()})
-		relay.close()
-		cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
-		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
+		return s.fail(run, relay, err)
 	}
 
 	if len(processors) > 0 {

@@ -51,6 +51,8 @@ type Stepper struct {
 	// making holds the step under way for each run. What that step itself stores must not bring the run up again,
 	// or a step that keeps failing would be repeated without a pause.
 	making sync.Map
+	// demoted holds the modelKey of each model that has just failed and has others beside it.
+	demoted sync.Map
 }
 
 // New returns a Stepper that collects work from now on. Call it before anything changes the store.
@@ -62,6 +64,9 @@ func New(config Config) *Stepper {
 		for _, run := range changes.Runs {
 			if !run.Open() {
 				s.workers.Cancel(run.Ref(), errRunEnded)
+			} else if changes.Owned && interrupted(run) {
+				s.workers.Cancel(run.Ref(), errInterrupted)
+				s.queue.Add(run.Ref())
 			} else if _, underWay := s.making.Load(stepID(run)); changes.Owned && due(run) && !underWay {
 				s.queue.Add(run.Ref())
 			}
@@ -73,6 +78,9 @@ func New(config Config) *Stepper {
 // Run makes steps until ctx ends, and then waits for those under way, until cutoff ends.
 func (s *Stepper) Run(ctx, cutoff context.Context) {
 	s.queue.ServeIn(ctx, s.workers, func(working context.Context, ref store.Ref) error {
+		if dealtWith, err := s.withoutModel(ref); dealtWith {
+			return ledger.IgnoreStale(err)
+		}
 		if s.room.Acquire(ctx, 1) != nil {
 			return nil
 		}
@@ -85,12 +93,29 @@ func (s *Stepper) Run(ctx, cutoff context.Context) {
 func stepID(run *store.Run) ledger.StepID { return ledger.StepID{Run: run.Ref(), Number: run.Steps} }
 
 func due(run *store.Run) bool {
-	return run.Stage == store.StageStepping || run.Stage == store.StageBlocked
+	return run.Stage == store.StageStepping || run.Stage == store.StageBlocked || run.Stage == store.StageAwaitingModel
+}
+
+func interrupted(run *store.Run) bool {
+	return run.Stage == store.StageStepping && run.Turn.Interrupted
+}
+
+// withoutModel deals with a run that is not to call its model now, and so needs no room.
+func (s *Stepper) withoutModel(ref store.Ref) (dealtWith bool, err error) {
+	run, owned := s.store.LiveRun(ref)
+	switch {
+	case run == nil || !owned:
+		return true, nil
+	case interrupted(run):
+		return true, s.Ledger.InterruptStep(stepID(run), "", nil)
+	default:
+		return s.awaitTry(run)
+	}
 }
 
 func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	run, owned := s.store.LiveRun(ref)
-	if run == nil || !owned || !due(run) {
+	if run == nil || !owned || !due(run) || interrupted(run) || run.Stage == store.StageAwaitingModel {
 		return nil
 	}
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -23,6 +24,8 @@ type writes struct {
 	appends []appended
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
+	// outputs holds the latest output of tasks, by id.
+	outputs map[string]json.RawMessage
 	// final says that no further change may share the commit, since the state in memory is void after it.
 	final bool
 	size  int
@@ -85,6 +88,9 @@ func (w *writes) absorb(later *writes) {
 	}
 	for id, pending := range later.payloads {
 		w.addPayload(id, pending)
+	}
+	for id, output := range later.outputs {
+		w.setOutput(id, output)
 	}
 	w.slots = mergeSlots(w.slots, later.slots)
 	w.final = w.final || later.final

@@ -47,6 +47,10 @@ type Call struct {
 	Traceparent string `json:"traceparent,omitempty"`
 	// Follower is the id of the run that waits for the outcome, if any.
 	Follower string `json:"follower,omitempty"`
+	// Owed says that the outcome must get a turn, even if a follower that only inherited it ends first.
+	Owed bool `json:"owed,omitempty"`
+	// KeySource is the id of the call whose idempotency keys a retry keeps.
+	KeySource string `json:"keySource,omitempty"`
 
 	// Terms are nil until a task written by hand has found its Tool; Asked holds what its spec sets.
 	Terms *Terms             `json:"terms,omitempty"`

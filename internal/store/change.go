@@ -246,6 +246,9 @@ func (c *conversation) seal(w *writes) {
 	if n := len(w.appends); n > 0 && next.thread != "" {
 		w.add(touchThread, next.thread, w.appends[n-1].CreatedAt.UnixMilli())
 	}
+	for id, output := range w.outputs {
+		w.add(saveOutput, outputID(id), id, []byte(output))
+	}
 	deletes := w.final
 	for id, run := range w.runs {
 		if run == nil {

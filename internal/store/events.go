@@ -41,7 +41,8 @@ type Segment struct {
 	// LastID is that of the marker or of the last event.
 	LastID int64
 	Marker Marker
-	// Next is the id of the run that a MarkerFollow leads to.
+	// Next is the id of the run that a MarkerFollow leads to. On a MarkerEnd, it is where the readers go on who
+	// came from another stream.
 	Next   string
 	Events []event.Event
 }
@@ -110,7 +111,7 @@ func (tx *Tx) EmitTask(stream string, scope TaskScope, events ...event.Event) {
 	}
 }
 
-// Mark adds a marker to a run's stream. next is for MarkerFollow.
+// Mark adds a marker to a run's stream. next is its Segment's Next.
 func (tx *Tx) Mark(stream string, marker Marker, next string) {
 	tx.own.addToLog(&logRow{Segment: Segment{Marker: marker, Next: next}, stream: stream, body: []byte(next)})
 }

@@ -61,6 +61,9 @@ type Lifecycle struct {
 	// GoneAt is when the object was found deleted, or a task ended that never had one. From then on another
 	// record may have the name.
 	GoneAt time.Time `json:"goneAt,omitzero"`
+	// RetryOf is the failed record that this one takes up, and RetriedAs the one that takes this one up.
+	RetryOf   Link `json:"retryOf,omitzero"`
+	RetriedAs Link `json:"retriedAs,omitzero"`
 	// Adopted says that the final phase was read from the object, whose status knows more than this record.
 	Adopted bool `json:"adopted,omitempty"`
 }

@@ -22,6 +22,8 @@ const (
 	StageQueued        Stage = "Queued"
 	StageStepping      Stage = "Stepping"
 	StageAwaitingCalls Stage = "AwaitingCalls"
+	// StageAwaitingModel is within a turn, but has given up the thread until the model is tried again.
+	StageAwaitingModel Stage = "AwaitingModel"
 	// StageIdle is between turns.
 	StageIdle Stage = "Idle"
 )
@@ -45,7 +47,7 @@ type Run struct {
 	// Prompt or StoredInput stands for the messages in an object that is made from this record.
 	Prompt      string                `json:"prompt,omitempty"`
 	StoredInput *v1alpha1.StoredInput `json:"storedInput,omitempty"`
-	// FollowTask and Timeout are as in the spec of a run that began with no object.
+	// Timeout is as in the spec, and so is FollowTask.
 	FollowTask string            `json:"followTask,omitempty"`
 	Timeout    v1alpha1.Duration `json:"timeout,omitempty"`
 	// ObjectDelay is how long each of the run's tasks may go without an object.
@@ -60,6 +62,13 @@ type Run struct {
 	// TaskTurns counts the turns that started background tasks.
 	TaskTurns int32 `json:"taskTurns,omitempty"`
 	Turn      Turn  `json:"turn,omitzero"`
+	// Interrupts says that the run does not wait for the turn before its first.
+	Interrupts bool      `json:"interrupts,omitempty"`
+	ModelWait  ModelWait `json:"modelWait,omitzero"`
+	// BuildsOnTasks says that the run has been told an outcome, or takes up a run that had tasks.
+	BuildsOnTasks bool `json:"buildsOnTasks,omitempty"`
+	// Inherited names the tasks that the run has taken over from others.
+	Inherited []string `json:"inherited,omitempty"`
 	// Streaming says that the stream has chunks of a step that is not stored.
 	Streaming bool `json:"streaming,omitempty"`
 	// StreamEnded says that the stream's last event is an end marker.
@@ -73,6 +82,15 @@ type Run struct {
 
 	OnTurnFinished *v1alpha1.Callback `json:"onTurnFinished,omitempty"`
 	OnRunFinished  *v1alpha1.Callback `json:"onRunFinished,omitempty"`
+}
+
+// ModelWait is the state of a run's wait for a model that has failed its step.
+type ModelWait struct {
+	Since time.Time `json:"since"`
+	Tries int32     `json:"tries"`
+	// NextTry ends a Pause. It is zero once the run has been woken.
+	NextTry time.Time     `json:"nextTry,omitzero"`
+	Pause   time.Duration `json:"pause"`
 }
 
 // Trace holds the W3C traceparents of a run's span and of its parent.
@@ -92,6 +110,8 @@ type Turn struct {
 	Usage v1alpha1.Usage `json:"usage,omitzero"`
 	// Step is the latest step, until its calls are all answered.
 	Step *Step `json:"step,omitempty"`
+	// Interrupted says that the turn is to end at once, for a newer message.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// StopReason and StopMessage say why the turn was cut short, if it was.
 	StopReason  string `json:"stopReason,omitempty"`
 	StopMessage string `json:"stopMessage,omitempty"`
@@ -123,7 +143,9 @@ func (r *Run) InTurn() bool { return r.Stage == StageStepping || r.Stage == Stag
 // HasOpenTasks reports whether any task that the run created has yet to end.
 func (r *Run) HasOpenTasks() bool { return r.Tasks.Active+r.Tasks.Suspended > 0 }
 
-func (r *Run) needsModel() bool { return r.Stage == StageStepping && r.Phase == v1alpha1.PhaseRunning }
+func (r *Run) needsModel() bool {
+	return r.Stage == StageStepping && r.Phase == v1alpha1.PhaseRunning && r.ModelWait.NextTry.IsZero()
+}
 
 func (r *Run) live() bool { return r.Open() || r.HasOpenTasks() }
 

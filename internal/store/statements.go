@@ -68,6 +68,13 @@ var (
 	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
 		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source`)
 
+	moveMessages = define("source text, target text",
+		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source`)
+	moveCalls = define("source text, target text",
+		`UPDATE calls SET run = r.target FROM {rows} WHERE calls.run = r.source`)
+	saveOutput = define("id bigint, owner text, value bytea", `INSERT INTO payload_parts (id, part, owner, value)
+		SELECT r.id, 0, r.owner, r.value FROM {rows} WHERE TRUE ON CONFLICT (id, part) DO UPDATE SET value = excluded.value`)
+
 	saveRun = insert("runs",
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
 		agent text, conversation text, version bigint, stamp bigint, phase text, gone_at bigint, due_at bigint,

@@ -94,10 +94,18 @@ spec:
               followTask:
                 description: |-
                   FollowTask starts the run with no message: it takes over this open task, on
-                  that task's thread, and answers its outcome. The resume-stream route sets it.
+                  that task's thread, and answers its outcome. Offstage sets it.
                 maxLength: 253
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              ifBusy:
+                description: |-
+                  IfBusy says what to do if another run has its turn on the thread: Wait for it, or Interrupt it.
+                  An interrupted turn keeps its text so far, and its foreground calls go on as tasks. Default: Wait.
+                enum:
+                - Wait
+                - Interrupt
                 type: string
               instructions:
                 description: Instructions replace the agent's own.
@@ -258,6 +266,13 @@ spec:
                 x-kubernetes-validations:
                 - message: must not be blank
                   rule: self.trim().size() > 0
+              retryOf:
+                description: RetryOf names the failed run that this one takes up.
+                  Offstage sets it, on a request to retry.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               runId:
                 description: 'RunID is what streams and tools call this run. Default:
                   the object''s name.'
@@ -324,7 +339,7 @@ spec:
               rule: self == oldSelf
             - message: set exactly one of prompt and messages
               rule: '[has(self.prompt), has(self.messages), has(self.storedInput),
-                has(self.followTask)].filter(x, x).size() == 1'
+                has(self.followTask), has(self.retryOf)].filter(x, x).size() == 1'
           status:
             default:
               phase: Pending
@@ -392,8 +407,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               continuedBy:
-                description: ContinuedBy names the newer run on the thread that took
-                  over this run's tasks.
+                description: ContinuedBy names the run on the thread that took over
+                  the tasks which this run followed.
                 type: string
               finishedAt:
                 description: FinishedAt is when the final phase was reached.
@@ -420,6 +435,10 @@ spec:
                 type: string
               reason:
                 description: Reason says in one word why the object is in its phase.
+                type: string
+              retriedAs:
+                description: RetriedAs names the run that took this one up after it
+                  failed.
                 type: string
               startedAt:
                 description: StartedAt is when the work first began.

@@ -239,6 +239,11 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                  taskTools:
+                    description: |-
+                      TaskTools gives an agent that has background tools the tools task_status and cancel_task,
+                      for the tasks of its own thread. Default: true.
+                    type: boolean
                   tools:
                     additionalProperties:
                       description: Execution decides where a call runs and how long
@@ -299,6 +304,234 @@ spec:
                   is good for.
                 maxLength: 16384
                 type: string
+              fallbackModels:
+                description: FallbackModels take over, in order, when the model keeps
+                  failing. Each is a whole model.
+                items:
+                  description: Model names a language model and says how to reach
+                    it.
+                  properties:
+                    alternateRoles:
+                      description: |-
+                        AlternateRoles is for an openai-compatible server whose chat template
+                        wants user and assistant to take turns. By default it is on for the
+                        Mistral and Gemma families.
+                      type: boolean
+                    api:
+                      description: |-
+                        API chooses between OpenAI's two APIs, for openai, azure and
+                        openai-compatible. By default the model's name and baseURL decide.
+                      enum:
+                      - ChatCompletions
+                      - Responses
+                      type: string
+                    apiKeySecretRef:
+                      description: APIKeySecretRef holds the API key.
+                      properties:
+                        key:
+                          description: Key within the Secret.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the Secret.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    apiVersion:
+                      description: APIVersion selects a dated version of Azure's API
+                        in place of v1.
+                      maxLength: 32
+                      type: string
+                    baseURL:
+                      description: BaseURL replaces the provider's own endpoint.
+                      maxLength: 2048
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an absolute http or https URL
+                        rule: isURL(self) && url(self).getScheme() in ['http', 'https']
+                          && url(self).getHostname().size() > 0
+                    extraBody:
+                      description: ExtraBody is merged into each request, for options
+                        that only one provider has.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    frequencyPenalty:
+                      description: FrequencyPenalty discourages tokens by how often
+                        they have appeared.
+                      maximum: 2
+                      minimum: -2
+                      type: number
+                    headers:
+                      description: Headers to add to each request.
+                      items:
+                        description: Header is an HTTP header whose value is given
+                          in place or kept in a Secret.
+                        properties:
+                          name:
+                            description: Name of the header.
+                            maxLength: 256
+                            pattern: ^[-A-Za-z0-9_.]+$
+                            type: string
+                          value:
+                            description: Value of the header.
+                            maxLength: 8192
+                            pattern: ^[^\r\n]*\s*$
+                            type: string
+                          valueFrom:
+                            description: ValueFrom reads the value each time it is
+                              needed.
+                            properties:
+                              secretKeyRef:
+                                description: SecretKeyRef selects a key of a Secret
+                                  in the same namespace.
+                                properties:
+                                  key:
+                                    description: Key within the Secret.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name of the Secret.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - secretKeyRef
+                            type: object
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of value and valueFrom
+                          rule: has(self.value) != has(self.valueFrom)
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    maxOutputTokens:
+                      description: MaxOutputTokens bounds the length of one step's
+                        answer.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    name:
+                      description: Name is provider/model, such as openai/gpt-5 or
+                        openai-compatible/qwen3.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be provider/model, where provider is openai,
+                          anthropic, google, azure, bedrock, openrouter or openai-compatible
+                        rule: self.matches('^(openai|anthropic|google|azure|bedrock|openrouter|openai-compatible)/[^[:space:]]+$')
+                    omitFields:
+                      description: |-
+                        OmitFields are left out of each request, for a server that refuses them.
+                        Each is a path with dots, such as stream_options or reasoning.summary.
+                      items:
+                        maxLength: 128
+                        pattern: ^\w+(\.\w+)*$
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    presencePenalty:
+                      description: PresencePenalty discourages tokens that have appeared
+                        at all.
+                      maximum: 2
+                      minimum: -2
+                      type: number
+                    project:
+                      description: Project is a Google Cloud project. With it, a google
+                        model is reached through Vertex AI.
+                      maxLength: 128
+                      pattern: ^[a-z0-9][-a-z0-9.:]*$
+                      type: string
+                    reasoning:
+                      description: Reasoning says how much the model thinks before
+                        it answers.
+                      properties:
+                        budgetTokens:
+                          description: BudgetTokens bounds the thinking of one step.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        effort:
+                          description: Effort is a level. Which levels there are depends
+                            on the model.
+                          enum:
+                          - none
+                          - minimal
+                          - low
+                          - medium
+                          - high
+                          - xhigh
+                          - max
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of effort and budgetTokens
+                        rule: has(self.effort) != has(self.budgetTokens)
+                    region:
+                      description: Region is the AWS region for bedrock, or the Vertex
+                        AI location for google.
+                      maxLength: 63
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
+                    seed:
+                      description: Seed makes sampling repeatable, as far as the provider
+                        can.
+                      format: int64
+                      type: integer
+                    stopSequences:
+                      description: StopSequences end the answer where one of them
+                        would appear.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    temperature:
+                      description: Temperature makes answers more varied as it rises.
+                      maximum: 2
+                      minimum: 0
+                      type: number
+                    topK:
+                      description: TopK samples from that many of the likeliest tokens.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    topP:
+                      description: TopP samples from the likeliest tokens whose probabilities
+                        add up to it.
+                      maximum: 1
+                      minimum: 0
+                      type: number
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: an openai-compatible model needs a baseURL
+                    rule: '!self.name.startsWith(''openai-compatible/'') || has(self.baseURL)'
+                  - message: an azure model needs a baseURL, such as https://NAME.openai.azure.com
+                    rule: '!self.name.startsWith(''azure/'') || has(self.baseURL)'
+                  - message: a bedrock model needs a region
+                    rule: '!self.name.startsWith(''bedrock/'') || has(self.region)
+                      || has(self.baseURL)'
+                maxItems: 4
+                type: array
+                x-kubernetes-list-type: atomic
               instructions:
                 description: Instructions are the system prompt.
                 type: string

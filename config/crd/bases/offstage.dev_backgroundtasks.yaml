@@ -122,6 +122,13 @@ spec:
                 - run
                 - toolCallId
                 type: object
+              retryOf:
+                description: RetryOf names the failed task whose call this one makes
+                  again. Offstage sets it, on a request to retry.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               suspendTimeout:
                 description: 'SuspendTimeout fails the task if nobody answers a suspension
                   in this time. Default: the tool''s.'
@@ -333,6 +340,10 @@ spec:
                 - bytes
                 - start
                 type: object
+              retriedAs:
+                description: RetriedAs names the task that made this one's call again
+                  after it failed.
+                type: string
               startedAt:
                 description: StartedAt is when the work first began.
                 format: date-time

@@ -1,0 +1,36 @@
+package service
+
+import (
+	"context"
+
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// RetryRun starts a run that takes up where a failed one stopped. A repeated request gives the same run.
+func (s *Service) RetryRun(ctx context.Context, caller Caller, ref RunRef) (*store.Run, error) {
+	if err := caller.Authorize(ctx, Action{"create", Runs, ref.Namespace, ""}); err != nil {
+		return nil, err
+	}
+	run, err := s.Run(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	return s.Ledger.RetryRun(run.Ref())
+}
+
+// RetryTask starts a task that makes a failed one's call again. A repeated request gives the same task.
+// force allows it although the failed one's effect is unknown.
+func (s *Service) RetryTask(ctx context.Context, caller Caller, ref TaskRef, force Deferred[bool]) (*store.Call, error) {
+	if err := caller.Authorize(ctx, Action{"create", Tasks, ref.Namespace, ""}); err != nil {
+		return nil, err
+	}
+	call, err := s.Task(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	forced, err := force()
+	if err != nil {
+		return nil, err
+	}
+	return s.Ledger.RetryTask(call.Ref(), forced)
+}
