@@ -17,6 +17,8 @@ type Error struct {
 	Permanent bool
 	// RetryAfter is the least delay before another attempt.
 	RetryAfter time.Duration
+	// Unconfirmed says that the call may have reached the tool, which gave no whole answer.
+	Unconfirmed bool
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -60,13 +60,25 @@ var delegation, _ = newCallable("", v1alpha1.ToolDefinition{InputSchema: &apiext
 		`"description":"The whole request. The agent sees nothing else of this conversation."}}}`,
 )}})
 
-// Agent looks up an agent. Nested says that it works as a subagent.
+type agentKey struct {
+	namespace, name string
+	nested          bool
+}
+
+// Agent looks up an agent. Nested says that it works as a subagent. The caller must not change it.
 func (c *Catalog) Agent(ctx context.Context, namespace, name string, nested bool) (*Agent, error) {
+	key, resolved := agentKey{namespace, name, nested}, c.agents.Load()
+	if known, found := resolved.Load(key); found {
+		return known.(*Agent), nil
+	}
 	object, err := c.AgentObject(ctx, namespace, name)
 	if err != nil {
 		return nil, err
 	}
 	agent, err := c.resolve(ctx, object, nested, nil, map[string]*Agent{})
+	if err == nil {
+		resolved.Store(key, agent)
+	}
 	return agent, within("Agent", name, err)
 }
 
@@ -117,11 +129,11 @@ func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bo
 	}
 
 	for _, name := range object.Spec.Tools {
-		callables, _, err := c.callables(ctx, object.Namespace, string(name))
+		offered, _, err := c.namedOffer(ctx, object.Namespace, string(name))
 		if err != nil {
 			return nil, err
 		}
-		for _, callable := range callables {
+		for _, callable := range offered.callables {
 			offer(callable, policy.Layers{Keys: []string{callable.Ref, string(name)}, Tool: callable.Background().Execution})
 		}
 	}
@@ -185,6 +197,9 @@ func (c *Catalog) endpoint(
 		if endpoint.APIKey, err = c.Secret(ctx, agent.Namespace, *ref); err != nil {
 			return endpoint, err
 		}
+	}
+	if endpoint.CABundle, err = c.caBundle(ctx, agent.Namespace, endpoint.Spec.CABundleRef); err != nil {
+		return endpoint, err
 	}
 	endpoint.Header, err = c.Header(ctx, agent.Namespace, endpoint.Spec.Headers)
 	return endpoint, err

@@ -62,9 +62,9 @@ func persist(ctx context.Context, change func() error) (err error) {
 }
 
 // launch gives a call a goroutine whose log names the task.
-func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(context.Context)) {
+func (d *Dispatcher) launch(ctx context.Context, call *store.Call, work func(context.Context)) bool {
 	logger := log.FromContext(ctx).WithValues("namespace", call.Namespace, "task", call.Name)
-	d.workers.Go(log.IntoContext(ctx, logger), call.Ref(), work)
+	return d.workers.Go(log.IntoContext(ctx, logger), call.Ref(), work)
 }
 
 // claim starts the next attempt of a pending call, and runs it if that is for this goroutine to do.
@@ -91,6 +91,7 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 	key := sha256.Sum256(fmt.Append(nil, cmp.Or(call.KeySource, call.ID), "#", call.Suspensions()))
 	attempt := &runner.Attempt{
 		Tool: tool.Tool, Member: tool.Member, Header: tool.header, TaskUID: call.UID, Deadline: call.Deadline,
+		CABundle: tool.CABundle, ThreadID: call.Thread.ID,
 		Call: runner.Call{
 			Namespace: call.Namespace, Task: call.Name, Run: call.Origin.RunID, Thread: call.Thread.Name, Resource: call.Thread.Resource,
 			Attempt: call.Attempt, Suspension: call.Suspensions() + 1, IdempotencyKey: fmt.Sprintf("%x", key[:16]),
@@ -158,7 +159,7 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 		return
 	}
 
-	ending := ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended}
+	ending := ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended, Shown: outcome.Shown}
 	ending.Failure = failureOf(judge(tool.Callable, outcome, err))
 	ending.Output, err = feed.Rest()
 	logLostOutput(ctx, err)

@@ -41,7 +41,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		d.queue.AddAfter(ref, wait)
 		return nil
 	}
-	if !call.Subagent && !d.Catalog.SecretsAtHand(ctx, call.Namespace, call.Tool) {
+	if !call.Subagent && !d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
 		d.workers.Go(ctx, ref, func(ctx context.Context) { d.readSecrets(ctx, call) })
 		return nil
 	}
@@ -89,7 +89,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 // readSecrets has the catalog read a tool's Secrets. If the API server is away, it leaves a pause before the next try.
 func (d *Dispatcher) readSecrets(ctx context.Context, call *store.Call) {
 	_, err := d.lookUp(ctx, call)
-	if err == nil && d.Catalog.SecretsAtHand(ctx, call.Namespace, call.Tool) {
+	if err == nil && d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
 		return
 	}
 	d.slots.Release(call.Ref())

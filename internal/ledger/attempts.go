@@ -117,6 +117,8 @@ type Failure struct {
 	Permanent bool
 	// RetryAfter is the least delay before another attempt.
 	RetryAfter time.Duration
+	// Unconfirmed says that the tool may have had its effect.
+	Unconfirmed bool
 }
 
 // Ending is how an attempt went: with a Failure, or else with a Value.
@@ -127,6 +129,8 @@ type Ending struct {
 	// Value is the result or, if Suspended, the question.
 	Value     json.RawMessage
 	Suspended bool
+	// Shown is a chat.Shown, if the model is to see that in place of the result.
+	Shown json.RawMessage
 }
 
 // EndAttempt records how an attempt went.
@@ -147,6 +151,7 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 			}
 			return c.proceedAfter(call)
 		default:
+			call.Shown = c.Keep(call.ID, ending.Shown)
 			return c.complete(call, ending.Value)
 		}
 	}))
@@ -164,6 +169,7 @@ func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 	if interrupted {
 		message += "; the effect of the attempt is unknown"
 	}
+	call.Unconfirmed = call.Unconfirmed || failure.Unconfirmed
 	var delay time.Duration
 	switch {
 	case interrupted && call.Terms.Idempotent && call.Interruptions < freeInterruptions:

@@ -153,14 +153,14 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	finish := event.Finish{Reason: step.Finish, Usage: step.Usage, Continues: goesOn, TasksOpen: len(open) > 0}
 	results := chat.Message{Role: chat.RoleTool}
 	for _, reply := range step.Replies {
-		result, err := c.Load(reply.Result)
+		shown, err := Shown(c.Load, reply.Result, reply.Shown)
 		if err != nil {
 			return err
 		}
 		finish.Calls = append(finish.Calls, *describeReply(&reply, nil))
 		results.Parts = append(results.Parts, chat.Part{
 			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName,
-			Result: result, IsError: reply.IsError,
+			Result: shown.Result, Images: shown.Images, IsError: reply.IsError,
 		})
 	}
 	if len(results.Parts) > 0 {

@@ -117,7 +117,7 @@ var mayHaveHadEffect = []string{
 }
 
 func checkRetryOfTask(call *store.Call, force bool) error {
-	unknownEffect := slices.Contains(mayHaveHadEffect, call.Reason) || call.Subagent && call.Attempt > 0
+	unknownEffect := call.Unconfirmed || slices.Contains(mayHaveHadEffect, call.Reason) || call.Subagent && call.Attempt > 0
 	switch {
 	case call.Phase != v1alpha1.PhaseFailed:
 		return refuse("task %q is %s, and only a failed task can be retried", call.Name, call.Status())

@@ -20,8 +20,8 @@ const (
 	cooldown   = 64
 )
 
-// noCredit matches refusals for a key or for credit that come with the status of a bad request or a rate limit.
-var noCredit = regexp.MustCompile(`(?i)insufficient_quota|API_KEY_INVALID|billing_(hard_limit|not_active)|` +
+// blamesAccount matches refusals for a key or for credit that come with the status of a bad request or a rate limit.
+var blamesAccount = regexp.MustCompile(`(?i)insufficient_quota|API_KEY_INVALID|billing_(hard_limit|not_active)|` +
 	`credit balance is too low|reached your specified .{0,20}usage limits`)
 
 // retriesFlag sets Options.Retries, and notes that it did.

@@ -55,7 +55,8 @@ func (s *Stepper) planBuiltin(run *store.Run, agent *catalog.Agent, call chat.Pa
 		return unknownTool(call.Tool, agent, offered)
 	}
 	args, _ := policy.Strip(call.Args)
-	if refused := checkArgs(offered[i].input, args, broken); refused.Refusal != nil {
+	args, refused := checkArgs(offered[i].input, args, broken)
+	if refused.Refusal != nil {
 		return refused
 	}
 	return offered[i].plan(s, run, agent, args)

@@ -40,7 +40,9 @@ type machine struct {
 	// told counts the stored steps that were given each task's outcome as news.
 	told map[string]int
 	// excused holds the tasks whose thread was deleted.
-	excused   map[string]bool
+	excused map[string]bool
+	// followers holds, for each task, the runs that have followed it, in order.
+	followers map[string][]string
 	observing sync.Mutex
 	faults    []string
 	made      int
@@ -66,6 +68,7 @@ func (m *machine) open() {
 				m.checkFinal(&was.Lifecycle, &call.Lifecycle)
 			}
 			m.calls[id] = call
+			m.notePromise(call)
 		}
 	})
 	m.Expect(db.AdoptOnce(context.Background(), func(context.Context, []*store.Run, []*store.Call) error { return nil })).To(Succeed())
@@ -142,12 +145,19 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		"fail a model": seldom(move(m.runs, stepping, func(t *rapid.T, run *store.Run) {
 			m.must(m.ledger.FailRun(run.Ref(), event.Error{Reason: "ModelError"}, rarely(t)))
 		})),
-		"follow a task":    seldom(move(m.calls, waiting, m.follow)),
-		"time a child out": seldom(move(m.calls, func(c *store.Call) bool { return c.Subagent }, func(_ *rapid.T, call *store.Call) { m.fail(call, v1alpha1.ReasonTimedOut) })),
-		"delete a thread":  seldom(seldom(m.deleteThread)),
-		"restart":          seldom(m.restart),
-		"sweep":            seldom(m.sweep),
-		"":                 func(*rapid.T) { m.checkState() },
+		"lose the provider": seldom(move(m.runs, stepping, m.loseProvider)),
+		"wake":              move(m.runs, asleep, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.WakeRun(run)) }),
+		"cut a step":        move(m.runs, interrupted, m.cutStep),
+		"use a task tool":   seldom(move(m.runs, stepping, m.useTaskTool)),
+		"cancel a run":      seldom(move(m.runs, (*store.Run).Open, m.cancelRun)),
+		"retry a run":       seldom(move(m.runs, failedRun, m.retryRun)),
+		"retry a task":      seldom(move(m.calls, failedTask, m.retryTask)),
+		"follow a task":     seldom(move(m.calls, waiting, m.follow)),
+		"time a child out":  seldom(move(m.calls, func(c *store.Call) bool { return c.Subagent }, func(_ *rapid.T, call *store.Call) { m.fail(call, v1alpha1.ReasonTimedOut) })),
+		"delete a thread":   seldom(seldom(m.deleteThread)),
+		"restart":           seldom(m.restart),
+		"sweep":             seldom(m.sweep),
+		"":                  func(*rapid.T) { m.checkState() },
 	}
 }
 
@@ -170,6 +180,9 @@ func (m *machine) startRun(t *rapid.T) {
 	spec := v1alpha1.AgentRunSpec{Prompt: "go", UntilIdle: new(!rarely(t)), RunOptions: v1alpha1.RunOptions{MaxTurns: 2, FailOnTaskFailure: rarely(t)}}
 	if thread := rapid.SampledFrom([]string{"a", "a", "b", ""}).Draw(t, "thread"); thread != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: thread}
+	}
+	if rarely(t) {
+		spec.IfBusy = v1alpha1.IfBusyInterrupt
 	}
 	m.admit(spec, rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "objectDelay"))
 }
@@ -196,7 +209,7 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 	shown, err := gather(m.ledger.Store, run, m.agent)
 	m.must(err)
-	m.checkRequest(shown.messages())
+	m.checkRequest(shown.messages(), run.ModelWait.Tries > 0 || run.RetryOf.ID != "")
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}
 	for i := range plans {
 		reply.Message.Parts = append(reply.Message.Parts, chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: json.RawMessage("{}")})
@@ -204,6 +217,9 @@ func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
 	m.Expect(m.ledger.RecordStep(id, step)).To(Succeed())
 	m.Expect(m.ledger.RecordStep(id, step)).To(MatchError(ledger.ErrStale))
+	if run.Turn.Interrupted && len(plans) > 0 {
+		return
+	}
 	for _, outcome := range shown.outcomes {
 		m.told[outcome.Call]++
 	}
@@ -279,6 +295,8 @@ func (m *machine) finish() {
 			m.must(m.ledger.Unblock(runs[0].Ref(), m.agent.Agent))
 		} else if runs := matching(m.runs, stepping); len(runs) > 0 {
 			m.step(runs[0], nil)
+		} else if runs := matching(m.runs, asleep); len(runs) > 0 {
+			m.must(m.ledger.WakeRun(runs[0]))
 		} else if calls := matching(m.calls, pending); len(calls) > 0 {
 			m.claim(calls[0])
 		} else if calls := matching(m.calls, working); len(calls) > 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -55,16 +54,17 @@ func unknownTool(name string, agent *catalog.Agent, builtins []*builtin) ledger.
 	return refusal(v1alpha1.ReasonUnknownTool, "There is no tool %q. The tools are: %s.", name, strings.Join(names, ", "))
 }
 
-// checkArgs returns a Plan with a Refusal unless a call's arguments are whole and fit a schema.
-func checkArgs(input *schema.Schema, args json.RawMessage, broken string) ledger.Plan {
+// checkArgs returns a call's arguments with their slips repaired, or a Plan with a Refusal if they will not do.
+func checkArgs(input *schema.Schema, args json.RawMessage, broken string) (json.RawMessage, ledger.Plan) {
 	const prefix = "The tool did not run, because its arguments "
 	if broken != "" {
-		return refusal(v1alpha1.ReasonInvalidArguments, prefix+"are not a JSON object: %s", broken)
+		return nil, refusal(v1alpha1.ReasonInvalidArguments, prefix+"are not a JSON object: %s", broken)
 	}
-	if err := input.Check(args); err != nil {
-		return refusal(v1alpha1.ReasonInvalidArguments, prefix+"do not fit its schema: %v", err)
+	args, err := input.Repair(args)
+	if err != nil {
+		return nil, refusal(v1alpha1.ReasonInvalidArguments, prefix+"do not fit its schema: %v", err)
 	}
-	return ledger.Plan{}
+	return args, ledger.Plan{}
 }
 
 // plan decides about one call of a reply, and reports whether it reserved a slot for it.
@@ -76,7 +76,8 @@ func (s *Stepper) plan(
 		return s.planBuiltin(run, agent, call, broken), false
 	}
 	args, override := policy.Strip(call.Args)
-	if refused := checkArgs(tool.Input, args, broken); refused.Refusal != nil {
+	args, refused := checkArgs(tool.Input, args, broken)
+	if refused.Refusal != nil {
 		return refused, false
 	}
 
@@ -91,13 +92,7 @@ func (s *Stepper) plan(
 		return plan, false
 	}
 
-	full := s.Dispatcher.Reserve(ctx, &store.Call{
-		Lifecycle: store.Lifecycle{
-			ID: ref.ID, Conversation: ref.Conversation, Namespace: run.Namespace, Position: math.MaxInt64,
-		},
-		Mode: store.ModeBackground, Tool: tool.Ref, Subagent: plan.Subagent,
-		Origin: store.Origin{Agent: run.Agent}, Terms: &terms,
-	}, tool.Callable)
+	full := s.Dispatcher.Reserve(ctx, dispatch.PlannedCall(run, ref.ID, &plan), tool.Callable)
 	switch {
 	case full == "":
 		return plan, true

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/hook"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -45,6 +47,11 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	if err != nil {
 		return s.fail(run, relay, err)
 	}
+	if reply.Empty() && len(shown.input) > 0 {
+		relay.close()
+		cause := event.Error{Reason: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
+		return s.Ledger.FailRun(run.Ref(), cause, false)
+	}
 
 	if len(processors) > 0 {
 		if blocked, err := s.process(ctx, run, processors, &reply.Message); err != nil {
@@ -69,7 +76,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 		step.Plans = append(step.Plans, plan)
 	}
-	return s.Ledger.RecordStep(id, step)
+	return s.Dispatcher.RecordStep(ctx, run, id, step)
 }
 
 // processorsOf returns the output processors of a run, in order and each once.

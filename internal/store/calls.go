@@ -49,6 +49,8 @@ type Call struct {
 	Follower string `json:"follower,omitempty"`
 	// Owed says that the outcome must get a turn, even if a follower that only inherited it ends first.
 	Owed bool `json:"owed,omitempty"`
+	// Unconfirmed says that an attempt reached the tool and got no whole answer.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// KeySource is the id of the call whose idempotency keys a retry keeps.
 	KeySource string `json:"keySource,omitempty"`
 
@@ -81,6 +83,8 @@ type Call struct {
 
 	Result payload.Value       `json:"result,omitzero"`
 	Error  *v1alpha1.TaskError `json:"error,omitempty"`
+	// Shown is a chat.Shown, if the model is to get something other than Result.
+	Shown payload.Value `json:"shown,omitzero"`
 	// Inbox is the outcome's place in its thread's inbox, until a step takes it.
 	Inbox   int64        `json:"inbox,omitempty"`
 	History []Transition `json:"history,omitempty"`

@@ -135,6 +135,8 @@ type Reply struct {
 	Args    payload.Value `json:"args"`
 	Result  payload.Value `json:"result,omitzero"`
 	IsError bool          `json:"isError,omitempty"`
+	// Shown is that of the Call.
+	Shown payload.Value `json:"shown,omitzero"`
 }
 
 // InTurn reports whether the run holds its thread.

@@ -75,6 +75,7 @@ type campaign struct {
 	network  *network
 	clients  *clients
 	journal  *journal
+	provider *model
 	// finished counts the tasks of the conversations that are over.
 	finished atomic.Int64
 }
@@ -84,7 +85,8 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	c := &campaign{Options: options, journal: &journal{
 		jobs: map[string]*jobRecord{}, conversations: map[string]*conversationRecord{}, objects: map[string]v1alpha1.Phase{},
 	}}
-	provider := scripted.Start((&model{journal: c.journal, seed: c.Seed}).answer)
+	c.provider = &model{journal: c.journal, seed: c.Seed}
+	provider := scripted.Start(c.provider.answer)
 	defer provider.Close()
 	endpoint := httptest.NewUnstartedServer(tools{c.journal})
 	endpoint.Config.ConnContext = c.withCaller

@@ -19,6 +19,8 @@ import (
 
 const retryDelay = 200 * time.Millisecond
 
+var errRunFailed = errors.New("it ended early")
+
 // clients are the users. They repeat any request whose reply they did not get.
 type clients struct {
 	*journal
@@ -35,6 +37,11 @@ func (u *clients) converse(ctx context.Context, c *conversationRecord) {
 	request := client.RunRequest{Agent: c.agent, RunID: c.id, Prompt: c.id, UntilIdle: true}
 	request.Memory.Thread = c.id
 	live, err := u.run(ctx, request)
+	if errors.Is(err, errRunFailed) {
+		// The review shows which outcomes that has left without an answer.
+		u.find(Stuck, "run %s did not complete: %v", c.id, err)
+		err = nil
+	}
 	var replay []client.Chunk
 	if err == nil {
 		replay, err = u.read(ctx, c.id, nil, func(client.Chunk) error { return nil })
@@ -84,7 +91,7 @@ func (u *clients) run(ctx context.Context, request client.RunRequest) (chunks []
 			return chunks, err
 		}
 		if !record.CompletedAt.IsZero() {
-			return chunks, fmt.Errorf("it %s as %s: %s", record.Status, record.Reason, record.Message)
+			return chunks, fmt.Errorf("%w: it %s as %s: %s", errRunFailed, record.Status, record.Reason, record.Message)
 		}
 		sleep(ctx, retryDelay)
 	}

@@ -25,6 +25,7 @@ const (
 	RestartAPI      FaultKind = "kill -9 of the API server"
 	RestartDatabase FaultKind = "crash of PostgreSQL"
 	DropStreams     FaultKind = "all connections dropped"
+	ProviderOutage  FaultKind = "outage of the provider"
 )
 
 // Role is that of the replica which a fault strikes, as the fault begins. It is empty for the other faults.
@@ -73,7 +74,7 @@ func (r round) has(kind FaultKind) bool {
 }
 
 // planFaults deals the faults like cards, so that each comes once before any comes again. Every third round has two,
-// unless they would strike the same thing.
+// unless they would strike the same thing. The first of each three has an outage of the provider beside its fault.
 func planFaults(o Options) (rounds []round) {
 	deck := []Fault{{Kind: RestartAPI}, {Kind: DropStreams}}
 	kinds, roles := []FaultKind{Kill, Stop, ShortPause}, []Role{Leader}
@@ -96,6 +97,10 @@ func planFaults(o Options) (rounds []round) {
 			i++
 			next = append(next, &dealt[i])
 			next[0].Paired, next[1].Paired = true, true
+		}
+		if len(rounds)%3 == 0 {
+			next[0].Paired = true
+			next = append(next, &Fault{Kind: ProviderOutage, Paired: true})
 		}
 		rounds = append(rounds, next)
 	}

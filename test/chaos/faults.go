@@ -140,6 +140,8 @@ func (i incident) cause(ctx context.Context) error {
 		return i.postgres.Start(ctx)
 	case DropStreams:
 		i.network.dropAll()
+	case ProviderOutage:
+		i.provider.goDown(ctx, i.downtime)
 	}
 	return nil
 }

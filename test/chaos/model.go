@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/offstage-dev/offstage/test/scripted"
@@ -19,13 +20,17 @@ const reviewPrompt = "Review."
 type model struct {
 	*journal
 	seed uint64
-	// tried holds the steps that were asked for before. Only a first try fails, so no run runs out of retries.
+	// tried holds the steps that were asked for before. Outside an outage, only a first try fails.
 	tried sync.Map
+	down  atomic.Bool
 }
 
 func (m *model) answer(_ context.Context, request scripted.Request) scripted.Reply {
 	// The first prompt names a conversation or, for a subagent, a job.
 	subject := request.WithRole(scripted.RoleUser)[0].Text
+	if m.down.Load() {
+		return m.refuse(subject, request)
+	}
 	var reply scripted.Reply
 	if j := m.job(subject); j != nil {
 		reply = work(j.job, request)

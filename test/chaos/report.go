@@ -16,6 +16,7 @@ type Kind string
 // The kinds of finding.
 const (
 	Lost           Kind = "outcomes lost"
+	Unanswered     Kind = "outcomes stored and never answered"
 	Doubled        Kind = "outcomes doubled"
 	Repeated       Kind = "tools repeated"
 	Stuck          Kind = "stuck objects"
@@ -48,6 +49,8 @@ type Report struct {
 	AttemptsByReplica []int
 	// Endings counts the tasks by what the model was told.
 	Endings map[string]int
+	// Waits counts the times that a stream told of a wait for the model.
+	Waits int
 	// Peak is the most tools that ran at once.
 	Peak                                            int
 	Chunks, ModelErrors, ToolErrors, CutConnections int
@@ -102,11 +105,14 @@ func (r Report) String() string {
 	}
 	fmt.Fprintf(table, "chunks checked\t%d\nmost tools at once\t%d of %d\n", r.Chunks, r.Peak, globalLimit)
 	fmt.Fprintf(table, "model errors\t%d\ntool errors\t%d\nconnections cut\t%d\n", r.ModelErrors, r.ToolErrors, r.CutConnections)
+	fmt.Fprintf(table, "waits for the model\t%d\n", r.Waits)
 
 	r.writeFaults(table)
 
 	var details []string
-	for _, kind := range []Kind{Lost, Doubled, Repeated, Stuck, StreamGap, OverLimit, LeakedSlot, PhaseChanged, RefusedRequest} {
+	for _, kind := range []Kind{
+		Lost, Unanswered, Doubled, Repeated, Stuck, StreamGap, OverLimit, LeakedSlot, PhaseChanged, RefusedRequest,
+	} {
 		found := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind != kind })
 		fmt.Fprintf(table, "%s\t%d\n", strings.ToUpper(string(kind)), len(found))
 		for _, finding := range found[:min(len(found), shownFindings)] {

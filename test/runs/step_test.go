@@ -80,7 +80,8 @@ var _ = Describe("A step", func() {
 		Entry("ends with no finish reason", scripted.Reply.EndAfter),
 	)
 
-	It("fails the run, in the provider's words, when the provider stays down", func() {
+	It("fails the run, in the provider's words, when the provider stays down for --model-retries", func() {
+		s = newScene("--model-retries=2")
 		s.always(scripted.Fail(http.StatusServiceUnavailable, "we are overloaded"))
 		s.ask("first")
 		Expect(s.RunIn("first", failed, v1alpha1.ReasonModelError).Status.Message).To(ContainSubstring("we are overloaded"))

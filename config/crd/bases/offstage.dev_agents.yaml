@@ -356,6 +356,31 @@ spec:
                       - message: must be an absolute http or https URL
                         rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                           && url(self).getHostname().size() > 0
+                    caBundleRef:
+                      description: CABundleRef holds PEM certificates of authorities
+                        to trust for this model, besides the system's.
+                      properties:
+                        key:
+                          description: Key within the ConfigMap.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the ConfigMap.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    contextTokens:
+                      description: 'ContextTokens is the size of the model''s context.
+                        Omitted: it is learnt from the provider''s first refusal.'
+                      format: int64
+                      minimum: 1
+                      type: integer
                     extraBody:
                       description: ExtraBody is merged into each request, for options
                         that only one provider has.
@@ -456,6 +481,11 @@ spec:
                       maxLength: 128
                       pattern: ^[a-z0-9][-a-z0-9.:]*$
                       type: string
+                    promptCache:
+                      description: |-
+                        PromptCache marks requests for the prompt cache, where a provider needs marks:
+                        for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
+                      type: boolean
                     reasoning:
                       description: Reasoning says how much the model thinks before
                         it answers.
@@ -600,6 +630,31 @@ spec:
                     - message: must be an absolute http or https URL
                       rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                         && url(self).getHostname().size() > 0
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for this model, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  contextTokens:
+                    description: 'ContextTokens is the size of the model''s context.
+                      Omitted: it is learnt from the provider''s first refusal.'
+                    format: int64
+                    minimum: 1
+                    type: integer
                   extraBody:
                     description: ExtraBody is merged into each request, for options
                       that only one provider has.
@@ -697,6 +752,11 @@ spec:
                     maxLength: 128
                     pattern: ^[a-z0-9][-a-z0-9.:]*$
                     type: string
+                  promptCache:
+                    description: |-
+                      PromptCache marks requests for the prompt cache, where a provider needs marks:
+                      for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
+                    type: boolean
                   reasoning:
                     description: Reasoning says how much the model thinks before it
                       answers.
