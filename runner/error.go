@@ -21,6 +21,12 @@ type Error struct {
 	Unconfirmed bool
 }
 
+// Unconfirm marks an error as one after which the tool's effect is unknown, and returns it.
+func (e *Error) Unconfirm() *Error {
+	e.Unconfirmed = true
+	return e
+}
+
 func (e *Error) Error() string { return e.Message }
 
 // Interrupted reports an attempt that was cut off through no fault of the tool, with its effect unknown.

@@ -31,7 +31,7 @@ var _ = Describe("An outage", func() {
 	})
 
 	DescribeTable("has pauses that are spread out, and under a minute", func(before int, retryAfter time.Duration) {
-		client, seconds := model.NewClient(nil, model.Options{}), map[time.Duration]bool{}
+		client, seconds := model.NewClient(&http.Client{}, model.Options{}), map[time.Duration]bool{}
 		for range 1000 {
 			pause := client.Pause(int32(before), &model.Error{RetryAfter: retryAfter})
 			Expect(pause).To(And(BeNumerically(">=", min(retryAfter, 30*time.Second)), BeNumerically("<", time.Minute)))

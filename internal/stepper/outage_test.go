@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -106,7 +107,7 @@ func (m *machine) checkAnswered() {
 		standInEnded := slices.ContainsFunc(m.followers[call.ID], func(id string) bool {
 			return m.runs[id].FollowTask != "" && endedEarly(m.runs[id])
 		})
-		stoppedWithRun := call.Phase == v1alpha1.PhaseCancelled && !call.Owed && call.Follower != origin.ID
+		stoppedWithRun := strings.HasPrefix(call.Message, "its run was stopped")
 		if !standInEnded && !stoppedWithRun {
 			m.Expect(m.told[call.ID]).To(Equal(1), "turns for %s of %s", call.Name, origin.Name)
 		}

@@ -99,7 +99,7 @@ func readEvents(target *endpoint.Endpoint, body io.Reader, output func(json.RawM
 		}
 	}
 	return runner.Outcome{}, target.Errorf(
-		"the event stream of %s ended without a result, suspend or error event (an event ends with a blank line)", target)
+		"the event stream of %s ended without a result, suspend or error event (an event ends with a blank line)", target).Unconfirm()
 }
 
 func eventValue(event sse.Event) json.RawMessage {
@@ -126,7 +126,7 @@ func eventError(target *endpoint.Endpoint, event sse.Event) *runner.Error {
 }
 
 func brokeOff(target *endpoint.Endpoint, err error) *runner.Error {
-	return target.Errorf("the reply of %s broke off: %v", target, err)
+	return target.Errorf("the reply of %s broke off: %v", target, err).Unconfirm()
 }
 
 func invalidResult(target *endpoint.Endpoint, err error) *runner.Error {

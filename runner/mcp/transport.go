@@ -110,7 +110,7 @@ func (t *transport) readWhole(x *exchange, body io.Reader) ([]byte, *runner.Erro
 	whole, err := io.ReadAll(io.LimitReader(body, maxMessageBytes+1))
 	switch {
 	case err != nil:
-		return nil, t.target.Errorf("the reply of %s broke off: %v", t.target, err)
+		return nil, t.target.Errorf("the reply of %s broke off: %v", t.target, err).Unconfirm()
 	case len(whole) > maxMessageBytes:
 		return nil, runner.TooLarge()
 	case x == nil:

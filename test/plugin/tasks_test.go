@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/world"
 	"github.com/offstage-dev/offstage/wire"
 )
@@ -98,6 +99,34 @@ var _ = Describe("Looking and answering", func() {
 		}
 		Expect(complete("chat", "sch")).To(HavePrefix("scholar\tKnows things.\n:4"))
 		Expect(complete("tree", "to")).To(HavePrefix("top\tcompleted run\n:4"))
+	})
+
+	It("retries a task once, and wants --force if its effect is unknown", func() {
+		w.Task("slow", "tool: research, timeout: 1s")
+		w.TaskIn("slow", v1alpha1.PhaseFailed)
+		research.Returning(`1`)
+		Expect(offstage("retry", "slow").refuses()).To(ContainSubstring("its effect is unknown"))
+		line := offstage("retry", "slow", "--force").exits(0)
+		Expect(line).To(HavePrefix("task/slow retried as task/research-"))
+		Expect(offstage("retry", "slow").exits(0)).To(Equal(line))
+	})
+
+	It("draws inherited tasks, and shows their answer although the run that took them fails", func() {
+		w.Agent("helper", "tools: [research]")
+		w.AwaitReady("Agent", "helper", "Ready")
+		first := offstage("run", "helper", "Go.", "--id", "first", "-t", "work")
+		w.Step().Call("research", `{}`)
+		w.Step().Say("Started.")
+		call := research.Next()
+		second := offstage("run", "helper", "Hello.", "--id", "second", "-t", "work")
+		step := w.Step()
+		Expect(offstage("tree", "second").exits(0)).To(MatchRegexp(`└─ task/` + call.Task + ` +running .*from run first`))
+		step.Reply(scripted.Fail(http.StatusNotFound, "no such model"))
+		second.exits(2)
+
+		call.Return(`1`)
+		w.Step().Say("Done.")
+		Expect(first.exits(0)).To(HaveSuffix("Done.\n"))
 	})
 
 	It("will not guess between a run and a task of one name", func() {

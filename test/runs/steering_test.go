@@ -50,6 +50,15 @@ var _ = Describe("The task tools", func() {
 		s.finish(call, "found")
 	})
 
+	It("yield their names to the agent's own tools", func() {
+		own := s.Tool("task.status")
+		s.helper("tools: [research, task.status]")
+		s.ask("first")
+		Expect(s.Step().Call("task_status", `{}`).ToolNames()).To(HaveExactElements("research", "task_status", "cancel_task"))
+		own.Next().Return(`"mine"`)
+		Expect(s.Step().Last().Text).To(Equal("mine"))
+	})
+
 	It("are left out on request, or with no background tool", func() {
 		s.helper("backgroundTasks: {taskTools: false}")
 		Expect(s.chat("first").ToolNames()).To(HaveExactElements("research", "lookup"))

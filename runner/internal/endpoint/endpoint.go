@@ -95,9 +95,7 @@ func (e *Endpoint) Unanswered(err error) *runner.Error {
 		err = withURL.Err
 	}
 	if errors.Is(err, io.EOF) {
-		failure := e.Errorf("%s closed the connection without an answer", e)
-		failure.Unconfirmed = true
-		return failure
+		return e.Errorf("%s closed the connection without an answer", e).Unconfirm()
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if untrusted {
