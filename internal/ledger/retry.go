@@ -46,6 +46,8 @@ func link(failed, successor *store.Lifecycle) {
 func (c *change) checkRetryOfRun(run *store.Run) error {
 	_, threadExists := c.ThreadResource()
 	switch {
+	case run.Erased:
+		return ErrStale
 	case run.Phase != v1alpha1.PhaseFailed:
 		return refuse("run %q is %s, and only a failed run can be retried", run.RunID, strings.ToLower(string(run.Phase)))
 	case run.Parent != "":
@@ -119,6 +121,8 @@ var mayHaveHadEffect = []string{
 func checkRetryOfTask(call *store.Call, force bool) error {
 	unknownEffect := call.Unconfirmed || slices.Contains(mayHaveHadEffect, call.Reason) || call.Subagent && call.Attempt > 0
 	switch {
+	case call.Erased:
+		return ErrStale
 	case call.Phase != v1alpha1.PhaseFailed:
 		return refuse("task %q is %s, and only a failed task can be retried", call.Name, call.Status())
 	case call.Reason == v1alpha1.ReasonInvalidArguments, call.Reason == v1alpha1.ReasonInvalidSpec:

@@ -92,11 +92,18 @@ ALTER TABLE deliveries ADD COLUMN conversation TEXT NOT NULL DEFAULT '';
 
 -- After the data:
 
+-- uid is that of the namespace which the data under a name belongs to. It is empty until a manager has read it.
+CREATE TABLE namespaces (
+    name TEXT PRIMARY KEY,
+    uid  TEXT NOT NULL
+);
+INSERT INTO namespaces SELECT namespace, '' FROM conversations UNION SELECT namespace, '' FROM events WHERE task <> '';
+
 DROP TABLE payloads;
 ALTER TABLE calls DROP COLUMN thread;
 ALTER TABLE calls DROP COLUMN inbox;
 
-CREATE UNIQUE INDEX runs_by_run_id ON runs (namespace, run_id, id_rank) WHERE gone_at IS NULL;
+CREATE UNIQUE INDEX runs_by_run_id ON runs (run_id, namespace, id_rank) WHERE gone_at IS NULL;
 CREATE INDEX runs_by_conversation ON runs (conversation, stamp);
 CREATE INDEX runs_due ON runs (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX calls_by_conversation ON calls (conversation, stamp);
