@@ -101,7 +101,10 @@ func (m *machine) checkState() {
 	}
 	m.checkSlots()
 	for thread, name := range waiters {
-		m.Expect(holders).To(HaveKey(thread), "%s waits for a free thread", name)
+		// A retry keeps its place in the queue until its agent has been looked at.
+		if len(matching(m.runs, func(run *store.Run) bool { return blocked(run) && run.Thread.ID == thread })) == 0 {
+			m.Expect(holders).To(HaveKey(thread), "%s waits for a free thread", name)
+		}
 	}
 }
 
