@@ -48,6 +48,7 @@ type Task struct {
 	Error                 *Error            `json:"error,omitempty"`
 
 	// LatestOutput is the tool's latest piece of output. One over 2 KiB is cut, and becomes a string.
+	// A list has it only for open tasks.
 	LatestOutput json.RawMessage `json:"latestOutput,omitempty"`
 	// RetryOf names the failed task that this one takes up, and RetriedAs the one that takes this one up.
 	RetryOf   string `json:"retryOf,omitempty"`

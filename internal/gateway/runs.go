@@ -27,15 +27,15 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	if err != nil {
 		return err
 	}
-	runs, total, err := g.Store.SearchRuns(search, page)
+	runs, err := g.Store.SearchRuns(search, page)
 	if err != nil {
 		return err
 	}
-	list := wire.RunList{Runs: make([]wire.Run, len(runs)), Total: total}
-	for i, run := range runs {
-		list.Runs[i] = render.Run(run)
+	list := x.newListReply("runs")
+	if err := runs.Each(x.Context(), func(run *store.Run) error { return list.add(render.Run(run)) }); err != nil {
+		return err
 	}
-	return x.reply(http.StatusOK, list)
+	return list.end(wire.RunList{Total: runs.Total})
 }
 
 // runRef names a run, which must be of the agent in the path if there is one.
@@ -56,11 +56,7 @@ func (g *Gateway) getRun(x *exchange) error {
 }
 
 func (g *Gateway) replyRun(x *exchange, run *store.Run) error {
-	record, err := render.WholeRun(g.Store.Reader, run)
-	if err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, record)
+	return x.reply(http.StatusOK, render.WholeRun(run))
 }
 
 // replayRun serves a run's stream to EventSource, which reconnects after every end until it gets a 204.

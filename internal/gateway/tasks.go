@@ -27,15 +27,23 @@ func (g *Gateway) listTasks(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	calls, total, err := g.Store.ListTasks(filter, page)
+	calls, err := g.Store.ListTasks(filter, page)
 	if err != nil {
 		return err
 	}
-	tasks, err := render.Tasks(g.Store.Reader, calls)
-	if err != nil {
+	list := x.newListReply("tasks")
+	if err := calls.Each(x.Context(), func(call *store.Call) (err error) {
+		task := render.Task(call)
+		if call.Open() && call.Attempt > 0 {
+			if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
+				return err
+			}
+		}
+		return list.add(task)
+	}); err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, wire.TaskList{Tasks: tasks, Total: total})
+	return list.end(wire.TaskList{Total: calls.Total})
 }
 
 func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
@@ -64,9 +72,9 @@ func (g *Gateway) task(x *exchange) (*store.Call, error) {
 	return g.Service.Task(x.Context(), x.caller, x.taskRef())
 }
 
-func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
-	task, err := render.WholeTask(g.Store.Reader, call)
-	if err != nil {
+func (g *Gateway) replyTask(x *exchange, call *store.Call) (err error) {
+	task := render.WholeTask(call)
+	if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
 		return err
 	}
 	return x.reply(http.StatusOK, task)
@@ -89,11 +97,7 @@ func (g *Gateway) getResult(x *exchange) error {
 	if call.Phase != v1alpha1.PhaseCompleted {
 		return conflict("task %q is %s, and has no result", call.Name, call.Status())
 	}
-	result, err := g.Store.Load(call.Result)
-	if err != nil {
-		return err
-	}
-	return x.reply(http.StatusOK, result)
+	return x.reply(http.StatusOK, call.Result.Embed())
 }
 
 func (g *Gateway) cancelTask(x *exchange) error {

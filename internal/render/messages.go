@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/mastra"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
 )
@@ -28,14 +30,19 @@ func Thread(thread *store.Thread) wire.Thread {
 	return record
 }
 
-// Messages shows each entry of a thread as one message.
-func Messages(db *store.Reader, thread store.ThreadRef, entries []store.Entry) ([]wire.Message, error) {
-	reader := transcript{db: db, tasks: map[string]map[string][]*store.Call{}}
-	messages := make([]wire.Message, 0, len(entries))
+// messageCost is how many times its size a message takes: decoded, and encoded with its text twice.
+const messageCost = 6
+
+// Messages shows each entry of a thread as one message, within the claim of ctx. Large results are placeholders for
+// payload.Expand.
+func Messages(
+	ctx context.Context, db *store.Reader, thread store.ThreadRef, entries []store.Entry, visit func(wire.Message) error,
+) error {
+	reader := transcript{db: db}
 	for _, entry := range entries {
-		stored, err := db.EntryMessages(thread.ID, entry)
+		stored, err := readEntry(ctx, db, thread.ID, entry)
 		if err != nil {
-			return nil, err
+			return err
 		} else if len(stored) == 0 {
 			// The thread was deleted in the meantime.
 			continue
@@ -45,17 +52,43 @@ func Messages(db *store.Reader, thread store.ThreadRef, entries []store.Entry) (
 			ThreadID: thread.Name, ResourceID: thread.Resource, CreatedAt: wire.Time{Time: entry.CreatedAt},
 		}
 		if message.Content, err = reader.content(stored); err != nil {
-			return nil, err
+			return err
 		}
 		if task := stored[0].Outcome; task != "" {
 			message.Role, message.Content.Metadata.TaskID = wire.RoleSignal, task
 		}
-		messages = append(messages, message)
+		if err := visit(message); err != nil {
+			return err
+		}
 	}
-	return messages, nil
+	return nil
 }
 
-// transcript reads the tasks of each run once.
+func readEntry(ctx context.Context, db *store.Reader, thread string, entry store.Entry) ([]store.Message, error) {
+	claim := memory.ClaimOf(ctx)
+	claim.Release()
+	if entry.Bytes > memory.FreeBytes {
+		if err := claim.Resize(ctx, messageCost*entry.Bytes); err != nil {
+			return nil, err
+		}
+	}
+	stored, err := db.EntryMessages(thread, entry)
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	for i := range stored {
+		size += stored[i].FilledSize(true)
+	}
+	if size > max(entry.Bytes, memory.FreeBytes) {
+		if err := claim.Resize(ctx, messageCost*size); err != nil {
+			return nil, err
+		}
+	}
+	return stored, db.Fill(stored, true)
+}
+
+// transcript holds the tasks of one run at a time.
 type transcript struct {
 	db *store.Reader
 	// tasks holds background tasks by run, and then by the model's id for the call.
@@ -138,7 +171,7 @@ func (t *transcript) answer(part *wire.MessagePart, run string, result chat.Part
 	}
 	part.ProviderMetadata = mastra.TaskMetadata(task.Name, task.Status())
 	if task.Phase == v1alpha1.PhaseCompleted {
-		shown.Result, err = t.db.Load(task.Result)
+		shown.Result = task.Result.Embed()
 	} else if !task.Open() {
 		shown.State, shown.Result, shown.ErrorText = "output-error", nil, task.Message
 	}
@@ -152,7 +185,7 @@ func (t *transcript) acknowledged(run string, result chat.Part) (*store.Call, er
 		if err != nil {
 			return nil, err
 		}
-		t.tasks[run] = map[string][]*store.Call{}
+		t.tasks = map[string]map[string][]*store.Call{run: {}}
 		for _, call := range calls {
 			if call.Mode == store.ModeBackground {
 				t.tasks[run][call.ToolCallID] = append(t.tasks[run][call.ToolCallID], call)

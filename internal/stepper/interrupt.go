@@ -5,9 +5,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/offstage-dev/offstage/internal/event"
 )
+
+// interruptGrace is how long an interrupted step waits for the database to take what it has streamed.
+const interruptGrace = 10 * time.Second
 
 var errInterrupted = errors.New("a newer message interrupted the turn")
 
@@ -33,6 +37,19 @@ func (p *partial) add(e *event.Event) {
 			return ending.Type == e.Type && ending.Block == e.Block && (e.Call == nil || ending.Call.ID == e.Call.ID)
 		})
 	}
+}
+
+// outlastInterrupt returns a context that ends with a step's, but somewhat later if that is interrupted.
+func outlastInterrupt(step context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(step))
+	context.AfterFunc(step, func() {
+		cause := context.Cause(step)
+		if errors.Is(cause, errInterrupted) {
+			time.Sleep(interruptGrace)
+		}
+		cancel(cause)
+	})
+	return ctx
 }
 
 // abandon deals with a step whose context has ended. If that was for a newer message, the text so far is stored.

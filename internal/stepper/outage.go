@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
@@ -16,13 +17,13 @@ import (
 const lateTry = time.Second
 
 // fail deals with a step that no model would answer: its run waits if that may help, and otherwise fails.
-func (s *Stepper) fail(run *store.Run, relay *relay, err error) error {
+func (s *Stepper) fail(ctx context.Context, run *store.Run, relay *relay, err error) error {
 	failure, _ := errors.AsType[*model.Error](err)
 	failure = cmp.Or(failure, &model.Error{Message: err.Error()})
 	cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
 	if !failure.Outage {
 		relay.close()
-		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
+		return store.Persist(ctx, func() error { return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected) })
 	}
 	relay.discard()
 	fault := ledger.ModelFault{
@@ -32,7 +33,7 @@ func (s *Stepper) fail(run *store.Run, relay *relay, err error) error {
 	if failure.Transient {
 		fault.Patience = s.Model.Patience()
 	}
-	if err := s.Ledger.AwaitModel(stepID(run), fault); err != nil {
+	if err := store.Persist(ctx, func() error { return s.Ledger.AwaitModel(stepID(run), fault) }); err != nil {
 		return err
 	}
 	s.queue.Add(run.Ref())

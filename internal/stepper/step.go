@@ -22,14 +22,16 @@ const defaultMaxSteps = 20
 // step calls the model once, and stores its reply if the stream ends properly.
 func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
 	id := stepID(run)
-	shown, err := gather(s.store, run, agent)
+	shown, err := gather(ctx, s.store, run, agent)
 	if err != nil {
 		return err
 	}
 	processors := processorsOf(run, agent)
 	relay := &relay{
+		ctx: ctx, claim: s.Memory.Results.NewClaim(),
 		ledger: s.Ledger, clock: s.Clock, id: id, run: run, model: agent.Spec.Model.Name, holdText: len(processors) > 0,
 	}
+	defer relay.claim.Close()
 	defer relay.close()
 
 	request := newRequest(run, agent)
@@ -45,7 +47,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		return s.abandon(ctx, relay)
 	}
 	if err != nil {
-		return s.fail(run, relay, err)
+		return s.fail(ctx, run, relay, err)
 	}
 	if reply.Empty() && len(shown.input) > 0 {
 		relay.close()
@@ -58,11 +60,12 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 			return err
 		} else if blocked != nil {
 			relay.close()
-			return s.Ledger.BlockStep(id, reply.Usage, blocked.Error())
+			return store.Persist(ctx, func() error { return s.Ledger.BlockStep(id, reply.Usage, blocked.Error()) })
 		}
 	}
 	step := &ledger.Step{
-		Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
+		Outcomes: shown.outcomes, Input: shown.input,
+		Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
 		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
 	}
 	if step.Events, err = relay.rest(reply.Message); err != nil {
@@ -76,7 +79,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 		step.Plans = append(step.Plans, plan)
 	}
-	return s.Dispatcher.RecordStep(ctx, run, id, step)
+	// The reply is paid for, so it waits for the database instead of being asked for again.
+	return store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) })
 }
 
 // processorsOf returns the output processors of a run, in order and each once.
@@ -92,7 +96,10 @@ func processorsOf(run *store.Run, agent *catalog.Agent) (names []string) {
 // process passes each text of a message through the output processors.
 func (s *Stepper) process(ctx context.Context, run *store.Run, processors []string, message *chat.Message) (blocked, err error) {
 	output := hook.Output{Namespace: run.Namespace, Agent: run.Agent, Run: run.RunID, Thread: run.Thread.Name, Resource: run.Thread.Resource}
-	if output.Context, err = s.store.Work.Load(run.Context); err != nil {
+	if err := store.Persist(ctx, func() (err error) {
+		output.Context, err = s.store.Work.Load(run.Context)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	message.Screened = true

@@ -18,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -35,8 +36,9 @@ type Config struct {
 	Model        *model.Client
 	Hooks        *hook.Registry
 	Backpressure Backpressure
-	// Concurrency bounds this replica's steps under way, and so the memory that their requests take.
+	// Concurrency bounds this replica's steps under way.
 	Concurrency int
+	Memory      memory.Budget
 	Clock       clock.WithTicker
 }
 
@@ -81,13 +83,41 @@ func (s *Stepper) Run(ctx, cutoff context.Context) {
 		if dealtWith, err := s.withoutModel(ref); dealtWith {
 			return ledger.IgnoreStale(err)
 		}
-		if s.room.Acquire(ctx, 1) != nil {
-			return nil
-		}
-		defer s.room.Release(1)
-		return ledger.IgnoreStale(s.advance(working, ref))
+		return ledger.IgnoreStale(s.advanceInTurn(ctx, working, ref))
 	})
 	s.workers.Drain(cutoff, runner.ErrShutdown)
+}
+
+// advanceInTurn waits for the database and for room, until stopping ends, and then advances a run.
+func (s *Stepper) advanceInTurn(stopping, working context.Context, ref store.Ref) error {
+	claim := s.Memory.Steps.NewClaim()
+	defer claim.Close()
+	for {
+		if s.room.Acquire(stopping, 1) != nil {
+			return nil
+		}
+		if s.store.AwaitWritable(stopping) != nil {
+			s.room.Release(1)
+			return nil
+		}
+		err := s.advance(memory.WithClaim(working, claim), ref)
+		s.room.Release(1)
+		needed, waits := errors.AsType[needsRoom](err)
+		if !waits {
+			return err
+		}
+		claim.Release()
+		if awaitRoom(stopping, working, claim, int(needed)) != nil {
+			return nil
+		}
+	}
+}
+
+func awaitRoom(stopping, working context.Context, claim *memory.Claim, bytes int) error {
+	waiting, cancel := context.WithCancel(working)
+	defer cancel()
+	defer context.AfterFunc(stopping, cancel)()
+	return claim.Resize(waiting, bytes)
 }
 
 func stepID(run *store.Run) ledger.StepID { return ledger.StepID{Run: run.Ref(), Number: run.Steps} }
@@ -115,7 +145,11 @@ func (s *Stepper) withoutModel(ref store.Ref) (dealtWith bool, err error) {
 
 func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	run, owned := s.store.LiveRun(ref)
-	if run == nil || !owned || !due(run) || interrupted(run) || run.Stage == store.StageAwaitingModel {
+	if run == nil || !owned || !due(run) || s.Ledger.Withdrawn(run.ID) {
+		return nil
+	}
+	if interrupted(run) || run.Stage == store.StageAwaitingModel {
+		// That has just come about, and has queued the run again.
 		return nil
 	}
 

@@ -26,7 +26,8 @@ type committer struct {
 	lanes chan lane
 	queue chan *submission
 	// failure is why the database failed the latest commit, if it did.
-	failure atomic.Pointer[error]
+	failure     atomic.Pointer[error]
+	writability writability
 }
 
 type submission struct {
@@ -87,6 +88,7 @@ func (c *committer) run() {
 		var group []*submission
 		group, next = c.gather(next)
 		if err != nil {
+			c.writability.failures.Add(1)
 			fail(group, err)
 			previous = nil
 			continue
@@ -148,6 +150,7 @@ func (c *committer) commitOn(on lane, group ...*submission) {
 	}
 	if errors.Is(err, ErrFailed) {
 		c.failure.Store(&err)
+		c.writability.failures.Add(1)
 	}
 	if err != nil {
 		fail(group, err)

@@ -4,12 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"slices"
-	"strconv"
+	"strings"
 )
-
-// outputsPerRead bounds the arguments of one query.
-const outputsPerRead = 500
 
 // outputID returns the id of the payload that holds a call's latest output. It is negative, as no other payload's is.
 func outputID(call string) int64 {
@@ -33,24 +29,29 @@ func (tx *Tx) LatestOutputs(calls ...*Call) (map[string]json.RawMessage, error) 
 	return tx.conversation.store.Work.LatestOutputs(calls...)
 }
 
+// LatestOutput returns a task's latest output, or nil.
+func (r *Reader) LatestOutput(call *Call) (json.RawMessage, error) {
+	outputs, err := r.LatestOutputs(call)
+	return outputs[call.ID], err
+}
+
 // LatestOutputs returns the latest outputs of those tasks that have one, by id.
 func (r *Reader) LatestOutputs(calls ...*Call) (map[string]json.RawMessage, error) {
 	outputs := map[string]json.RawMessage{}
-	for some := range slices.Chunk(calls, outputsPerRead) {
-		var places string
-		ids := make([]any, len(some))
-		for i, call := range some {
-			places, ids[i] = places+", $"+strconv.Itoa(i+1), outputID(call.ID)
-		}
-		if err := r.each(func(r row) error {
-			var call string
-			var output []byte
-			err := r.Scan(&call, &output)
-			outputs[call] = output
-			return err
-		}, `SELECT owner, value FROM payload_parts WHERE id IN (`+places[1:]+`)`, ids...); err != nil {
-			return nil, err
-		}
+	if len(calls) == 0 {
+		return outputs, nil
 	}
-	return outputs, nil
+	var c conditions
+	places := make([]string, len(calls))
+	for i, call := range calls {
+		places[i] = c.bind(outputID(call.ID))
+	}
+	err := r.each(func(r row) error {
+		var call string
+		var output []byte
+		err := r.Scan(&call, &output)
+		outputs[call] = output
+		return err
+	}, `SELECT owner, value FROM payload_parts WHERE id IN (`+strings.Join(places, ", ")+`)`, c.args...)
+	return outputs, err
 }

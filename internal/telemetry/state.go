@@ -5,15 +5,19 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
 var (
-	openTasks  = prometheus.NewDesc("offstage_open_tasks", "Tasks that have yet to end.", []string{"namespace", "agent", "status"}, nil)
-	outbox     = prometheus.NewDesc("offstage_pending_callbacks", "Callbacks that have yet to be delivered.", nil, nil)
-	slotsUsed  = prometheus.NewDesc("offstage_slots_used", "Slots that background tasks hold.", []string{"pool"}, nil)
-	slotsLimit = prometheus.NewDesc("offstage_slots_limit", "Slots that there are.", []string{"pool"}, nil)
-	databaseUp = prometheus.NewDesc("offstage_database_up", "1 if the database answers, and took the latest write.", nil, nil)
+	openTasks     = prometheus.NewDesc("offstage_open_tasks", "Tasks that have yet to end.", []string{"namespace", "agent", "status"}, nil)
+	outbox        = prometheus.NewDesc("offstage_pending_callbacks", "Callbacks that have yet to be delivered.", nil, nil)
+	slotsUsed     = prometheus.NewDesc("offstage_slots_used", "Slots that background tasks hold.", []string{"pool"}, nil)
+	slotsLimit    = prometheus.NewDesc("offstage_slots_limit", "Slots that there are.", []string{"pool"}, nil)
+	memoryLimit   = prometheus.NewDesc("offstage_memory_limit_bytes", "The size of a share of the memory budget.", []string{"share"}, nil)
+	memoryUsed    = prometheus.NewDesc("offstage_memory_used_bytes", "What work has claimed of a share.", []string{"share"}, nil)
+	memoryWaiting = prometheus.NewDesc("offstage_memory_waiting", "Work that waits for a share.", []string{"share"}, nil)
+	databaseUp    = prometheus.NewDesc("offstage_database_up", "1 if the database answers, and took the latest write.", nil, nil)
 )
 
 // scrapeTimeout bounds each query of a scrape, well within the time that Prometheus waits.
@@ -27,15 +31,18 @@ type Pool struct {
 
 // State reports, at each scrape, what is so now.
 type State struct {
-	Store *store.Store
-	Pools func() []Pool
-	// Leading is closed once the replica leads. Until then it reports only on the database, so that sums are right.
+	Store  *store.Store
+	Pools  func() []Pool
+	Memory memory.Budget
+	// Leading is closed once the replica leads. Until then it reports only on itself, so that sums are right.
 	Leading <-chan struct{}
 }
 
 // Describe lists the metrics.
 func (s State) Describe(to chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{openTasks, outbox, slotsUsed, slotsLimit, databaseUp} {
+	for _, desc := range []*prometheus.Desc{
+		openTasks, outbox, slotsUsed, slotsLimit, databaseUp, memoryLimit, memoryUsed, memoryWaiting,
+	} {
 		to <- desc
 	}
 }
@@ -44,6 +51,12 @@ func (s State) Describe(to chan<- *prometheus.Desc) {
 func (s State) Collect(to chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	for name, share := range s.Memory.Shares() {
+		size, used, waiting := share.Usage()
+		gauge(memoryLimit, size, name)
+		gauge(memoryUsed, used, name)
+		gauge(memoryWaiting, waiting, name)
 	}
 	up := s.Store.Failure() == nil
 	defer func() {

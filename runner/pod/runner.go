@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/runner"
 )
 
@@ -89,6 +90,7 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	}
 
 	session := newSession(attempt, pod)
+	session.claim = memory.ClaimOf(ctx)
 	r.sessions.open(session)
 	r.changes.notify(session.pod)
 	defer func() {

@@ -153,8 +153,16 @@ func serveReport(request *http.Request, s *session, pod *corev1.Pod) (int, []byt
 	if err != nil || json.Unmarshal(head, &report) != nil {
 		return http.StatusBadRequest, nil
 	}
-	value, err := io.ReadAll(body)
-	if err != nil {
+	// A report that is sent again needs no second copy.
+	if s.hasReport() {
+		_, _ = io.Copy(io.Discard, body)
+		return awaitStored(request.Context(), s, http.StatusOK), nil
+	}
+	value, err := s.claim.ReadAll(request.Context(), body, min(request.ContentLength, maxBodyBytes))
+	if request.Context().Err() != nil && err != nil {
+		_, _ = io.Copy(io.Discard, body)
+		return statusNotYet, nil
+	} else if err != nil {
 		return http.StatusBadRequest, nil
 	}
 	s.report(interpret(report, value, pod))
