@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -120,10 +121,10 @@ func glimpse(value payload.Value) json.RawMessage {
 // noteLatestOutput keeps the last of a task's outputs that says something by itself. Of a subagent's stream, that
 // is the text of a step or the call of a tool.
 func (c *change) noteLatestOutput(call *store.Call, outputs []event.Event) {
-	for i := len(outputs) - 1; i >= 0; i-- {
-		switch inner := outputs[i].Inner; {
+	for _, output := range slices.Backward(outputs) {
+		switch inner := output.Inner; {
 		case inner == nil:
-			c.SetLatestOutput(call, glimpse(outputs[i].Value))
+			c.SetLatestOutput(call, glimpse(output.Value))
 		case inner.Type == event.CallMade:
 			c.SetLatestOutput(call, jsonvalue.Encode("calling "+inner.Call.Tool))
 		case inner.Type == event.StepFinished && inner.Value.Size() > len(`""`):
