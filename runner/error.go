@@ -17,6 +17,14 @@ type Error struct {
 	Permanent bool
 	// RetryAfter is the least delay before another attempt.
 	RetryAfter time.Duration
+	// Unconfirmed says that the call may have reached the tool, which gave no whole answer.
+	Unconfirmed bool
+}
+
+// Unconfirm marks an error as one after which the tool's effect is unknown, and returns it.
+func (e *Error) Unconfirm() *Error {
+	e.Unconfirmed = true
+	return e
 }
 
 func (e *Error) Error() string { return e.Message }

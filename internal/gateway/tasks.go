@@ -32,7 +32,15 @@ func (g *Gateway) listTasks(x *exchange) error {
 		return err
 	}
 	list := x.newListReply("tasks")
-	if err := calls.Each(x.Context(), func(call *store.Call) error { return list.add(render.Task(call)) }); err != nil {
+	if err := calls.Each(x.Context(), func(call *store.Call) (err error) {
+		task := render.Task(call)
+		if call.Open() && call.Attempt > 0 {
+			if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
+				return err
+			}
+		}
+		return list.add(task)
+	}); err != nil {
 		return err
 	}
 	return list.end(wire.TaskList{Total: calls.Total})
@@ -64,8 +72,12 @@ func (g *Gateway) task(x *exchange) (*store.Call, error) {
 	return g.Service.Task(x.Context(), x.caller, x.taskRef())
 }
 
-func (g *Gateway) replyTask(x *exchange, call *store.Call) error {
-	return x.reply(http.StatusOK, render.WholeTask(call))
+func (g *Gateway) replyTask(x *exchange, call *store.Call) (err error) {
+	task := render.WholeTask(call)
+	if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, task)
 }
 
 func (g *Gateway) getTask(x *exchange) error {

@@ -118,6 +118,8 @@ type Failure struct {
 	Permanent bool
 	// RetryAfter is the least delay before another attempt.
 	RetryAfter time.Duration
+	// Unconfirmed says that the tool may have had its effect.
+	Unconfirmed bool
 }
 
 // Ending is how an attempt went: with a Failure, or else with a Value.
@@ -172,6 +174,7 @@ func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 	if interrupted {
 		message += "; the effect of the attempt is unknown"
 	}
+	call.Unconfirmed = call.Unconfirmed || failure.Unconfirmed
 	var delay time.Duration
 	switch {
 	case interrupted && call.Terms.Idempotent && call.Interruptions < freeInterruptions:

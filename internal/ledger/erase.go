@@ -100,6 +100,9 @@ func (c *change) isIdle(since time.Time) (bool, error) {
 func (c *change) stopQuietly(runs []*store.Run, calls []*store.Call, message string) error {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run *store.Run) bool { return !run.Open() })
 	calls = slices.DeleteFunc(slices.Clone(calls), func(call *store.Call) bool { return !call.Open() })
+	c.waive(func(call *store.Call) bool {
+		return slices.ContainsFunc(runs, func(run *store.Run) bool { return run.ID == call.Follower })
+	})
 	followers := make([]string, len(calls))
 	for i, call := range calls {
 		followers[i] = call.Follower

@@ -32,6 +32,8 @@ const (
 type Options struct {
 	// Retries is how many more tries follow a failure that may pass.
 	Retries int
+	// OnlyRetries says that a run with nothing at stake fails after those, and does not go on for two minutes.
+	OnlyRetries bool
 	// RetryDelay is the first pause, which then doubles.
 	RetryDelay time.Duration
 	// MaxRetryDelay is the longest pause. A provider that asks for more fails the step.
@@ -44,12 +46,14 @@ type Options struct {
 
 // BindFlags sets the defaults and adds a flag for each option.
 func (o *Options) BindFlags(flags *flag.FlagSet) {
-	flags.IntVar(&o.Retries, "model-retries", defaultRetries,
-		"How often a model call is repeated after a failure that may pass.")
+	o.Retries = defaultRetries
+	flags.Var(retriesFlag{o}, "model-retries",
+		"How often a model call is repeated at once after a failure that may pass. If this is given, a run that has "+
+			"started no task then fails. Otherwise it goes on trying for two minutes.")
 	flags.DurationVar(&o.RetryDelay, "model-retry-delay", defaultRetryDelay,
 		"The pause before a model call is first repeated. It doubles each time.")
 	flags.DurationVar(&o.MaxRetryDelay, "model-max-retry-delay", defaultMaxRetryDelay,
-		"The longest pause before a model call is repeated. A longer Retry-After fails the call.")
+		"The longest pause before a model call is repeated. A longer Retry-After fails a run that has started no task.")
 	flags.DurationVar(&o.SilenceLimit, "model-silence-limit", defaultSilenceLimit,
 		"How long a model's provider may send nothing before the try fails.")
 	flags.Func("model-credential-namespaces",
@@ -95,9 +99,10 @@ func (c *Client) ask(ctx context.Context, endpoint Endpoint, request *Request, l
 	known, _ := remembered.(quirks)
 	call, err := c.prepare(endpoint, *request, known)
 	if err != nil {
-		return nil, &Error{Message: err.Error()}
+		_, noKey := errors.AsType[credentialError](err)
+		return nil, &Error{Message: err.Error(), Outage: noKey}
 	}
-	pauses := c.newPauses()
+	pauses := c.newPauses(request.RetryFor)
 	for {
 		listener.Begin()
 		reply, err := c.try(ctx, call, listener)
@@ -153,6 +158,9 @@ type call struct {
 	realNames map[string]string
 }
 
+// credentialError says that there is no usable key, as while one is being replaced.
+type credentialError struct{ error }
+
 func (c *Client) prepare(endpoint Endpoint, request Request, q quirks) (*call, error) {
 	target, err := newTarget(endpoint.Spec, request.Settings, q)
 	if err != nil {
@@ -160,7 +168,7 @@ func (c *Client) prepare(endpoint Endpoint, request Request, q quirks) (*call, e
 	}
 	authorize, err := c.authorizer(endpoint, target)
 	if err != nil {
-		return nil, err
+		return nil, credentialError{err}
 	}
 	var realNames map[string]string
 	if target.needsPlainNames() {

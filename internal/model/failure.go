@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +37,8 @@ type failure struct {
 	// unexplained is set for a rejection that may be a proxy's whim.
 	unexplained bool
 	tooLong     *TooLong
+	// outage marks one that is not worth a retry now, but that a later try may not meet.
+	outage bool
 }
 
 func (f *failure) Error() string { return f.message }
@@ -89,6 +90,7 @@ func (f *failure) public(secrets []string) *Error {
 	return &Error{
 		Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status,
 		Rejected: f.rejected, TooLong: f.tooLong,
+		Outage: (f.outage || f.transient) && !f.rejected, Transient: f.transient, RetryAfter: f.retryAfter,
 	}
 }
 
@@ -116,6 +118,7 @@ func checkResponse(response *http.Response) error {
 	failed.retryAfter = cmp.Or(retryAfter(response.Header), failed.retryAfter)
 	verdict, err := strconv.ParseBool(response.Header.Get("X-Should-Retry"))
 	if err == nil && !blamesOutput.MatchString(failed.words()) {
+		failed.outage = failed.outage || failed.transient
 		failed.transient, failed.unexplained = verdict, false
 	}
 	return failed
@@ -186,13 +189,14 @@ func providerFailure(status int, body string) *failure {
 
 	failed.message, failed.status, failed.code = message, status, strings.Join(codes, " ")
 	failed.retryAfter = cmp.Or(failed.retryAfter, waitInWords(message))
-	failed.classify(counts, slices.Contains(codes, "insufficient_quota") || strings.Contains(body, "API_KEY_INVALID"))
+	failed.classify(counts, blamesAccount.MatchString(body))
 	return failed
 }
 
-// classify decides what may help. Nothing does if the account is at fault, whatever the status suggests.
+// classify decides what may help. Only waiting does if the account is at fault, whatever the status suggests.
 func (f *failure) classify(counts string, accountAtFault bool) {
 	if accountAtFault {
+		f.outage = true
 		return
 	}
 	words, status := f.words(), f.status
@@ -207,6 +211,8 @@ func (f *failure) classify(counts string, accountAtFault bool) {
 		f.rejected, f.status = true, cmp.Or(status, http.StatusBadRequest)
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
 		f.rejected, f.unexplained = true, true
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
+		f.outage = true
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusFailedDependency, status == http.StatusTooManyRequests,
 		status >= 500 && status != http.StatusNotImplemented:

@@ -21,10 +21,12 @@ type pauses struct {
 	Options
 	backoff              backoff.ExponentialBackOff
 	retries, unexplained int
+	began                time.Time
+	retryFor             time.Duration
 }
 
-func (c *Client) newPauses() *pauses {
-	return &pauses{Options: c.options, backoff: backoff.ExponentialBackOff{
+func (c *Client) newPauses(retryFor time.Duration) *pauses {
+	return &pauses{Options: c.options, began: time.Now(), retryFor: retryFor, backoff: backoff.ExponentialBackOff{
 		InitialInterval:     c.options.RetryDelay,
 		MaxInterval:         c.options.MaxRetryDelay,
 		Multiplier:          2,
@@ -45,9 +47,11 @@ func (p *pauses) after(failed *failure) (time.Duration, bool) {
 	if failed.retryAfter > p.MaxRetryDelay {
 		failed.message += fmt.Sprintf(" (the provider asks for a wait of %s, which is over the limit of %s)",
 			failed.retryAfter.Round(time.Second), p.MaxRetryDelay)
+		failed.transient, failed.outage = false, failed.transient
 		return 0, false
 	}
-	return max(failed.retryAfter, min(p.backoff.NextBackOff(), p.MaxRetryDelay)), true
+	pause := max(failed.retryAfter, min(p.backoff.NextBackOff(), p.MaxRetryDelay))
+	return pause, !failed.transient || p.retryFor == 0 || time.Since(p.began)+pause <= p.retryFor
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

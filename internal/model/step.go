@@ -4,6 +4,7 @@ package model
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -29,6 +30,8 @@ type Request struct {
 	ToolChoice string
 	// Settings replace those of the Endpoint, one by one.
 	Settings v1alpha1.ModelSettings
+	// RetryFor, unless it is 0, bounds the time within which a failure that may pass is retried.
+	RetryFor time.Duration
 	// CheckAnswer, if set, says what is wrong with the text of a reply that makes no call.
 	CheckAnswer func(text string) error
 }
@@ -113,6 +116,10 @@ type Error struct {
 	Rejected bool
 	// TooLong is set, with Rejected, if the cause is the request's size.
 	TooLong *TooLong
+	// Outage says that the fault is the provider's, the key's or the credit's, so the same request may pass later.
+	// Transient says that it may pass by itself within moments, and RetryAfter when the provider expects that.
+	Outage, Transient bool
+	RetryAfter        time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -19,6 +19,7 @@ func Task(call *store.Call) wire.Task {
 		AgentID: call.Origin.Agent, RunID: call.Origin.RunID, ThreadID: call.Thread.Name, ResourceID: call.Thread.Resource,
 		Args: call.Args.JSON, ArgsPreview: call.Args.Preview, Result: call.Result.JSON, ResultPreview: call.Result.Preview,
 		Attempt: call.Attempt, RetryCount: call.Retries, SubagentRunID: call.ChildName,
+		RetryOf: call.RetryOf.Name, RetriedAs: call.RetriedAs.Name,
 		CreatedAt: wire.Time{Time: call.CreatedAt}, StartedAt: wire.Time{Time: call.StartedAt}, CompletedAt: wire.Time{Time: call.FinishedAt},
 	}
 	if call.Terms != nil {
@@ -59,6 +60,7 @@ func Run(run *store.Run) wire.Run {
 		Status: strings.ToLower(string(run.Phase)), Reason: run.Reason, Message: run.Message,
 		Text: jsonvalue.Text(run.Text.JSON), TextPreview: run.Text.Preview, PendingPrompt: pendingPrompt(run),
 		Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
+		InheritedTasks: run.Inherited, RetryOf: run.RetryOf.Name, RetriedAs: run.RetriedAs.Name,
 		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}
 }

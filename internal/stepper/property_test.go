@@ -30,6 +30,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 			Gomega: g, path: filepath.Join(dir, "db"), clock: clocktesting.NewFakeClock(time.Now()),
 			agent: &catalog.Agent{Agent: &v1alpha1.Agent{}},
 			runs:  map[string]*store.Run{}, calls: map[string]*store.Call{}, told: map[string]int{}, excused: map[string]bool{},
+			followers: map[string][]string{},
 		}
 		m.agent.Spec.Memory.LastMessages = new(rapid.Int32Range(0, 6).Draw(t, "lastMessages"))
 		m.open()
@@ -40,6 +41,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 			t.Repeat(m.actions())
 		}
 		m.finish()
+		m.checkAnswered()
 		// Outcomes that no run waited for go to the thread's next turn.
 		for _, thread := range []string{"a", "b"} {
 			m.admit(v1alpha1.AgentRunSpec{Prompt: "any news?", Memory: &v1alpha1.RunMemory{Thread: thread}}, 0)
@@ -55,10 +57,13 @@ func (m *machine) checkFinal(was, is *store.Lifecycle) {
 	}
 }
 
-// checkRequest refuses what the strictest of providers do.
-func (m *machine) checkRequest(messages []chat.Message) {
+// checkRequest refuses what the strictest of providers do. A turn that goes on after others may end with their
+// answer, which the model client follows with a filler.
+func (m *machine) checkRequest(messages []chat.Message, resumed bool) {
 	m.Expect(messages[0].Role).To(Equal(chat.RoleUser))
-	m.Expect(messages[len(messages)-1].Role).To(BeElementOf(chat.RoleUser, chat.RoleTool))
+	if !resumed {
+		m.Expect(messages[len(messages)-1].Role).To(BeElementOf(chat.RoleUser, chat.RoleTool))
+	}
 	var unanswered []string
 	for _, message := range messages {
 		var answered []string
@@ -96,7 +101,10 @@ func (m *machine) checkState() {
 	}
 	m.checkSlots()
 	for thread, name := range waiters {
-		m.Expect(holders).To(HaveKey(thread), "%s waits for a free thread", name)
+		// A retry keeps its place in the queue until its agent has been looked at.
+		if len(matching(m.runs, func(run *store.Run) bool { return blocked(run) && run.Thread.ID == thread })) == 0 {
+			m.Expect(holders).To(HaveKey(thread), "%s waits for a free thread", name)
+		}
 	}
 }
 

@@ -1,9 +1,11 @@
 package stepper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -39,6 +41,9 @@ type relay struct {
 
 	feed *ledger.Feed
 	err  error
+	// began is when the first try did, and sent what clients have of the latest.
+	began time.Time
+	sent  partial
 }
 
 // Begin starts a try, after retracting what an earlier try or another replica streamed.
@@ -47,7 +52,8 @@ func (r *relay) Begin() {
 		r.close()
 		r.err = store.Persist(r.ctx, func() error { return r.ledger.Retract(r.id) })
 	}
-	r.feed, r.size = r.ledger.StepFeed(r.ctx, r.id), 0
+	r.began, r.sent = cmp.Or(r.began, r.clock.Now()), partial{}
+	r.feed, r.size = r.ledger.StepFeed(outlastInterrupt(r.ctx), r.id), 0
 	r.feed.AddLazily(event.Event{
 		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.clock.Now().UnixMilli(),
 	})
@@ -68,6 +74,7 @@ func (r *relay) Delta(delta model.Delta) {
 		}
 		e.Block = delta.ID
 	}
+	r.sent.add(&e)
 	r.feed.Add(e)
 }
 
@@ -91,5 +98,12 @@ func (r *relay) rest(message chat.Message) ([]event.Event, error) {
 func (r *relay) close() {
 	if r.feed != nil {
 		_ = r.feed.Close()
+	}
+}
+
+// discard is close for a try whose unsent events nobody needs to see.
+func (r *relay) discard() {
+	if r.feed != nil {
+		_, _ = r.feed.Rest()
 	}
 }

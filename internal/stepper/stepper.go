@@ -53,6 +53,8 @@ type Stepper struct {
 	// making holds the step under way for each run. What that step itself stores must not bring the run up again,
 	// or a step that keeps failing would be repeated without a pause.
 	making sync.Map
+	// demoted holds the modelKey of each model that has just failed and has others beside it.
+	demoted sync.Map
 }
 
 // New returns a Stepper that collects work from now on. Call it before anything changes the store.
@@ -64,6 +66,9 @@ func New(config Config) *Stepper {
 		for _, run := range changes.Runs {
 			if !run.Open() {
 				s.workers.Cancel(run.Ref(), errRunEnded)
+			} else if changes.Owned && interrupted(run) {
+				s.workers.Cancel(run.Ref(), errInterrupted)
+				s.queue.Add(run.Ref())
 			} else if _, underWay := s.making.Load(stepID(run)); changes.Owned && due(run) && !underWay {
 				s.queue.Add(run.Ref())
 			}
@@ -75,6 +80,9 @@ func New(config Config) *Stepper {
 // Run makes steps until ctx ends, and then waits for those under way, until cutoff ends.
 func (s *Stepper) Run(ctx, cutoff context.Context) {
 	s.queue.ServeIn(ctx, s.workers, func(working context.Context, ref store.Ref) error {
+		if dealtWith, err := s.withoutModel(ref); dealtWith {
+			return ledger.IgnoreStale(err)
+		}
 		return ledger.IgnoreStale(s.advanceInTurn(ctx, working, ref))
 	})
 	s.workers.Drain(cutoff, runner.ErrShutdown)
@@ -115,12 +123,33 @@ func awaitRoom(stopping, working context.Context, claim *memory.Claim, bytes int
 func stepID(run *store.Run) ledger.StepID { return ledger.StepID{Run: run.Ref(), Number: run.Steps} }
 
 func due(run *store.Run) bool {
-	return run.Stage == store.StageStepping || run.Stage == store.StageBlocked
+	return run.Stage == store.StageStepping || run.Stage == store.StageBlocked || run.Stage == store.StageAwaitingModel
+}
+
+func interrupted(run *store.Run) bool {
+	return run.Stage == store.StageStepping && run.Turn.Interrupted
+}
+
+// withoutModel deals with a run that is not to call its model now, and so needs no room.
+func (s *Stepper) withoutModel(ref store.Ref) (dealtWith bool, err error) {
+	run, owned := s.store.LiveRun(ref)
+	switch {
+	case run == nil || !owned:
+		return true, nil
+	case interrupted(run):
+		return true, s.Ledger.InterruptStep(stepID(run), "", nil)
+	default:
+		return s.awaitTry(run)
+	}
 }
 
 func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	run, owned := s.store.LiveRun(ref)
 	if run == nil || !owned || !due(run) || s.Ledger.Withdrawn(run.ID) {
+		return nil
+	}
+	if interrupted(run) || run.Stage == store.StageAwaitingModel {
+		// That has just come about, and has queued the run again.
 		return nil
 	}
 

@@ -64,7 +64,9 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 		switch stored, answered := len(outcomes[j.id]), strings.Count(said.String(), heard(j.id)); {
 		case stored > 1 || answered > 1:
 			c.find(Doubled, "the outcome of %s is in its thread %d times, and was answered %d times", j.id, stored, answered)
-		case stored == 0 || answered == 0:
+		case stored == 1 && answered == 0:
+			c.find(Unanswered, "the outcome of %s is in its thread, and no turn answered it", j.id)
+		case stored == 0:
 			c.find(Lost, "the outcome of %s is in its thread %d times, and was answered %d times", j.id, stored, answered)
 		default:
 			outcome := outcomes[j.id][0]

@@ -142,6 +142,8 @@ func (i incident) cause(ctx context.Context) error {
 		return i.upgrade(ctx)
 	case DropStreams:
 		i.network.dropAll()
+	case ProviderOutage:
+		i.provider.goDown(ctx, i.downtime)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ func (c *checker) checkRunStream(conversation *conversationRecord, said string) 
 		switch chunk.Type {
 		case wire.ChunkStepStart:
 			beforeStep = text
+		case wire.ChunkModelWaiting:
+			c.report.Waits++
 		case wire.ChunkStepRetracted:
 			text = beforeStep
 		}

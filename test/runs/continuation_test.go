@@ -109,11 +109,11 @@ var _ = Describe("An untilIdle run", func() {
 		Expect(s.chat("second").Count("found")).To(Equal(1))
 	})
 
-	It("leaves the outcome to the thread's next turn when the provider fails its continuation", func() {
+	It("leaves the outcome to the thread's next turn when the provider has lost its model", func() {
 		s.ask("first", onThread)
 		s.startTask().Return(`"found"`)
-		s.Step().Reply(scripted.Fail(http.StatusUnauthorized, "the key has expired"))
-		Expect(s.RunIn("first", failed, v1alpha1.ReasonModelError).Status.Message).To(ContainSubstring("the key has expired"))
+		s.Step().Reply(scripted.Fail(http.StatusNotFound, "the model is retired"))
+		Expect(s.RunIn("first", failed, v1alpha1.ReasonModelError).Status.Message).To(ContainSubstring("the model is retired"))
 
 		Expect(s.chat("second").Outcomes()).To(HaveExactElements(outcomeWith("found")))
 	})

@@ -54,7 +54,7 @@ var _ = Describe("Secrets", func() {
 		s.lookup.Next().Fail(http.StatusUnauthorized, "bad token "+toolToken)
 		s.Step().Say("Started.")
 		task := s.research.Next().Fail(http.StatusUnauthorized, "bad token "+toolToken).Task
-		last := s.Step().Reply(scripted.Fail(http.StatusUnauthorized, "bad key "+apiKey))
+		last := s.Step().Reply(scripted.Fail(http.StatusNotFound, "bad key "+apiKey))
 		Expect(s.RunIn("first", failed).Status.Message).To(ContainSubstring("bad key"))
 		Expect(s.TaskIn(task, failed).Status.Message).To(ContainSubstring("bad token"))
 

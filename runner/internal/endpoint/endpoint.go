@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -96,13 +97,17 @@ func (e *Endpoint) Unanswered(err error) *runner.Error {
 		err = withURL.Err
 	}
 	if errors.Is(err, io.EOF) {
-		return e.Errorf("%s closed the connection without an answer", e)
+		return e.Errorf("%s closed the connection without an answer", e).Unconfirm()
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted {
 		err = fmt.Errorf("%w (to trust a private authority, set caBundleRef)", err)
 	}
 	failure := e.Errorf("no answer from %s: %v", e, err)
 	failure.Permanent = errors.Is(err, netguard.ErrForbidden)
+	operation, _ := errors.AsType[*net.OpError](err)
+	unsent := untrusted || failure.Permanent || operation != nil && operation.Op == "dial"
+	failure.Unconfirmed = !unsent
 	return failure
 }
 
