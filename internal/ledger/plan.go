@@ -18,7 +18,9 @@ const defaultMaxTurns = 25
 // Plan is what to do about one call of a step.
 type Plan struct {
 	// Refusal is the call's result if it must not run. The other fields are then empty.
-	Refusal  *event.Error
+	Refusal *event.Error
+	// Builtin carries out a call of a built-in tool. The other fields are then empty.
+	Builtin  Builtin
 	Tool     string
 	Subagent bool
 	// Args are without the override field.
@@ -58,9 +60,12 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 			refusal = spendTaskTurn(run)
 		}
 		var err error
-		if refusal != nil {
+		switch {
+		case refusal != nil:
 			err = c.answer(run, reply, nil, payload.Value{}, refusal)
-		} else {
+		case plan.Builtin != nil:
+			err = c.callBuiltin(run, reply, plan.Builtin)
+		default:
 			err = c.start(run, reply, plan)
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/policy"
+	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -42,25 +44,42 @@ func refusal(reason, format string, args ...any) ledger.Plan {
 	return ledger.Plan{Refusal: &event.Error{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
+func unknownTool(name string, agent *catalog.Agent, builtins []*builtin) ledger.Plan {
+	var names []string
+	for _, tool := range agent.Tools {
+		names = append(names, tool.Name)
+	}
+	for _, tool := range builtins {
+		names = append(names, tool.Name)
+	}
+	return refusal(v1alpha1.ReasonUnknownTool, "There is no tool %q. The tools are: %s.", name, strings.Join(names, ", "))
+}
+
+// checkArgs returns a call's arguments with any slip repaired, or a Plan with a Refusal if they do not fit a schema.
+func checkArgs(input *schema.Schema, args json.RawMessage, broken string) (json.RawMessage, ledger.Plan) {
+	const prefix = "The tool did not run, because its arguments "
+	if broken != "" {
+		return nil, refusal(v1alpha1.ReasonInvalidArguments, prefix+"are not a JSON object: %s", broken)
+	}
+	args, err := input.Repair(args)
+	if err != nil {
+		return nil, refusal(v1alpha1.ReasonInvalidArguments, prefix+"do not fit its schema: %v", err)
+	}
+	return args, ledger.Plan{}
+}
+
 // plan decides about one call of a reply, and reports whether it reserved a slot for it.
 func (s *Stepper) plan(
 	ctx context.Context, run *store.Run, agent *catalog.Agent, ref store.Ref, call chat.Part, broken string,
 ) (_ ledger.Plan, reserved bool) {
 	tool := agent.Find(call.Tool)
 	if tool == nil {
-		var names []string
-		for _, tool := range agent.Tools {
-			names = append(names, tool.Name)
-		}
-		return refusal(v1alpha1.ReasonUnknownTool, "There is no tool %q. The tools are: %s.", call.Tool, strings.Join(names, ", ")), false
-	}
-	if broken != "" {
-		return refusal(v1alpha1.ReasonInvalidArguments, "The tool did not run, because its arguments are not a JSON object: %s", broken), false
+		return s.planBuiltin(run, agent, call, broken), false
 	}
 	args, override := policy.Strip(call.Args)
-	args, err := tool.Input.Repair(args)
-	if err != nil {
-		return refusal(v1alpha1.ReasonInvalidArguments, "The tool did not run, because its arguments do not fit its schema: %v", err), false
+	args, refused := checkArgs(tool.Input, args, broken)
+	if refused.Refusal != nil {
+		return refused, false
 	}
 
 	terms := dispatch.Terms(agent.Agent, tool.Callable, tool.Settings)

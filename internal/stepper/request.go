@@ -32,6 +32,9 @@ func newRequest(run *store.Run, agent *catalog.Agent) model.Request {
 			background = append(background, tool.Name)
 		}
 	}
+	for _, tool := range builtinsOf(run, agent) {
+		request.Tools = append(request.Tools, tool.Tool)
+	}
 
 	system := []string{cmp.Or(run.Options.Instructions, agent.Spec.Instructions)}
 	if len(background) > 0 {
