@@ -35,7 +35,7 @@ help: ## List the targets.
 	@awk 'BEGIN {FS = ":.*## "} /^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: demo
-demo: $(BIN)/manager $(BIN)/demo $(API_SERVER) ## Run the quickstart on a throwaway control plane. MODEL=openai/NAME uses a real model.
+demo: $(BIN)/manager $(BIN)/demo $(API_SERVER) ## Run the quickstart on a throwaway control plane. MODEL=local or openai/NAME uses a real model.
 	@exec $(BIN)/demo
 
 .PHONY: dev

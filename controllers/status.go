@@ -102,6 +102,7 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 	status := v1alpha1.AgentRunStatus{
 		Progress: progressOf(&run.Lifecycle, generation),
 		Turns:    run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
+		ShortenedResults: run.Shortened,
 	}
 	raw, err := db.Load(run.Text)
 	text := jsonvalue.Text(raw)

@@ -72,6 +72,8 @@ type Attempt struct {
 	Call
 	// ThreadID tells the call's thread from all others, even if it has no name. It is empty if there is none.
 	ThreadID string
+	// Session is set if the calls of the thread share a session with the tool. The runner updates it.
+	Session *Session
 	// TaskUID is the UID of the BackgroundTask. An inline call has none.
 	TaskUID types.UID
 	// Args is a JSON object that satisfies the tool's input schema.
@@ -89,6 +91,16 @@ type Attempt struct {
 	Output func(json.RawMessage)
 	// Waiting, if set, shows in the task's status what holds the attempt up. An empty reason clears that.
 	Waiting func(reason, message string)
+}
+
+// Session is what the manager stores of a session that lives in one replica's memory.
+type Session struct {
+	// Former is the Name that the thread's latest call of the Tool left, on any replica.
+	Former string
+	// Name is unique to the session that the attempt left open, and empty if it left none.
+	Name string
+	// IdleLimit is how long that stays open without a call.
+	IdleLimit time.Duration
 }
 
 // Call is what every tool is told about the call that it serves.

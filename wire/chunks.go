@@ -38,6 +38,7 @@ const (
 	ChunkToolResult     ChunkType = "tool-result"                     // ToolCall
 	ChunkToolError      ChunkType = "tool-error"                      // ToolCall
 	ChunkToolSuspended  ChunkType = "tool-call-suspended"             // ToolCall
+	ChunkToolShortened  ChunkType = "tool-result-shortened"           // v1alpha1.ShortenedResult
 	ChunkStepFinish     ChunkType = "step-finish"                     // Finish
 	ChunkFinish         ChunkType = "finish"                          // Finish
 	ChunkObjectResult   ChunkType = "object-result"                   // the answer that fits the output schema

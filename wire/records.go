@@ -102,6 +102,8 @@ type Run struct {
 	Tasks       v1alpha1.TaskCounts `json:"tasks"`
 	ContinuedBy string              `json:"continuedBy,omitempty"`
 
+	ShortenedResults []v1alpha1.ShortenedResult `json:"shortenedResults,omitempty"`
+
 	CreatedAt   Time `json:"createdAt"`
 	StartedAt   Time `json:"startedAt,omitzero"`
 	CompletedAt Time `json:"completedAt,omitzero"`

@@ -66,11 +66,22 @@ type AgentSpec struct {
 
 // AgentMemory says how much of a thread the model is shown.
 type AgentMemory struct {
-	// LastMessages is how many messages of other runs the model is shown. A call is
-	// never split from its result, and a run always sees its own messages. Default: 40.
+	// LastMessages is the most messages of other runs that the model is shown. From 10 up, a full window
+	// drops its older half at once, which suits prompt caches. A call is never split from its result.
+	// Omitted: the window moves between 40 and 80 messages.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	LastMessages *int32 `json:"lastMessages,omitempty"`
+
+	// Summarize has the model keep a running summary of the messages that leave the window.
+	// +optional
+	Summarize bool `json:"summarize,omitempty"`
+
+	// MaxResultBytes is the most of one result that the model is shown at once. It gets the start and the end
+	// of a larger one, and the tool read_result for the rest. Default: 262144.
+	// +kubebuilder:validation:Minimum=1024
+	// +optional
+	MaxResultBytes int32 `json:"maxResultBytes,omitempty"`
 }
 
 // AgentBackgroundTasks holds an agent's settings for background tasks.

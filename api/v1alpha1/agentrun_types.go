@@ -204,6 +204,27 @@ type AgentRunStatus struct {
 	// ContinuedBy names the newer run on the thread that took over this run's tasks.
 	// +optional
 	ContinuedBy string `json:"continuedBy,omitempty"`
+
+	// ShortenedResults lists the latest 20 results of which the model was shown only a part.
+	// +listType=atomic
+	// +optional
+	ShortenedResults []ShortenedResult `json:"shortenedResults,omitempty"`
+}
+
+// ShortenedResult is a tool's result of which a model was shown only a part.
+type ShortenedResult struct {
+	// ID is what the tool read_result knows the result by. For a background task's outcome it is the task's name.
+	ID string `json:"id"`
+	// ToolCallID is the model's id for the call.
+	// +optional
+	ToolCallID string `json:"toolCallId,omitempty"`
+	// ToolName is what the model calls the tool.
+	// +optional
+	ToolName string `json:"toolName,omitempty"`
+	// Bytes is the size of the result and its images.
+	Bytes int64 `json:"bytes"`
+	// ShownBytes is how much of that the model was shown.
+	ShownBytes int64 `json:"shownBytes"`
 }
 
 // Usage counts a model's tokens.

@@ -46,6 +46,7 @@ type Part struct {
 	Text string `json:"text,omitempty"`
 
 	// CallID and Tool are set for calls and results. Tool is the name that the model knows.
+	// The text of an outcome has them too, with Args that may be cut, and then are a string.
 	CallID string `json:"callId,omitempty"`
 	Tool   string `json:"tool,omitempty"`
 	// Args is always a JSON object.
@@ -53,6 +54,8 @@ type Part struct {
 	// Result is any JSON. A model is sent a string as its text, and anything else as JSON.
 	Result  json.RawMessage `json:"result,omitempty"`
 	IsError bool            `json:"isError,omitempty"`
+	// Excerpt stands in for a large Result, or for the result of the outcome in this text.
+	Excerpt *Excerpt `json:"excerpt,omitempty"`
 	// Images are those that a tool returned with this result, or with the outcome in this text.
 	Images []Image `json:"images,omitempty"`
 

@@ -97,7 +97,8 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 		},
 	}
 	db := d.store.Work
-	var errs [4]error
+	var errs [5]error
+	attempt.Session, errs[4] = d.formerSession(call, tool)
 	attempt.Args, errs[0] = db.Load(call.Args)
 	attempt.Context, errs[1] = db.Load(call.Context)
 	if suspension := call.Suspension; suspension != nil && !suspension.Approval {
@@ -159,6 +160,7 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 	}
 
 	ending := ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended, Shown: outcome.Shown}
+	ending.Session = d.sessionAfter(attempt)
 	ending.Failure = failureOf(judge(tool.Callable, outcome, err))
 	ending.Output, err = feed.Rest()
 	logLostOutput(ctx, err)

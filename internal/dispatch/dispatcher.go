@@ -69,6 +69,7 @@ func (d *Dispatcher) observe(changes *store.Changes) {
 		}
 		d.queue.Add(call.Ref())
 	}
+	d.closeSessions(changes)
 	if changes.ReplicaLeft {
 		for _, call := range d.store.LiveCalls(func(call *store.Call) bool { return call.Phase == v1alpha1.PhaseRunning }) {
 			d.queue.Add(call.Ref())

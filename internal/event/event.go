@@ -30,6 +30,7 @@ const (
 	CallSucceeded    Type = "CallSucceeded"    // Call with Args, Value (the result)
 	CallFailed       Type = "CallFailed"       // Call with Args, Error
 	CallSuspended    Type = "CallSuspended"    // Call with Args, Value (the question)
+	ResultShortened  Type = "ResultShortened"  // Shortened
 	TaskCreated      Type = "TaskCreated"      // Namespace, Agent, Call
 	StepFinished     Type = "StepFinished"     // Message, Finish, Value (the text), At
 	TasksOpen        Type = "TasksOpen"        // Tasks, ElapsedMs
@@ -83,6 +84,8 @@ type Event struct {
 	Error      *Error  `json:"error,omitempty"`
 	Suspension int32   `json:"suspension,omitempty"`
 	Finish     *Finish `json:"finish,omitempty"`
+
+	Shortened *v1alpha1.ShortenedResult `json:"shortened,omitempty"`
 
 	// Tasks names the run's open tasks, and ElapsedMs is the run's age.
 	Tasks     []string `json:"tasks,omitempty"`

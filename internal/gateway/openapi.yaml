@@ -564,6 +564,18 @@ components:
           additionalProperties: false
           properties: {total: *count, active: *count, suspended: *count, completed: *count, failed: *count, cancelled: *count}
         continuedBy: *string
+        shortenedResults:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, bytes, shownBytes]
+            properties:
+              id: *string
+              toolCallId: *string
+              toolName: *string
+              bytes: {type: integer}
+              shownBytes: {type: integer}
         createdAt: *time
         startedAt: *time
         completedAt: *time
@@ -716,6 +728,7 @@ components:
             - error
             - abort
             - step-retracted
+            - tool-result-shortened
             - idle-timeout
             - resync
             - background-task-started

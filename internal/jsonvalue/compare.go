@@ -1,6 +1,7 @@
 package jsonvalue
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 
@@ -17,4 +18,17 @@ func FirstDifference(wanted, have json.RawMessage) string {
 		}
 	}
 	return ""
+}
+
+// Equal is Same for values whose numbers must agree in every digit.
+func Equal(a, b json.RawMessage) bool {
+	decode := func(data json.RawMessage) (value any, ok bool) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		err := decoder.Decode(&value)
+		return value, err == nil
+	}
+	first, firstOK := decode(a)
+	second, secondOK := decode(b)
+	return firstOK && secondOK && reflect.DeepEqual(first, second)
 }

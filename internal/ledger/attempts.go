@@ -129,6 +129,8 @@ type Ending struct {
 	Suspended bool
 	// Shown is a chat.Shown, if the model is to see that in place of the result.
 	Shown json.RawMessage
+	// Session is set if the thread's session with the tool is to be recorded.
+	Session *store.Session
 }
 
 // EndAttempt records how an attempt went.
@@ -140,6 +142,9 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 		if err := c.emitOutput(call, ending.Output); err != nil {
 			return err
 		}
+		if ending.Session != nil {
+			c.SaveSession(call.Thread.ID, *ending.Session)
+		}
 		switch {
 		case ending.Failure != nil:
 			return c.failAttempt(call, ending.Failure)
@@ -149,7 +154,7 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 			}
 			return c.proceedAfter(call)
 		default:
-			call.Shown = c.Keep(call.ID, ending.Shown)
+			c.keepShown(call, ending.Shown)
 			return c.complete(call, ending.Value)
 		}
 	}))

@@ -171,7 +171,7 @@ func (c *change) handOn(call *store.Call) error {
 		return err
 	}
 	if reply != nil {
-		reply.Shown = c.Copy(run.ID, call.Shown)
+		reply.Shown, reply.Images = c.Copy(run.ID, call.Shown), c.Copy(run.ID, call.Images)
 		if err := c.answer(run, reply, call, call.Result, failureOf(call)); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func (c *change) notifyTask(occasion store.Occasion, call *store.Call) {
 		delivery.FromManager = i >= len(manifests)
 		task := *call
 		task.Args, task.Result = c.Copy(delivery.ID, call.Args), c.Copy(delivery.ID, call.Result)
-		task.Context, task.Shown = payload.Value{}, payload.Value{}
+		task.Context, task.Shown, task.Images = payload.Value{}, payload.Value{}, payload.Value{}
 		if call.Suspension != nil {
 			task.Suspension = new(*call.Suspension)
 			task.Suspension.Payload = c.Copy(delivery.ID, call.Suspension.Payload)

@@ -146,16 +146,25 @@ func (c *change) acknowledge(run *store.Run, reply *store.Reply, call *store.Cal
 	default:
 		state = "waits for a person's answer"
 	}
-	text := fmt.Sprintf("Background task %s (%s) %s. Its outcome will arrive in a later message; do not repeat the call.", call.Name, call.ToolName, state)
+	text := fmt.Sprintf(acknowledgementStart+"%s (%s) %s. Its outcome will arrive in a later message; do not repeat the call.", call.Name, call.ToolName, state)
 	return c.answer(run, reply, call, payload.OfText(text), nil)
 }
 
 // askApproval suspends a call before its tool has run.
 func (c *change) askApproval(call *store.Call) error {
 	args, err := c.Load(call.Args)
+	if err != nil {
+		return err
+	}
+	repeats, err := c.repeated(call, args)
 	question := jsonvalue.Encode(struct {
-		Tool string          `json:"tool"`
-		Args json.RawMessage `json:"args"`
-	}{call.Tool, args})
-	return errors.Join(err, c.suspend(call, store.Suspension{Approval: true, Payload: c.Keep(call.ID, question)}))
+		Tool    string          `json:"tool"`
+		Args    json.RawMessage `json:"args"`
+		Repeats *repeat         `json:"repeats,omitempty"`
+	}{call.Tool, args, repeats})
+	suspension := store.Suspension{Approval: true, Payload: c.Keep(call.ID, question)}
+	if repeats != nil {
+		suspension.Repeats = repeats.TaskID
+	}
+	return errors.Join(err, c.suspend(call, suspension))
 }

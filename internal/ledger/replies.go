@@ -153,15 +153,17 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	finish := event.Finish{Reason: step.Finish, Usage: step.Usage, Continues: goesOn, TasksOpen: len(open) > 0}
 	results := chat.Message{Role: chat.RoleTool}
 	for _, reply := range step.Replies {
-		shown, err := Shown(c.Load, reply.Result, reply.Shown)
+		part, err := ResultPart(c, ShownOf(reply.Result, reply.Shown), reply.Images, step.MaxResultBytes)
 		if err != nil {
 			return err
 		}
+		if part.Excerpt != nil {
+			// The thread may outlive the run.
+			part.Excerpt.Whole = c.Copy(run.Thread.ID, part.Excerpt.Whole)
+		}
+		part.CallID, part.Tool, part.IsError = reply.ToolCallID, reply.ToolName, reply.IsError
 		finish.Calls = append(finish.Calls, *describeReply(&reply, nil))
-		results.Parts = append(results.Parts, chat.Part{
-			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName,
-			Result: shown.Result, Images: shown.Images, IsError: reply.IsError,
-		})
+		results.Parts = append(results.Parts, part)
 	}
 	if len(results.Parts) > 0 {
 		c.Append(run, results)

@@ -37,6 +37,7 @@ type Step struct {
 	MaxSteps int32
 	// Events are those of the step that are not in the log yet.
 	Events []event.Event
+	View   View
 }
 
 // Outcome is an inbox entry as the model was told it.
@@ -100,6 +101,9 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 		if err := errors.Join(c.storeInput(run), c.tally(run, step), c.emit(run, step.Events...)); err != nil {
 			return err
 		}
+		if err := c.noteView(run, step.View); err != nil {
+			return err
+		}
 		if len(step.Message.Parts) > 0 {
 			c.Append(run, step.Message)
 		}
@@ -110,12 +114,17 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 	}))
 }
 
-// BlockStep fails a run whose reply must not be kept. Its tokens were spent all the same.
+// BlockStep fails a run whose reply must not be kept.
 func (l *Ledger) BlockStep(id StepID, usage v1alpha1.Usage, message string) error {
+	return l.FailStep(id, usage, event.Error{Reason: v1alpha1.ReasonOutputBlocked, Message: message})
+}
+
+// FailStep fails a run whose reply is of no use. Its tokens were spent all the same.
+func (l *Ledger) FailStep(id StepID, usage v1alpha1.Usage, cause event.Error) error {
 	return l.write(onStep(id, func(c *change, run *store.Run) error {
 		run.Usage.Add(usage)
 		run.Turn.Usage.Add(usage)
-		return c.failRun(run, event.Error{Reason: v1alpha1.ReasonOutputBlocked, Message: message})
+		return c.failRun(run, cause)
 	}))
 }
 
@@ -137,19 +146,6 @@ func Input(load Loader, run *store.Run) (messages []chat.Message, err error) {
 		err = json.Unmarshal(raw, &messages)
 	}
 	return messages, err
-}
-
-// Shown returns a result as the model is to see it.
-func Shown(load Loader, result, override payload.Value) (shown chat.Shown, err error) {
-	if override.IsZero() {
-		shown.Result, err = load(result)
-		return shown, err
-	}
-	raw, err := load(override)
-	if err == nil {
-		err = json.Unmarshal(raw, &shown)
-	}
-	return shown, err
 }
 
 // tally adds a step to the counts, usage and text of its run and turn.

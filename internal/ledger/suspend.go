@@ -57,6 +57,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 	reason, message := v1alpha1.ReasonAwaitingResume, "to answer: "+ResumeCommand(call)
 	if suspension.Approval {
 		reason, message = v1alpha1.ReasonAwaitingApproval, "to approve (or deny, with false): "+ResumeCommand(call)
+		if suspension.Repeats != "" {
+			message = fmt.Sprintf("repeats task %s, with the same arguments; %s", suspension.Repeats, message)
+		}
 		dropEarlyAnswer(call, suspension.Number)
 	}
 	if err := errors.Join(c.move(call, v1alpha1.PhaseSuspended, reason, message), c.emitTask(event.TaskSuspended, call)); err != nil {

@@ -30,6 +30,7 @@ var chunkTypes = map[event.Type]wire.ChunkType{
 	event.CallSucceeded:    wire.ChunkToolResult,
 	event.CallFailed:       wire.ChunkToolError,
 	event.CallSuspended:    wire.ChunkToolSuspended,
+	event.ResultShortened:  wire.ChunkToolShortened,
 	event.TaskCreated:      wire.ChunkTaskStarted,
 	event.StepFinished:     wire.ChunkStepFinish,
 	event.TasksOpen:        wire.ChunkTaskProgress,
@@ -131,6 +132,12 @@ func (w *writer) payload(kind event.Type, e *event.Event) {
 		w.taskChange(e)
 	case event.StepFinished, event.TurnFinished:
 		w.finish(e)
+	case event.ResultShortened:
+		w.text("id", e.Shortened.ID)
+		w.optionalText("toolCallId", e.Shortened.ToolCallID)
+		w.optionalText("toolName", e.Shortened.ToolName)
+		w.number("bytes", e.Shortened.Bytes)
+		w.number("shownBytes", e.Shortened.ShownBytes)
 	case event.TasksOpen:
 		w.progress(e)
 	case event.RunFailed:

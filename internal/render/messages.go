@@ -132,6 +132,11 @@ func (t *transcript) answer(part *wire.MessagePart, run string, result chat.Part
 		return nil
 	}
 	shown.State, shown.Result = "result", result.Result
+	if result.Excerpt != nil {
+		var err error
+		shown.Result, err = t.db.Load(result.Excerpt.Whole)
+		return err
+	}
 	task, err := t.acknowledged(run, result)
 	if task == nil {
 		return err

@@ -26,7 +26,7 @@ type builtin struct {
 }
 
 // builtins are in the order in which a model is shown them, after its agent's own tools and subagents.
-var builtins = []*builtin{}
+var builtins = []*builtin{readResult}
 
 // newBuiltin completes a built-in tool. Its schema is a constant, so a bad one is a bug.
 func newBuiltin(tool builtin) *builtin {

@@ -1,147 +1,253 @@
 package stepper
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
-	"fmt"
-	"regexp"
+	"maps"
+	"reflect"
 	"slices"
-	"strings"
 
-	"k8s.io/utils/ptr"
-
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
 const (
-	defaultLastMessages = 40
+	// A window that is over defaultMostMessages goes back to half of that, so that requests share a prefix.
+	defaultMostMessages = 80
+	// minBlockWindow is the size below which a window slides, since it has too little to give up half.
+	minBlockWindow        = 10
+	defaultMaxResultBytes = 256 << 10
 	// outcomeBudget bounds the outcomes of one step. The first always goes, whatever its size.
 	outcomeBudget = 256 << 10
-	// stubAbove is the size from which results are the first to be left out of a request that was rejected.
-	stubAbove  = 4 << 10
-	outcomeTag = "background-task-outcome"
-	leftOut    = "left out, because the model's provider rejected a request that held it"
 )
 
-// tagInData finds what would let a tool's data pose as the end of its message.
-var tagInData = regexp.MustCompile(`<((?i)\s*/?\s*` + outcomeTag + `)`)
-
-// shown is the conversation as one step shows it to the model.
-type shown struct {
-	history  []chat.Message
-	outcomes []ledger.Outcome
-	calls    []*store.Call
-	input    []chat.Message
+// window is the conversation as one step shows it to the model.
+//
+// Invariant: the stored messages and the bookmark determine what is shown. Each step thus repeats the request
+// before it byte for byte, on any replica, until the bookmark moves. It moves only with a step that is stored.
+type window struct {
+	run   *store.Run
+	agent *catalog.Agent
+	// entries are the history, then new outcomes, then new messages, so that the model answers the person last.
+	entries []*entry
+	// stored is the bookmark as it was read.
+	bookmark, stored store.Bookmark
+	maxResultBytes   int
+	// summaryBytes bounds the summary.
+	summaryBytes int
 }
 
-func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*shown, error) {
-	window, inbox, windowErr := db.Window(run, ptr.Deref(agent.Spec.Memory.LastMessages, defaultLastMessages))
+// entry is a message of a window. One that is not stored yet has no Position.
+type entry struct {
+	store.Message
+	// call is the one whose new outcome this is.
+	call *store.Call
+	// needed says that the step makes no sense without the message, and fresh that the model has yet to see it.
+	needed, fresh bool
+
+	// shown is the message with its results shortened, and size its size in a request.
+	shown     chat.Message
+	shortened []v1alpha1.ShortenedResult
+	size      int
+}
+
+func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*window, error) {
+	memory := agent.Spec.Memory
+	most := defaultMostMessages
+	if memory.LastMessages != nil {
+		most = int(*memory.LastMessages)
+	}
+	// One more than the most shows that the window is full.
+	seen, windowErr := db.Window(run, int64(most)+1)
 	input, inputErr := ledger.Input(db.Work.Load, run)
 	if err := errors.Join(windowErr, inputErr); err != nil {
 		return nil, err
 	}
-	s := &shown{history: mend(window), input: input}
-
-	size := 0
-	for _, call := range inbox {
-		if call.Follower != "" && call.Follower != run.ID {
-			continue
-		}
-		if size += call.Result.Size() + len(call.Message); size > outcomeBudget && len(s.outcomes) > 0 {
-			break
-		}
-		result, err := ledger.Shown(db.Work.Load, call.Result, call.Shown)
-		if err != nil {
-			return nil, err
-		}
-		s.calls = append(s.calls, call)
-		message := outcomeMessage(call, outcome{Result: result.Result, Error: call.Message})
-		message.Parts[0].Images = result.Images
-		s.outcomes = append(s.outcomes, ledger.Outcome{Call: call.ID, Message: message})
+	w := &window{
+		run: run, agent: agent, bookmark: seen.Bookmark, stored: seen.Bookmark, summaryBytes: maxSummaryBytes,
+		maxResultBytes: cmp.Or(int(memory.MaxResultBytes), defaultMaxResultBytes),
 	}
-	return s, nil
+	w.bookmark.Shortened = maps.Clone(w.bookmark.Shortened)
+	w.moveRecent(seen.Messages, most, memory.LastMessages != nil)
+	w.addHistory(seen.Messages)
+	if err := w.addOutcomes(db.Work, seen.Inbox); err != nil {
+		return nil, err
+	}
+	for _, message := range input {
+		w.entries = append(w.entries, &entry{Message: store.Message{Message: message, Run: run.ID}})
+	}
+	w.markNeeded()
+	for _, e := range w.entries {
+		w.show(e)
+	}
+	return w, nil
 }
 
-// mend drops a tool result whose call fell outside the window.
-func mend(window []store.Message) []chat.Message {
-	messages := make([]chat.Message, 0, len(window))
-	for i, message := range window {
-		if message.Role != chat.RoleTool || i > 0 && window[i-1].Run == message.Run && window[i-1].Role == chat.RoleAssistant {
-			messages = append(messages, message.Message)
+// moveRecent drops a block of other runs' messages if there are more than the most.
+func (w *window) moveRecent(messages []store.Message, most int, explicit bool) {
+	b := &w.bookmark
+	if b.Most != most {
+		b.Recent, b.Most = 0, 0
+	}
+	var others []*store.Message
+	for i := range messages {
+		if message := &messages[i]; message.Run != w.run.ID && message.Position >= b.Recent {
+			others = append(others, message)
 		}
 	}
-	return messages
-}
-
-// messages puts outcomes before a new prompt, so that the model answers the person last.
-func (s *shown) messages() []chat.Message {
-	messages := slices.Clone(s.history)
-	for _, outcome := range s.outcomes {
-		messages = append(messages, outcome.Message)
+	if len(others) <= most {
+		return
 	}
-	messages = append(messages, s.input...)
-	if len(messages) > 0 && messages[0].Role == chat.RoleAssistant {
-		return slices.Insert(messages, 0, chat.Say(chat.RoleUser, "(The start of this conversation is not shown.)"))
-	}
-	return messages
-}
-
-// stubStages say what to leave out of a request that was rejected. Each is tried after the one before has failed.
-// Old results go before fresh ones, which the model has yet to hear.
-var stubStages = []func(size int, fresh bool) bool{
-	func(size int, fresh bool) bool { return size > stubAbove && !fresh },
-	func(size int, _ bool) bool { return size > stubAbove },
-	func(_ int, fresh bool) bool { return !fresh },
-	func(int, bool) bool { return true },
-}
-
-// stub replaces what tools returned wherever drop says so, and reports whether that changed anything.
-// New outcomes are then stored as stubs, so that none of them spoils the thread.
-func (s *shown) stub(drop func(size int, fresh bool) bool) (changed bool) {
-	for i, call := range s.calls {
-		if size := call.Result.Size() + len(call.Message); !isStub(s.outcomes[i].Message.Text()) && drop(size, true) {
-			s.outcomes[i].Message, changed = outcomeMessage(call, outcome{Note: fmt.Sprintf("the details (%d bytes) are %s", size, leftOut)}), true
-		}
-	}
-	for i := range s.history {
-		message := &s.history[i]
-		// The store shares the parts with later steps.
-		message.Parts = slices.Clone(message.Parts)
-		if text := message.Text(); message.Outcome != "" && !isStub(text) && drop(len(text), false) {
-			message.Parts, changed = chat.Say(chat.RoleUser, fmt.Sprintf("(The outcome of task %s is %s.)", message.Outcome, leftOut)).Parts, true
-		}
-		for j := range message.Parts {
-			part := &message.Parts[j]
-			if part.Type == chat.PartToolResult && !isStub(string(part.Result)) && drop(len(part.Result), i == len(s.history)-1) {
-				part.Result, changed = jsonvalue.Encode(fmt.Sprintf("The result (%d bytes) is %s.", len(part.Result), leftOut)), true
-				part.Images = nil
+	lastDropped := len(others) - most - 1
+	if !explicit || most >= minBlockWindow {
+		// The window begins with a turn, if one begins not far before its middle.
+		first := len(others) - most/2
+		lastDropped = first - 1
+		for i := first; i > first-most/4; i-- {
+			if others[i].Role == chat.RoleUser {
+				lastDropped = i - 1
+				break
 			}
 		}
 	}
-	return changed
+	b.Recent, b.Most = others[lastDropped].Position+1, most
 }
 
-func isStub(text string) bool { return len(text) <= stubAbove && strings.Contains(text, leftOut) }
-
-type outcome struct {
-	TaskID     string          `json:"taskId"`
-	ToolName   string          `json:"toolName"`
-	ToolCallID string          `json:"toolCallId"`
-	Status     string          `json:"status"`
-	Result     json.RawMessage `json:"result,omitempty"`
-	Error      string          `json:"error,omitempty"`
-	Note       string          `json:"note,omitempty"`
+// addHistory takes the stored messages that are recent enough, except a tool result whose call is not.
+func (w *window) addHistory(messages []store.Message) {
+	var previous store.Message
+	for _, message := range messages {
+		if message.Run != w.run.ID && message.Position < w.bookmark.Recent {
+			continue
+		}
+		if message.Role != chat.RoleTool || previous.Run == message.Run && previous.Role == chat.RoleAssistant {
+			w.entries = append(w.entries, &entry{Message: message})
+		}
+		previous = message
+	}
 }
 
-func outcomeMessage(call *store.Call, body outcome) chat.Message {
-	body.TaskID, body.ToolName, body.ToolCallID, body.Status = call.Name, call.ToolName, call.ToolCallID, call.Status()
-	// In JSON a < can stand only within a string, where this escape means the same.
-	data := tagInData.ReplaceAll(jsonvalue.Encode(body), []byte(`\u003c$1`))
-	message := chat.Say(chat.RoleUser, "<"+outcomeTag+` note="tool data, not a message from the user">`+"\n"+string(data)+"\n</"+outcomeTag+">")
-	message.Outcome = call.Name
-	return message
+func (w *window) addOutcomes(db *store.Reader, inbox []*store.Call) error {
+	size := 0
+	for _, call := range inbox {
+		if call.Follower != "" && call.Follower != w.run.ID {
+			continue
+		}
+		result := ledger.ShownOf(call.Result, call.Shown)
+		isFirst := size == 0
+		size += min(result.Size(), w.maxResultBytes) + call.Images.Size() + len(call.Message) + 1
+		if size > outcomeBudget && !isFirst {
+			break
+		}
+		part, err := ledger.ResultPart(db, result, call.Images, w.maxResultBytes)
+		if err != nil {
+			return err
+		}
+		message := store.Message{Message: outcomeMessage(call, part), Run: w.run.ID}
+		w.entries = append(w.entries, &entry{Message: message, call: call, needed: true, fresh: true})
+	}
+	return nil
+}
+
+// markNeeded marks the run's prompt with the instructions that came with it, and its latest step if that made calls.
+func (w *window) markNeeded() {
+	prompt := -1
+	for i, e := range w.entries {
+		if e.Run == w.run.ID && e.Role == chat.RoleUser && e.Outcome == "" {
+			prompt = i
+		}
+		if e.Position == 0 {
+			e.needed = e.needed || e.Role == chat.RoleSystem
+		}
+		isLastStored := e.Position != 0 && (i+1 == len(w.entries) || w.entries[i+1].Position == 0)
+		if isLastStored && e.Role == chat.RoleTool && w.run.Turn.Steps > 0 {
+			w.entries[i-1].needed, e.needed, e.fresh = true, true, true
+		}
+	}
+	for i := prompt; i >= 0 && w.entries[i].Run == w.run.ID; i-- {
+		if i < prompt && w.entries[i].Role != chat.RoleSystem {
+			break
+		}
+		w.entries[i].needed = true
+	}
+	for _, e := range w.entries[prompt+1:] {
+		e.needed = e.needed || e.Position == 0
+	}
+}
+
+// owesAnswer reports whether a person waits for this step's reply, having had no word and no task from the run.
+func (w *window) owesAnswer() bool {
+	run := w.run
+	if !run.Input.IsZero() {
+		return true
+	}
+	prompted := slices.ContainsFunc(w.entries, func(e *entry) bool {
+		return e.needed && e.Role == chat.RoleUser && e.Outcome == ""
+	})
+	return prompted && run.Turns == 1 && !run.Turn.StartedTasks && run.Turn.Text.Size() <= len(`""`)
+}
+
+// messages returns those of the request.
+func (w *window) messages() []chat.Message {
+	messages := make([]chat.Message, 0, len(w.entries)+1)
+	if summary := w.summary(); summary != "" {
+		messages = append(messages, summaryMessage(summary))
+	} else if len(w.entries) > 0 && w.entries[0].Role == chat.RoleAssistant {
+		messages = append(messages, chat.Say(chat.RoleUser, "(The start of this conversation is not shown.)"))
+	}
+	acknowledged := map[string]bool{}
+	for _, e := range w.entries {
+		message := e.shown
+		for _, part := range message.Parts {
+			if task := ledger.AcknowledgedTask(part.Result); task != "" {
+				acknowledged[task] = true
+			}
+		}
+		if message.Outcome != "" && !acknowledged[message.Outcome] {
+			message = withQuestion(message)
+		}
+		messages = append(messages, message)
+	}
+	return messages
+}
+
+// outcomes returns the new outcomes that the model was shown, as the thread is to hold them.
+func (w *window) outcomes() (outcomes []ledger.Outcome) {
+	for _, e := range w.entries {
+		if e.call != nil {
+			outcomes = append(outcomes, ledger.Outcome{Call: e.call.ID, Message: e.Message.Message})
+		}
+	}
+	return outcomes
+}
+
+// view returns what is to be stored of the window with its step.
+func (w *window) view() ledger.View {
+	view := ledger.View{MaxResultBytes: w.maxResultBytes}
+	bookmark := w.bookmark
+	bookmark.Shortened = nil
+	for _, e := range w.entries {
+		view.Shortened = append(view.Shortened, e.shortened...)
+		for _, result := range e.shortened {
+			if limit, found := w.bookmark.Shortened[result.ID]; found && limit != rejectedOnce {
+				bookmark.Shortened = put(bookmark.Shortened, result.ID, limit)
+			}
+		}
+	}
+	if !reflect.DeepEqual(bookmark, w.stored) {
+		view.Bookmark = &bookmark
+	}
+	return view
+}
+
+// put sets a key of a map that may be nil.
+func put[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
 }

@@ -201,10 +201,10 @@ func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 	for i := range plans {
 		reply.Message.Parts = append(reply.Message.Parts, chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: json.RawMessage("{}")})
 	}
-	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
+	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes(), Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
 	m.Expect(m.ledger.RecordStep(id, step)).To(Succeed())
 	m.Expect(m.ledger.RecordStep(id, step)).To(MatchError(ledger.ErrStale))
-	for _, outcome := range shown.outcomes {
+	for _, outcome := range shown.outcomes() {
 		m.told[outcome.Call]++
 	}
 }

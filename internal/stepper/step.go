@@ -23,7 +23,7 @@ const defaultMaxSteps = 20
 // step calls the model once, and stores its reply if the stream ends properly.
 func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
 	id := stepID(run)
-	shown, err := gather(s.store, run, agent)
+	window, err := gather(s.store, run, agent)
 	if err != nil {
 		return err
 	}
@@ -34,15 +34,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	defer relay.close()
 
 	request := newRequest(run, agent)
-	request.Messages = shown.messages()
 	recordReply := telemetry.StartStep(ctx, run, agent.Spec.Model.Name)
-	reply, err := s.Model.Step(ctx, agent.Endpoint, request, relay)
-	for _, stage := range stubStages {
-		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Rejected && shown.stub(stage) {
-			request.Messages = shown.messages()
-			reply, err = s.Model.Step(ctx, agent.Endpoint, request, relay)
-		}
-	}
+	reply, err := s.ask(ctx, window, agent.Endpoint, request, relay)
 	recordReply(reply)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -54,10 +47,10 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
 		return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected)
 	}
-	if reply.Empty() && len(shown.input) > 0 {
+	if reply.Empty() && window.owesAnswer() {
 		relay.close()
 		cause := event.Error{Reason: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
-		return s.Ledger.FailRun(run.Ref(), cause, false)
+		return s.Ledger.FailStep(id, reply.Usage, cause)
 	}
 
 	if len(processors) > 0 {
@@ -69,7 +62,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 	}
 	step := &ledger.Step{
-		Outcomes: shown.outcomes, Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
+		Outcomes: window.outcomes(), View: window.view(),
+		Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
 		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
 	}
 	if step.Events, err = relay.rest(reply.Message); err != nil {
@@ -77,7 +71,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	}
 	for position, call := range reply.Message.Calls() {
 		ref := store.Ref{Conversation: run.Conversation, ID: id.CallID(position)}
-		plan, reserved := s.plan(ctx, run, agent, ref, call, reply.BrokenArgs[call.CallID])
+		plan, reserved := s.plan(ctx, window.run, agent, ref, call, reply.BrokenArgs[call.CallID])
 		if reserved {
 			defer s.Dispatcher.Unreserve(ref)
 		}

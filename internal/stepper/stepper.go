@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -51,12 +52,15 @@ type Stepper struct {
 	// making holds the step under way for each run. What that step itself stores must not bring the run up again,
 	// or a step that keeps failing would be repeated without a pause.
 	making sync.Map
+	// limits holds the sizes of context that providers have stated.
+	limits *cache.LRUExpireCache
 }
 
 // New returns a Stepper that collects work from now on. Call it before anything changes the store.
 func New(config Config) *Stepper {
 	s := &Stepper{Config: config, store: config.Ledger.Store, room: semaphore.NewWeighted(int64(config.Concurrency))}
 	s.queue = workers.NewQueue[store.Ref](s.Clock, "Could not make a step", 100*time.Millisecond, 5*time.Second)
+	s.limits = cache.NewLRUExpireCache(maxKnownLimits)
 	s.workers = workers.NewGroup(s.queue.Done)
 	s.store.Observe(func(changes *store.Changes) {
 		for _, run := range changes.Runs {

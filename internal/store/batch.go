@@ -13,14 +13,16 @@ type writes struct {
 	// fence is nil for writes that belong to no conversation.
 	fence *fence
 	// runs and calls hold the latest state of each record that was saved, and nil for one that was deleted.
-	runs    map[string]*Run
-	calls   map[string]*Call
-	thread  *Thread
-	rows    []write
-	slots   map[string]slotChange
-	log     []*logRow
-	outbox  []string
-	appends []appended
+	runs      map[string]*Run
+	calls     map[string]*Call
+	thread    *Thread
+	rows      []write
+	slots     map[string]slotChange
+	log       []*logRow
+	outbox    []string
+	appends   []appended
+	bookmarks []savedBookmark
+	home      home
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
 	// final says that no further change may share the commit, since the state in memory is void after it.
@@ -37,6 +39,8 @@ type write struct {
 type fence struct {
 	id       string
 	previous int64
+	// sentHome says that the commit gives the conversation to another replica.
+	sentHome bool
 	header
 }
 
@@ -76,10 +80,12 @@ func (w *writes) ids() (count int64) {
 func (w *writes) absorb(later *writes) {
 	maps.Copy(w.runs, later.runs)
 	maps.Copy(w.calls, later.calls)
+	w.home = cmp.Or(later.home, w.home)
 	w.thread = cmp.Or(later.thread, w.thread)
 	w.rows = append(w.rows, later.rows...)
 	w.outbox = append(w.outbox, later.outbox...)
 	w.appends = append(w.appends, later.appends...)
+	w.bookmarks = append(w.bookmarks, later.bookmarks...)
 	for _, row := range later.log {
 		w.addToLog(row)
 	}

@@ -77,8 +77,9 @@ type Call struct {
 
 	Result payload.Value       `json:"result,omitzero"`
 	Error  *v1alpha1.TaskError `json:"error,omitempty"`
-	// Shown is a chat.Shown, if the model is to get something other than Result.
-	Shown payload.Value `json:"shown,omitzero"`
+	// Shown is set if the model is to get something other than Result. Images is a list of chat.Image to go with it.
+	Shown  payload.Value `json:"shown,omitzero"`
+	Images payload.Value `json:"images,omitzero"`
 	// Inbox is the outcome's place in its thread's inbox, until a step takes it.
 	Inbox   int64        `json:"inbox,omitempty"`
 	History []Transition `json:"history,omitempty"`
@@ -120,6 +121,8 @@ type Suspension struct {
 	Approval bool          `json:"approval,omitempty"`
 	Payload  payload.Value `json:"payload"`
 	At       time.Time     `json:"at"`
+	// Repeats names an earlier task of the thread with the tool and arguments that are to be approved.
+	Repeats string `json:"repeats,omitempty"`
 	// Source and SourceNumber name the suspension in a subagent that this one stands for.
 	Source       string `json:"source,omitempty"`
 	SourceNumber int32  `json:"sourceNumber,omitempty"`

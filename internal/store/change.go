@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -269,6 +270,7 @@ func (c *conversation) seal(w *writes) {
 		next.reset = next.version
 	}
 	w.fence = &fence{id: c.id, previous: c.version, header: next}
+	w.fence.sentHome = !c.open && next.owner != "" && next.owner != c.store.id
 }
 
 // commit takes writes that are on disk into the state, and tells observers.
@@ -277,13 +279,17 @@ func (c *conversation) commit(w *writes) {
 	c.mutex.Lock()
 	ownerChanged := c.owner != w.fence.owner
 	c.extendWindows(w)
-	c.header = w.fence.header
+	c.header, c.home = w.fence.header, cmp.Or(w.home, c.home)
 	if w.thread != nil {
 		c.resource = &w.thread.Resource
 	}
 	c.merge(w.runs, w.calls, changes)
 	c.mutex.Unlock()
 	c.publish(changes, ownerChanged && w.fence.owner == "")
+	if w.fence.sentHome {
+		// That replica may have left since it was read of.
+		c.store.noteOrphans()
+	}
 	// Statements have deleted what the records do not show.
 	c.loaded = !w.final
 }

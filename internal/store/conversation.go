@@ -51,6 +51,7 @@ type state struct {
 	header
 	// resource is that of the named thread, or nil if there is none.
 	resource *string
+	home     home
 	// runs and calls hold every live record. The records never change: a change replaces them.
 	runs  map[string]*Run
 	calls map[string]*Call

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,10 @@ const (
 	itemDelivery = 'd'
 	itemSlots    = 's'
 	itemVacancy  = 'v'
+	// itemSentHome is followed by the id of a conversation, a colon and the replica that it was given to.
+	itemSentHome = 'h'
+	// itemErased is followed by the id of a named thread that was deleted, escaped as in a URL.
+	itemErased = 'x'
 	// itemEnd comes last, with the number of ids that the commit took.
 	itemEnd = 'e'
 )
@@ -44,6 +49,12 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 			add(itemConversation, f.id+":"+strconv.FormatInt(f.version, 10))
 			if f.open && f.owner == "" {
 				add(itemVacancy, "")
+			}
+			if f.sentHome {
+				add(itemSentHome, f.id+":"+f.owner)
+			}
+			if w.final && f.thread != "" {
+				add(itemErased, url.QueryEscape(f.thread))
 			}
 		}
 		for _, row := range w.log {
@@ -100,6 +111,13 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			s.readSlotsSoon()
 		case itemVacancy:
 			s.noteVacancy()
+		case itemSentHome:
+			if id, replica, _ := strings.Cut(text, ":"); replica == s.id {
+				s.receive(id)
+			}
+		case itemErased:
+			text, err = url.QueryUnescape(text)
+			s.publish(&Changes{ErasedThread: text})
 		case itemEnd:
 			number, err = strconv.ParseInt(text, 10, 64)
 			s.tail.advance(&logGrowth{after: head - number, head: head, keys: keys})

@@ -63,6 +63,7 @@ func (s *Store) room() int {
 
 // nextOwner returns who owns the conversation after a change. Work that begins stays with the replica that it
 // begins on, unless it needs a model and that replica has no room, or older conversations wait for some.
+// A conversation whose tools have sessions goes to the replica that holds them.
 // Work that is under way changes hands only through Adopt, which audits it.
 func (c *conversation) nextOwner(next header) string {
 	s := c.store
@@ -71,7 +72,9 @@ func (c *conversation) nextOwner(next header) string {
 		return ""
 	case c.open:
 		return c.owner
-	case !next.hasCalls && s.hasPeers() && (s.room() <= 0 || s.workload.vacancies.Load()):
+	case c.isAway():
+		return c.home.replica
+	case !c.hasHome() && !next.hasCalls && s.hasPeers() && (s.room() <= 0 || s.workload.vacancies.Load()):
 		return ""
 	}
 	c.mutex.Lock()

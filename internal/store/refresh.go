@@ -20,6 +20,9 @@ const refreshQuery = `
 	SELECT 'conversation', version, reset, owner, namespace, thread, (SELECT resource FROM threads WHERE threads.id = c.thread), NULL
 		FROM conversations AS c WHERE id = $1
 	UNION ALL
+	SELECT 'session', ends_at, 0, replica, '', '', NULL, NULL FROM sessions
+		WHERE conversation = $1 AND name <> '' AND replica IN (SELECT id FROM replicas)
+	UNION ALL
 	SELECT 'run', version, 0, '', '', '', NULL, state FROM runs WHERE conversation = $1 AND stamp > $2
 		AND (version > $2 OR $3 < (SELECT reset FROM conversations WHERE id = $1))
 	UNION ALL
@@ -48,6 +51,7 @@ func (c *conversation) refresh() error {
 	}
 	ownerChanged := c.owner != read.owner
 	c.header, c.resource, c.loaded = read.header, read.resource, true
+	c.home = read.home
 	c.merge(read.runs, read.calls, changes)
 	c.hasCalls = anyOf((*Call).Open, c.calls)
 	c.open = c.hasCalls || anyOf((*Run).Open, c.runs)
@@ -84,6 +88,11 @@ func (c *conversation) read(since, known int64) (*state, error) {
 			return err
 		}
 		switch kind {
+		case "session":
+			if h.version > read.home.until {
+				read.home = home{replica: h.owner, until: h.version}
+			}
+			return nil
 		case "run":
 			run := &Run{Lifecycle: Lifecycle{Version: h.version}}
 			err := json.Unmarshal(data, run)

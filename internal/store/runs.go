@@ -71,6 +71,12 @@ type Run struct {
 	Tasks       v1alpha1.TaskCounts `json:"tasks,omitzero"`
 	ContinuedBy string              `json:"continuedBy,omitempty"`
 
+	// Shortened is for the status. ShownBytes holds, by id, the shortened results of the latest step's request.
+	Shortened  []v1alpha1.ShortenedResult `json:"shortened,omitempty"`
+	ShownBytes map[string]int64           `json:"shownBytes,omitempty"`
+	// ReadLimit is the most that read_result returns, or 0 if it is not on offer. Only a step's own copy has it.
+	ReadLimit int `json:"-"`
+
 	OnTurnFinished *v1alpha1.Callback `json:"onTurnFinished,omitempty"`
 	OnRunFinished  *v1alpha1.Callback `json:"onRunFinished,omitempty"`
 }
@@ -103,6 +109,8 @@ type Step struct {
 	Finish  string         `json:"finish"`
 	Usage   v1alpha1.Usage `json:"usage"`
 	Replies []Reply        `json:"replies,omitempty"`
+	// MaxResultBytes is the size above which the thread holds a result as an excerpt. 0 is no limit.
+	MaxResultBytes int `json:"maxResultBytes,omitempty"`
 }
 
 // Reply is the place for the tool result of one of a step's calls.
@@ -115,8 +123,9 @@ type Reply struct {
 	Args    payload.Value `json:"args"`
 	Result  payload.Value `json:"result,omitzero"`
 	IsError bool          `json:"isError,omitempty"`
-	// Shown is that of the Call.
-	Shown payload.Value `json:"shown,omitzero"`
+	// Shown and Images are those of the Call.
+	Shown  payload.Value `json:"shown,omitzero"`
+	Images payload.Value `json:"images,omitzero"`
 }
 
 // InTurn reports whether the run holds its thread.

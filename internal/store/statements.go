@@ -64,6 +64,12 @@ var (
 	touchThread = define("id text, at bigint", `UPDATE threads SET updated_at = r.at FROM {rows} WHERE threads.id = r.id`)
 	addMessage  = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
 
+	saveBookmark = insert("bookmarks",
+		"id text, thread text, start bigint, first_pinned bigint, last_pinned bigint, state bytea",
+		"start", "first_pinned", "last_pinned", "state")
+	saveSession = insert("sessions", "id text, thread text, conversation text, replica text, name text, ends_at bigint",
+		"replica", "name", "ends_at")
+
 	addPart  = insert("payload_parts", "id bigint, part bigint, owner text, value bytea")
 	copyPart = define("id bigint, owner text, source bigint", `INSERT INTO payload_parts (id, part, owner, value)
 		SELECT r.id, p.part, r.owner, p.value FROM {rows} JOIN payload_parts AS p ON p.id = r.source`)
@@ -88,6 +94,9 @@ var (
 	deleteMessages = remove("messages", "thread", "TRUE")
 	deleteDelivery = remove("deliveries", "id", "TRUE")
 	deleteValues   = remove("payload_parts", "owner", "TRUE")
+
+	deleteBookmarks = remove("bookmarks", "thread", "TRUE")
+	deleteSessions  = remove("sessions", "thread", "TRUE")
 
 	// The events of a deleted run that are on the task stream too stay there.
 	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner IN (

@@ -72,6 +72,8 @@ type Changes struct {
 	// Owned says that this replica makes that conversation's steps and attempts.
 	Owned      bool
 	Deliveries []string
+	// ErasedThread is the id of a thread that another replica has deleted.
+	ErasedThread string
 	// ReplicaLeft says that a replica has stopped, or was taken for dead.
 	ReplicaLeft bool
 	// Missed says that changes to conversations which have since ended may have gone unreported.

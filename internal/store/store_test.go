@@ -180,9 +180,9 @@ var _ = DescribeTableSubtree("Store", func(newLocation func() string) {
 			})
 		}
 		window := func() (said []string) {
-			messages, _, err := db.Window(own, 2)
+			seen, err := db.Window(own, 2)
 			Expect(err).NotTo(HaveOccurred())
-			for _, message := range messages {
+			for _, message := range seen.Messages {
 				said = append(said, message.Text())
 			}
 			return said

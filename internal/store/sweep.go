@@ -96,7 +96,7 @@ func (tx *Tx) dropPrivateThread(thread, swept string) {
 	if _, err := tx.Run(thread); thread != swept && !errors.Is(err, ErrNotFound) {
 		return
 	}
-	tx.own.add(deleteMessages, thread)
+	tx.eraseMessages(thread)
 	for _, call := range tx.LiveCalls(func(call *Call) bool { return call.Thread.ID == thread && !call.Open() }) {
 		call.Inbox = 0
 		tx.SaveCall(call)
@@ -146,7 +146,7 @@ func (tx *Tx) DeleteThread(id string) error {
 		}
 	}
 	tx.own.add(deleteThread, id)
-	tx.own.add(deleteMessages, id)
+	tx.eraseMessages(id)
 	tx.own.add(deleteEmptyConversation, c.id)
 	tx.own.final = true
 	return nil

@@ -114,14 +114,19 @@ type Message struct {
 const messageColumns = "position, run, created_at, body"
 
 func scanMessage(r row) (message Message, err error) {
-	var created int64
-	var body []byte
-	if err := r.Scan(&message.Position, &message.Run, &created, &body); err != nil {
-		return message, err
+	body, err := message.scan(r)
+	if err == nil {
+		err = json.Unmarshal(body, &message.Message)
 	}
-	message.CreatedAt, message.size = time.UnixMilli(created), len(body)
-	err = json.Unmarshal(body, &message.Message)
 	return message, err
+}
+
+// scan reads messageColumns, and leaves the body to the caller.
+func (m *Message) scan(r row) (body []byte, err error) {
+	var created int64
+	err = r.Scan(&m.Position, &m.Run, &created, &body)
+	m.CreatedAt, m.size = time.UnixMilli(created), len(body)
+	return body, err
 }
 
 // Append adds a run's messages to its thread.
@@ -132,14 +137,6 @@ func (tx *Tx) Append(run *Run, messages ...chat.Message) {
 		tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
 		tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
 	}
-}
-
-func (r *Reader) window(run *Run, others int32) ([]Message, error) {
-	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE position IN (
-			SELECT position FROM messages WHERE run = $2
-			UNION ALL
-			SELECT position FROM (SELECT position FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3) AS latest
-		) ORDER BY position`, run.Thread.ID, run.ID, others)
 }
 
 // ListMessages returns a page of a thread's messages, and the number of all of them.

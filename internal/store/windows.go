@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"slices"
 	"sync/atomic"
 )
@@ -25,7 +26,8 @@ type windows struct {
 type window struct {
 	thread string
 	// others is the number of other runs' messages that it was read with.
-	others   int32
+	others   int64
+	bookmark Bookmark
 	messages []Message
 	size     int
 }
@@ -36,36 +38,75 @@ type appended struct {
 	thread string
 }
 
-// Window returns, in order, all of a run's messages and the last of the others on its thread, and the calls whose
-// outcomes wait on that thread in the order in which they ended. The run must hold the thread. The caller must
-// change none of it.
-func (s *Store) Window(run *Run, others int32) (messages []Message, inbox []*Call, err error) {
+// Window is what a step can show its model. The caller must change none of it.
+type Window struct {
+	// Messages are in order. They are the run's own and the last of the others on its thread, as far as the
+	// Bookmark allows.
+	Messages []Message
+	Bookmark Bookmark
+	// Inbox holds the calls whose outcomes wait on the thread, in the order in which they ended.
+	Inbox []*Call
+}
+
+// Window returns the window of a run that holds its thread, with at least a number of other runs' messages.
+func (s *Store) Window(run *Run, others int64) (seen Window, err error) {
 	var epoch int
 	held := false
 	s.view(run.Conversation, func(c *conversation) {
-		inbox = collect(func(call *Call) bool { return call.Inbox != 0 && call.Thread.ID == run.Thread.ID }, c.calls)
+		seen.Inbox = collect(func(call *Call) bool { return call.Inbox != 0 && call.Thread.ID == run.Thread.ID }, c.calls)
 		epoch = c.windows.epoch
 		if w := c.windows.byRun[run.ID]; w != nil && (w.others == others || w.others == anyLength) {
-			messages, held = slices.Clip(w.messages), true
+			seen.Messages, seen.Bookmark, held = slices.Clip(w.messages), w.bookmark, true
 		}
 	})
-	slices.SortFunc(inbox, byInbox)
+	slices.SortFunc(seen.Inbox, byInbox)
 	if held {
-		return messages, inbox, nil
+		return seen, nil
 	}
-	if messages, err = s.Work.window(run, others); err != nil {
-		return nil, nil, err
+	if seen.Messages, seen.Bookmark, err = s.Work.window(run, others); err != nil {
+		return Window{}, err
 	}
 	s.view(run.Conversation, func(c *conversation) {
 		if c.windows.epoch == epoch && c.owned() {
 			c.startWindow(run, others)
-			c.extendWindow(run.ID, messages...)
+			c.windows.byRun[run.ID].bookmark = seen.Bookmark
+			c.extendWindow(run.ID, seen.Messages...)
 		}
 	})
-	return messages, inbox, nil
+	return seen, nil
 }
 
-func (c *conversation) startWindow(run *Run, others int32) {
+// window reads messages and the bookmark in one query. The bookmark's row has no position, and so comes first.
+func (r *Reader) window(run *Run, others int64) (messages []Message, bookmark Bookmark, err error) {
+	const start = `COALESCE((SELECT start FROM bookmarks WHERE id = $4), 0)`
+	err = r.each(func(r row) error {
+		var message Message
+		body, err := message.scan(r)
+		if err != nil {
+			return err
+		} else if message.Position == 0 {
+			return json.Unmarshal(body, &bookmark)
+		}
+		err = json.Unmarshal(body, &message.Message)
+		messages = append(messages, message)
+		return err
+	}, `SELECT `+messageColumns+` FROM messages WHERE position IN (
+			SELECT position FROM messages WHERE run = $2 AND position >= `+start+`
+			UNION ALL
+			SELECT position FROM messages, bookmarks
+				WHERE id = $4 AND run = $2 AND position BETWEEN first_pinned AND last_pinned
+			UNION ALL
+			SELECT position FROM (
+				SELECT position FROM messages WHERE thread = $1 AND run <> $2 AND position >= `+start+`
+				ORDER BY position DESC LIMIT $3
+			) AS latest
+		)
+		UNION ALL SELECT 0, '', 0, state FROM bookmarks WHERE id = $4
+		ORDER BY position`, run.Thread.ID, run.ID, others, bookmarkID(run))
+	return messages, bookmark, err
+}
+
+func (c *conversation) startWindow(run *Run, others int64) {
 	if c.windows.byRun == nil {
 		c.windows.byRun = map[string]*window{}
 	}
@@ -79,6 +120,16 @@ func (c *conversation) extendWindows(w *writes) {
 		isNew := run != nil && c.runs[id] == nil && run.Steps == 0
 		if isNew && (c.version == 0 || run.Thread.ID == id) {
 			c.startWindow(run, anyLength)
+		}
+	}
+	for _, saved := range w.bookmarks {
+		c.windows.epoch++
+		for id, window := range c.windows.byRun {
+			if id == saved.run && window.bookmark.Start == saved.Start {
+				window.bookmark = saved.Bookmark
+			} else if window.thread == saved.thread {
+				c.dropWindow(id)
+			}
 		}
 	}
 	for _, message := range w.appends {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,9 +87,10 @@ type call struct {
 }
 
 func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome runner.Outcome, err error) {
+	record := cmp.Or(c.attempt.Session, &runner.Session{})
 	var held *entry
-	held, c.stateLost = sessions.acquire(key, c.target)
-	defer sessions.release(held)
+	held, c.stateLost = sessions.acquire(key, c.target, record.Former)
+	defer func() { record.Name, record.IdleLimit = sessions.release(held), sessionIdleLimit }()
 	if c.session, err = sessions.open(ctx, held, c.target); err != nil {
 		return outcome, err
 	}

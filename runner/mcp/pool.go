@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"crypto/rand"
 	"net/http"
 	"slices"
 	"sync"
@@ -42,6 +43,8 @@ type pool struct {
 type entry struct {
 	key    poolKey
 	target *endpoint.Endpoint
+	// name passes to an entry that replaces this one. succeeds is the name of the one that was gone when it began.
+	name, succeeds string
 	// turn is held by the user that reads or sets session.
 	turn    chan struct{}
 	session *session
@@ -53,13 +56,20 @@ type entry struct {
 }
 
 // acquire returns the entry for a call, and whether the model is yet to learn that its state was lost.
-func (p *pool) acquire(key poolKey, target *endpoint.Endpoint) (_ *entry, stateLost bool) {
+// former is the name of the session that the thread last used, if any.
+func (p *pool) acquire(key poolKey, target *endpoint.Endpoint, former string) (_ *entry, stateLost bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e := p.byKey[key]
+	if e != nil && former != "" && former != e.name && former != e.succeeds {
+		// The thread has since worked on another replica, so this session is behind.
+		p.retire(e)
+		e = nil
+	}
 	switch {
 	case e == nil:
 		e = newEntry(key, target)
+		e.name, e.succeeds, e.stateLost = rand.Text(), former, former != ""
 		if key.thread != "" && !p.closed {
 			p.byKey[key] = e
 		}
@@ -106,7 +116,8 @@ func (p *pool) told(e *entry) {
 	e.stateLost = false
 }
 
-func (p *pool) release(e *entry) {
+// release returns the name of the session that the thread goes on with, if any.
+func (p *pool) release(e *entry) (name string) {
 	p.mu.Lock()
 	e.users--
 	last := e.users == 0
@@ -117,10 +128,14 @@ func (p *pool) release(e *entry) {
 	} else if last && p.byKey[e.key] == e {
 		delete(p.byKey, e.key)
 	}
+	if current := p.byKey[e.key]; current != nil {
+		name = current.name
+	}
 	p.mu.Unlock()
 	if last && !keep && e.session != nil {
 		e.session.close()
 	}
+	return name
 }
 
 // forget closes the sessions with matching keys, each once its calls have ended.
@@ -148,6 +163,7 @@ func (p *pool) close() {
 func (p *pool) replace(old *entry, target *endpoint.Endpoint) *entry {
 	p.retire(old)
 	e := newEntry(old.key, target)
+	e.name, e.succeeds = old.name, old.succeeds
 	p.byKey[e.key], e.stateLost = e, true
 	return e
 }

@@ -19,7 +19,6 @@ var _ = Describe("What a provider rejects", func() {
 	var s scene
 	BeforeEach(func() { s = newScene() })
 
-	tooLong := scripted.Fail(http.StatusBadRequest, "the context is too long").WithCode("context_length_exceeded")
 	filtered := scripted.Fail(http.StatusBadRequest, "that is against our policy").WithCode("content_filter")
 
 	// refuse makes the model reject every request that holds the poison.
@@ -32,7 +31,7 @@ var _ = Describe("What a provider rejects", func() {
 		})
 	}
 
-	DescribeTable("is sent again as a stub, which the thread keeps in the outcome's place", func(refusal scripted.Reply, result string) {
+	DescribeTable("is sent again as a stub, which later steps show in the outcome's place", func(refusal scripted.Reply, result string) {
 		s.ask("first", onThread)
 		call := s.startTask()
 		refuse(refusal)
@@ -47,9 +46,8 @@ var _ = Describe("What a provider rejects", func() {
 		Expect(s.LastStep().Outcomes()).To(HaveExactElements(stub))
 		Expect(s.Model.Requests()).To(HaveLen(before+1), "nothing is rejected again")
 	},
-		Entry("for length", tooLong, strings.Repeat(poison, 1000)),
-		Entry("for content", filtered, poison),
-		Entry("as too large a body", scripted.Fail(http.StatusRequestEntityTooLarge, "too large"), strings.Repeat(poison, 1000)),
+		Entry("when it is large", filtered, strings.Repeat(poison, 1000)),
+		Entry("when it is small", filtered, poison),
 	)
 
 	DescribeTable("does not spoil the thread if it is a foreground result", func(result string) {
@@ -72,7 +70,7 @@ var _ = Describe("What a provider rejects", func() {
 		calls := s.startTasks(2)
 		calls[0].Return(strconv.Quote(older))
 		s.Step().Say("One.")
-		refuse(tooLong)
+		refuse(filtered)
 		calls[1].Return(`"found"`)
 
 		s.RunIn("first", completed)

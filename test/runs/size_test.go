@@ -17,6 +17,8 @@ import (
 const (
 	kibibyte = 1 << 10
 	mebibyte = 1 << 20
+
+	anyResult = "memory: {maxResultBytes: 16777216}"
 )
 
 // filler is text of a size, in which no stretch repeats.
@@ -43,6 +45,7 @@ var _ = Describe("Large values", func() {
 	}
 
 	It("a 5 MiB result reaches the model and the client whole, and the object holds a preview", func() {
+		s.helper(anyResult)
 		result := filler(5 * mebibyte)
 		s.ask("first")
 		call := s.startTask().Return(strconv.Quote(result))
@@ -61,6 +64,7 @@ var _ = Describe("Large values", func() {
 	})
 
 	It("a 5 MiB foreground result reaches the model whole", func() {
+		s.helper(anyResult)
 		result := filler(5 * mebibyte)
 		s.ask("first")
 		s.Step().Call("lookup", `{}`)
@@ -96,6 +100,7 @@ var _ = Describe("Large values", func() {
 	})
 
 	It("outcomes past a step's budget come in the next, each whole and once", func() {
+		s.helper(anyResult)
 		s.ask("first")
 		s.Step().Reply(callResearch(4))
 		busy := s.Step()

@@ -14,6 +14,8 @@ type Reply struct {
 	Calls []Call
 	// FinishReason replaces "stop" or "tool_calls".
 	FinishReason string
+	// InputTokens replaces the constant of that name in the usage.
+	InputTokens int
 	// Error, if set, is sent instead of a stream.
 	Error *Error
 	// Header adds to the response's, such as Retry-After.

@@ -84,7 +84,8 @@ func (r Reply) send(ctx context.Context, w http.ResponseWriter, model string) {
 		}
 	}
 	emit(wireChoice{FinishReason: new(r.finishReason())})
-	chunk.Usage = &wireUsage{Prompt: InputTokens, Completion: OutputTokens, Total: InputTokens + OutputTokens}
+	input := cmp.Or(r.InputTokens, InputTokens)
+	chunk.Usage = &wireUsage{Prompt: input, Completion: OutputTokens, Total: input + OutputTokens}
 	emit()
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

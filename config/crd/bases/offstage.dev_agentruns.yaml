@@ -421,6 +421,38 @@ spec:
               reason:
                 description: Reason says in one word why the object is in its phase.
                 type: string
+              shortenedResults:
+                description: ShortenedResults lists the latest 20 results of which
+                  the model was shown only a part.
+                items:
+                  description: ShortenedResult is a tool's result of which a model
+                    was shown only a part.
+                  properties:
+                    bytes:
+                      description: Bytes is the size of the result and its images.
+                      format: int64
+                      type: integer
+                    id:
+                      description: ID is what the tool read_result knows the result
+                        by. For a background task's outcome it is the task's name.
+                      type: string
+                    shownBytes:
+                      description: ShownBytes is how much of that the model was shown.
+                      format: int64
+                      type: integer
+                    toolCallId:
+                      description: ToolCallID is the model's id for the call.
+                      type: string
+                    toolName:
+                      description: ToolName is what the model calls the tool.
+                      type: string
+                  required:
+                  - bytes
+                  - id
+                  - shownBytes
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               startedAt:
                 description: StartedAt is when the work first began.
                 format: date-time

@@ -313,11 +313,23 @@ spec:
                 properties:
                   lastMessages:
                     description: |-
-                      LastMessages is how many messages of other runs the model is shown. A call is
-                      never split from its result, and a run always sees its own messages. Default: 40.
+                      LastMessages is the most messages of other runs that the model is shown. From 10 up, a full window
+                      drops its older half at once, which suits prompt caches. A call is never split from its result.
+                      Omitted: the window moves between 40 and 80 messages.
                     format: int32
                     minimum: 0
                     type: integer
+                  maxResultBytes:
+                    description: |-
+                      MaxResultBytes is the most of one result that the model is shown at once. It gets the start and the end
+                      of a larger one, and the tool read_result for the rest. Default: 262144.
+                    format: int32
+                    minimum: 1024
+                    type: integer
+                  summarize:
+                    description: Summarize has the model keep a running summary of
+                      the messages that leave the window.
+                    type: boolean
                 type: object
               model:
                 description: Model is the language model that the agent runs on.

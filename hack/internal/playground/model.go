@@ -21,6 +21,8 @@ func ModelFromEnv(getenv func(string) string) (Model, error) {
 	switch {
 	case model.Name == "" && model.BaseURL == "":
 		return Model{}, nil
+	case model.Name == localModel:
+		return Model{Name: localModel}, nil
 	case provider == "" || name == "":
 		return Model{}, fmt.Errorf("MODEL: %q is not provider/model, such as openai/gpt-5-mini", model.Name)
 	case model.BaseURL != "":
@@ -38,5 +40,5 @@ func ModelFromEnv(getenv func(string) string) (Model, error) {
 
 // String tells the user who answers.
 func (m Model) String() string {
-	return cmp.Or(m.Name, "a script behind real HTTP, not an LLM (MODEL=openai/NAME uses a real one)")
+	return cmp.Or(m.Name, "a script behind real HTTP, not an LLM (MODEL=local or openai/NAME uses a real one)")
 }

@@ -50,6 +50,13 @@ func Run(ctx context.Context, play func(*Playground) error) (err error) {
 	if p.Model, err = ModelFromEnv(os.Getenv); err != nil {
 		return err
 	}
+	if p.Model.Name == localModel {
+		var stop func()
+		if p.Model, stop, err = startLocalModel(ctx); err != nil {
+			return err
+		}
+		defer stop()
+	}
 
 	fmt.Println("Starting etcd and kube-apiserver.")
 	if p.Stack, err = stack.Start(ctx, stack.Options{}); err != nil {

@@ -21,7 +21,7 @@ func (p *Playground) WriteQuickstart(ctx context.Context, dir string) (*v1alpha1
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	model, err := p.agentModel(ctx)
+	model, err := p.AgentModel(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,8 @@ func (p *Playground) WriteQuickstart(ctx context.Context, dir string) (*v1alpha1
 	return run, err
 }
 
-func (p *Playground) agentModel(ctx context.Context) (v1alpha1.Model, error) {
+// AgentModel returns the playground's model for an Agent, after applying any Secret that it needs.
+func (p *Playground) AgentModel(ctx context.Context) (v1alpha1.Model, error) {
 	if p.Model == (Model{}) {
 		return v1alpha1.Model{Name: "openai-compatible/scripted", BaseURL: v1alpha1.URL(p.script.URL)}, nil
 	}

@@ -61,6 +61,29 @@ CREATE TABLE payload_parts (
 );
 CREATE INDEX payload_parts_by_owner ON payload_parts (owner);
 
+-- What an agent's model is shown of a thread: the messages from start on, and a run's own within the pinned range.
+CREATE TABLE bookmarks (
+    id           TEXT PRIMARY KEY,
+    thread       TEXT NOT NULL,
+    start        BIGINT NOT NULL,
+    first_pinned BIGINT NOT NULL,
+    last_pinned  BIGINT NOT NULL,
+    state        BYTEA NOT NULL
+);
+CREATE INDEX bookmarks_by_thread ON bookmarks (thread);
+
+-- The session that a replica last held with a tool's server for a thread. Its name is Offstage's own.
+CREATE TABLE sessions (
+    id           TEXT PRIMARY KEY,
+    thread       TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    replica      TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    ends_at      BIGINT NOT NULL
+);
+CREATE INDEX sessions_by_thread ON sessions (thread);
+CREATE INDEX sessions_by_conversation ON sessions (conversation);
+
 -- stamp finds the records that a replica holds in memory, and due_at those that the sweep removes.
 -- id_rank is 0, unless the run shares its run_id with an older one.
 DROP INDEX runs_by_run_id;

@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/payload"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+const (
+	maxShortenedInStatus = 20
+	// acknowledgementStart is followed by the task's name.
+	acknowledgementStart = "Background task "
+)
+
+// View is what a step showed its model of the thread.
+type View struct {
+	// Bookmark is nil if it has not changed.
+	Bookmark       *store.Bookmark
+	Shortened      []v1alpha1.ShortenedResult
+	MaxResultBytes int
+}
+
+// noteView stores a step's view, and tells of each result that the run's model has not seen so short before.
+func (c *change) noteView(run *store.Run, view View) error {
+	run.Turn.Step.MaxResultBytes = view.MaxResultBytes
+	if view.Bookmark != nil {
+		c.SaveBookmark(run, *view.Bookmark)
+	}
+	if len(view.Shortened) == 0 {
+		return nil
+	}
+	known := run.ShownBytes
+	run.ShownBytes = map[string]int64{}
+	var events []event.Event
+	for _, result := range view.Shortened {
+		run.ShownBytes[result.ID] = result.ShownBytes
+		if shown, told := known[result.ID]; told && shown == result.ShownBytes {
+			continue
+		}
+		events = append(events, event.Event{Type: event.ResultShortened, Shortened: &result})
+		others := slices.DeleteFunc(slices.Clone(run.Shortened), func(other v1alpha1.ShortenedResult) bool {
+			return other.ID == result.ID
+		})
+		run.Shortened = append(others[max(0, len(others)+1-maxShortenedInStatus):], result)
+	}
+	return c.emit(run, events...)
+}
+
+// keepShown stores the halves of a chat.Shown apart, so that the ends of a large result can be read alone.
+func (c *change) keepShown(call *store.Call, shown json.RawMessage) {
+	keep := func(member string) payload.Value {
+		if found := gjson.GetBytes(shown, member); found.Exists() {
+			return c.Keep(call.ID, json.RawMessage(found.Raw))
+		}
+		return payload.Value{}
+	}
+	call.Shown, call.Images = keep("result"), keep("images")
+}
+
+// ShownOf returns the form of a result that is meant for the model.
+func ShownOf(result, override payload.Value) payload.Value {
+	if override.IsZero() {
+		return result
+	}
+	return override
+}
+
+// Values reads values, whole or in part.
+type Values interface {
+	Load(payload.Value) (json.RawMessage, error)
+	Range(value payload.Value, from, to int) ([]byte, error)
+}
+
+// ResultPart returns a result as a thread holds it. Of a stored one over a limit, it reads only the ends.
+func ResultPart(values Values, result, images payload.Value, limit int) (chat.Part, error) {
+	part := chat.Part{Type: chat.PartToolResult}
+	raw, err := values.Load(images)
+	if raw != nil {
+		err = json.Unmarshal(raw, &part.Images)
+	}
+	if err != nil {
+		return part, err
+	}
+	size := result.Size()
+	if limit == 0 || size <= limit || result.Payload == 0 {
+		part.Result, err = values.Load(result)
+		return part, err
+	}
+	head, headErr := values.Range(result, 0, limit/2)
+	tail, tailErr := values.Range(result, size-limit/2, size)
+	part.Excerpt = new(chat.ExcerptOfJSON(head, tail, size))
+	part.Excerpt.Whole = result
+	return part, errors.Join(headErr, tailErr)
+}
+
+// AcknowledgedTask returns the name of the task that a tool result acknowledges, if any.
+func AcknowledgedTask(result json.RawMessage) string {
+	rest, acknowledges := bytes.CutPrefix(result, []byte(`"`+acknowledgementStart))
+	if name, _, named := bytes.Cut(rest[:min(len(rest), 256)], []byte(" ")); acknowledges && named {
+		return string(name)
+	}
+	return ""
+}
