@@ -80,7 +80,7 @@ var _ = Describe("A thread on two replicas", func() {
 		Expect(http.DefaultClient.Do(request)).To(HaveHTTPStatus(http.StatusOK))
 		Eventually(isOpen).WithArguments(erased).Should(BeFalse())
 
-		Expect(other.Stop()).To(Succeed())
+		Expect(other.Stop(w.Ctx)).To(Succeed())
 		Expect(ask(w.Manager, onThread)).To(ContainSubstring("was lost"))
 		Expect(ask(w.Manager, onThread)).NotTo(ContainSubstring("was lost"))
 	})

@@ -33,7 +33,7 @@ export function question(task, onAnswered) {
 /** @param {Task} task @param {(outcome: string, data: () => Json) => void} answer */
 function approval({ toolName, suspendPayload }, answer) {
   // A subagent's task asks on behalf of a tool further down, so the payload is what counts.
-  const { tool, args } = isObject(suspendPayload) ? suspendPayload : {};
+  const { tool, args, repeats } = isObject(suspendPayload) ? suspendPayload : {};
   const onsubmit = submitted((field) => {
     const [approved, reason] = [field("verdict") === "approve", field("reason").trim()];
     answer(approved ? "Approved" : "Denied", () => ({ approved, reason }));
@@ -43,6 +43,7 @@ function approval({ toolName, suspendPayload }, answer) {
   // Nor must the second half of a double click, which may land on the next task's button.
   const onclick = (/** @type {MouseEvent} */ event) => event.detail < 2;
   return [
+    ...(repeats ? [section("Repeats an earlier task", value(repeats))] : []),
     section(tool === toolName ? "Arguments" : `Arguments for ${tool}`, value(args)),
     h(
       "form.answer",
