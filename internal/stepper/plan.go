@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -93,13 +92,7 @@ func (s *Stepper) plan(
 		return plan, false
 	}
 
-	full := s.Dispatcher.Reserve(ctx, &store.Call{
-		Lifecycle: store.Lifecycle{
-			ID: ref.ID, Conversation: ref.Conversation, Namespace: run.Namespace, Position: math.MaxInt64,
-		},
-		Mode: store.ModeBackground, Tool: tool.Ref, Subagent: plan.Subagent,
-		Origin: store.Origin{Agent: run.Agent}, Terms: &terms,
-	}, tool.Callable)
+	full := s.Dispatcher.Reserve(ctx, dispatch.PlannedCall(run, ref.ID, &plan), tool.Callable)
 	switch {
 	case full == "":
 		return plan, true
