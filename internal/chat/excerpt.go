@@ -45,7 +45,8 @@ func RuneStart(text string, i int) int {
 const longestEscape = len(`\ud83d\ude00`)
 
 // withinEscape matches what may be left of escapes at the start of a piece of a JSON string.
-var withinEscape = regexp.MustCompile(`^(?:\\*(?:u?[[:xdigit:]]{0,4}))(?:\\u[dD][c-fC-F][[:xdigit:]]{2})?`)
+var withinEscape = regexp.MustCompile(
+	`^(?:\\*(?:u?[[:xdigit:]]{1,4}|[nrt"/]))?(?:\\u[dD][c-fC-F][[:xdigit:]]{2})?`)
 
 // ExcerptOfJSON makes an Excerpt of the first and the last bytes of a JSON value, which may be cut anywhere.
 func ExcerptOfJSON(head, tail []byte, size int) Excerpt {

@@ -14,20 +14,20 @@ import (
 // stamp thus finds both the live records and those that have ended since some version, however long the history.
 const liveStamp = math.MaxInt64
 
-// refreshQuery reads a conversation in one snapshot: its own row, and the records that are newer than version $2
-// or, if $3 is before the latest deletion, live.
+// refreshQuery reads a conversation in one snapshot: its own row, its sessions, and the records that are newer than
+// version $2 or, if $3 is before the latest deletion, live.
 const refreshQuery = `
 	SELECT 'conversation', version, reset, owner, namespace, thread, (SELECT resource FROM threads WHERE threads.id = c.thread), NULL
 		FROM conversations AS c WHERE id = $1
-	UNION ALL
-	SELECT 'session', ends_at, 0, replica, '', '', NULL, NULL FROM sessions
-		WHERE conversation = $1 AND name <> '' AND replica IN (SELECT id FROM replicas)
 	UNION ALL
 	SELECT 'run', version, 0, '', '', '', NULL, state FROM runs WHERE conversation = $1 AND stamp > $2
 		AND (version > $2 OR $3 < (SELECT reset FROM conversations WHERE id = $1))
 	UNION ALL
 	SELECT 'call', version, 0, '', '', '', NULL, state FROM calls WHERE conversation = $1 AND stamp > $2
-		AND (version > $2 OR $3 < (SELECT reset FROM conversations WHERE id = $1))`
+		AND (version > $2 OR $3 < (SELECT reset FROM conversations WHERE id = $1))
+	UNION ALL
+	SELECT 'session', ends_at, 0, replica, '', '', NULL, NULL FROM sessions
+		WHERE conversation = $1 AND name <> '' AND replica IN (SELECT id FROM replicas)`
 
 // refresh brings the state up to date with the database, and tells observers what has changed.
 func (c *conversation) refresh() error {
