@@ -33,7 +33,7 @@ type AgentSpec struct {
 	// +optional
 	MaxSteps int32 `json:"maxSteps,omitempty"`
 
-	// Memory says how much of a thread the model is shown.
+	// Memory says how much of a thread the model is shown, and how long threads are kept.
 	// +optional
 	Memory AgentMemory `json:"memory,omitzero"`
 
@@ -64,7 +64,7 @@ type AgentSpec struct {
 	OnRunFinished *Callback `json:"onRunFinished,omitempty"`
 }
 
-// AgentMemory says how much of a thread the model is shown.
+// AgentMemory says how much of a thread the model is shown, and how long threads are kept.
 type AgentMemory struct {
 	// LastMessages is the most messages of other runs that the model is shown. From 10 up, a full window
 	// drops its older half at once, which suits prompt caches. A call is never split from its result.
@@ -82,6 +82,11 @@ type AgentMemory struct {
 	// +kubebuilder:validation:Minimum=1024
 	// +optional
 	MaxResultBytes int32 `json:"maxResultBytes,omitempty"`
+
+	// TTL erases a thread that began with this agent, with its runs and tasks, once it has not changed for this
+	// long. A thread with open work stays. Default: 0s, which keeps threads until they are deleted.
+	// +optional
+	TTL Duration `json:"ttl,omitempty"`
 }
 
 // AgentBackgroundTasks holds an agent's settings for background tasks.

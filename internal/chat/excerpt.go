@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
-	"github.com/offstage-dev/offstage/internal/payload"
 )
 
 // Excerpt is the start and the end of a result's text.
@@ -17,8 +16,6 @@ type Excerpt struct {
 	Tail string `json:"tail"`
 	// Bytes is the size of the whole result as JSON.
 	Bytes int `json:"bytes"`
-	// Whole is the result itself, unless a task holds that.
-	Whole payload.Value `json:"whole,omitzero"`
 }
 
 // ExcerptOfText returns an Excerpt that is yet to be cut.

@@ -27,11 +27,8 @@ func (d *Dispatcher) sessionAfter(attempt *runner.Attempt) *store.Session {
 	return &store.Session{Tool: attempt.Tool.Name, Name: session.Name, Life: session.IdleLimit}
 }
 
-// closeSessions ends the sessions of a thread that was erased, or that was private to a run whose work is over.
+// closeSessions ends the sessions of each thread that was private to a run whose work is over.
 func (d *Dispatcher) closeSessions(changes *store.Changes) {
-	if changes.ErasedThread != "" {
-		d.Catalog.ForgetThread(changes.ErasedThread)
-	}
 	for _, run := range changes.Runs {
 		if run.Thread.Name == "" && !run.Open() && !run.HasOpenTasks() && run.ContinuedBy == "" {
 			d.Catalog.ForgetThread(run.Thread.ID)

@@ -35,6 +35,7 @@ func (x *exchange) serveEvents(skip int32, follow func(service.Sink) error) erro
 }
 
 func (s *eventStream) Begin() {
+	s.exchange.streaming = true
 	header := s.exchange.response.Header()
 	header.Set("Cache-Control", "no-cache, no-transform")
 	header.Set("X-Accel-Buffering", "no")
@@ -90,7 +91,7 @@ func (s *eventStream) Flush() error {
 	}
 	control := http.NewResponseController(s.exchange.response)
 	s.pending = nil
-	return clientGone(cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{})))
+	return cmp.Or(s.exchange.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

@@ -149,7 +149,8 @@ func (c *change) acknowledge(run *store.Run, reply *store.Reply, call *store.Cal
 	default:
 		state = "waits for a person's answer"
 	}
-	text := fmt.Sprintf(acknowledgementStart+"%s (%s) %s. Its outcome will arrive in a later message; do not repeat the call.", call.Name, call.ToolName, state)
+	text := fmt.Sprintf(acknowledgementStart+"%s (%s) %s. There is no result yet: it will arrive in a later message. "+
+		"Do not repeat the call or guess the result.", call.Name, call.ToolName, state)
 	return c.answer(run, reply, call, payload.OfText(text), nil)
 }
 

@@ -145,6 +145,14 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 	return c.closeStep(run, false)
 }
 
+// ResultShown returns which of a call's values the model is to see.
+func ResultShown(result, shown, images payload.Value) store.Result {
+	if shown.IsZero() {
+		shown = result
+	}
+	return store.Result{Value: shown, Images: images}
+}
+
 // closeStep stores the results of a step's calls, as one message in the order of the calls.
 func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	step := run.Turn.Step
@@ -152,21 +160,19 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	open := c.OpenTaskNames(run)
 	finish := event.Finish{Reason: step.Finish, Usage: step.Usage, Continues: goesOn, TasksOpen: len(open) > 0}
 	results := chat.Message{Role: chat.RoleTool}
+	var values []store.Result
 	for _, reply := range step.Replies {
-		part, err := ResultPart(c, ShownOf(reply.Result, reply.Shown), reply.Images, step.MaxResultBytes)
-		if err != nil {
-			return err
-		}
-		if part.Excerpt != nil {
-			// The thread may outlive the run.
-			part.Excerpt.Whole = c.Copy(run.Thread.ID, part.Excerpt.Whole)
-		}
-		part.CallID, part.Tool, part.IsError = reply.ToolCallID, reply.ToolName, reply.IsError
+		values = append(values, ResultShown(reply.Result, reply.Shown, reply.Images))
 		finish.Calls = append(finish.Calls, *describeReply(&reply, nil))
-		results.Parts = append(results.Parts, part)
+		results.Parts = append(results.Parts, chat.Part{
+			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName,
+			IsError: reply.IsError,
+		})
 	}
 	if len(results.Parts) > 0 {
-		c.Append(run, results)
+		if err := c.AppendResults(run, results, values); err != nil {
+			return err
+		}
 	}
 
 	events := []event.Event{c.finished(event.StepFinished, run, step.Text, finish)}

@@ -3,13 +3,11 @@ package ledger
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -24,14 +22,12 @@ const (
 // View is what a step showed its model of the thread.
 type View struct {
 	// Bookmark is nil if it has not changed.
-	Bookmark       *store.Bookmark
-	Shortened      []v1alpha1.ShortenedResult
-	MaxResultBytes int
+	Bookmark  *store.Bookmark
+	Shortened []v1alpha1.ShortenedResult
 }
 
 // noteView stores a step's view, and tells of each result that the run's model has not seen so short before.
 func (c *change) noteView(run *store.Run, view View) error {
-	run.Turn.Step.MaxResultBytes = view.MaxResultBytes
 	if view.Bookmark != nil {
 		c.SaveBookmark(run, *view.Bookmark)
 	}
@@ -64,42 +60,6 @@ func (c *change) keepShown(call *store.Call, shown json.RawMessage) {
 		return payload.Value{}
 	}
 	call.Shown, call.Images = keep("result"), keep("images")
-}
-
-// ShownOf returns the form of a result that is meant for the model.
-func ShownOf(result, override payload.Value) payload.Value {
-	if override.IsZero() {
-		return result
-	}
-	return override
-}
-
-// Values reads values, whole or in part.
-type Values interface {
-	Load(payload.Value) (json.RawMessage, error)
-	Range(value payload.Value, from, to int) ([]byte, error)
-}
-
-// ResultPart returns a result as a thread holds it. Of a stored one over a limit, it reads only the ends.
-func ResultPart(values Values, result, images payload.Value, limit int) (chat.Part, error) {
-	part := chat.Part{Type: chat.PartToolResult}
-	raw, err := values.Load(images)
-	if raw != nil {
-		err = json.Unmarshal(raw, &part.Images)
-	}
-	if err != nil {
-		return part, err
-	}
-	size := result.Size()
-	if limit == 0 || size <= limit || result.Payload == 0 {
-		part.Result, err = values.Load(result)
-		return part, err
-	}
-	head, headErr := values.Range(result, 0, limit/2)
-	tail, tailErr := values.Range(result, size-limit/2, size)
-	part.Excerpt = new(chat.ExcerptOfJSON(head, tail, size))
-	part.Excerpt.Whole = result
-	return part, errors.Join(headErr, tailErr)
 }
 
 // AcknowledgedTask returns the name of the task that a tool result acknowledges, if any.

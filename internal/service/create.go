@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,7 +60,12 @@ func (s *Service) createRun(ctx context.Context, admission ledger.Admission) (*s
 	if err := prepare(ctx, admission); err != nil {
 		return nil, err
 	}
-	return s.Intake.Admit(ctx, admission)
+	admission.Refusable = true
+	run, err := s.Intake.Admit(ctx, admission)
+	if admission.Delay == 0 && (errors.Is(err, store.ErrFailed) || errors.Is(err, store.ErrEvicted)) {
+		s.withdraw(ctx, admission.Object)
+	}
+	return run, err
 }
 
 func (s *Service) createObject(ctx context.Context, admission ledger.Admission) error {
@@ -75,7 +81,12 @@ func (s *Service) createObject(ctx context.Context, admission ledger.Admission) 
 			return err
 		}
 	}
-	return s.Client.Create(ctx, object)
+	err := s.Client.Create(ctx, object)
+	if stored := object.Spec.StoredInput; stored != nil && err != nil && AsError(err).Kind != Unavailable {
+		// No run will own these messages, so no erasure could find them.
+		_ = s.Store.ReleaseUpload(object.Namespace, stored.Digest)
+	}
+	return err
 }
 
 // checkObject does what it can of the API server's work for a run that has no object yet.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -110,7 +111,7 @@ func (r *runReader) followOne(ctx context.Context, id string, logStart int64) (n
 	heartbeat := time.NewTicker(r.Heartbeat)
 	defer heartbeat.Stop()
 	for {
-		last, err := r.catchUp(id, subscription.News())
+		last, err := r.catchUp(ctx, id, subscription.News())
 		switch {
 		case err != nil || last.Marker == store.MarkerEnd:
 			// The end of the stream shares the adapter's last write.
@@ -121,6 +122,7 @@ func (r *runReader) followOne(ctx context.Context, id string, logStart int64) (n
 		if err := r.to.Flush(); err != nil {
 			return "", err
 		}
+		memory.ClaimOf(ctx).Release()
 		if over, err := r.wait(ctx, id, subscription.Wake, heartbeat.C); over || err != nil {
 			return "", err
 		}
@@ -128,12 +130,14 @@ func (r *runReader) followOne(ctx context.Context, id string, logStart int64) (n
 }
 
 // catchUp delivers all that has come, and returns the last segment of the stream if that is among it.
-func (r *runReader) catchUp(id string, news store.News) (last store.Segment, err error) {
+func (r *runReader) catchUp(ctx context.Context, id string, news store.News) (last store.Segment, err error) {
 	// A read of the database may have been ahead of the news. An end marker that it saw overruled must not count.
 	segments := slices.DeleteFunc(news.Segments, func(s store.Segment) bool { return s.LastID <= r.cursor })
-	for more := news.Unread; ; {
+	read := func() ([]store.Segment, bool, error) { return r.Store.RunEvents(id, r.cursor) }
+	// News for which there is no memory now is read again when there is.
+	for more := news.Unread || !memory.ClaimOf(ctx).TryResize(costOf(segments)); ; {
 		if more {
-			if segments, more, err = r.Store.RunEvents(id, r.cursor); err != nil {
+			if segments, more, err = readPage(ctx, read); err != nil {
 				return last, err
 			}
 		}

@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"reflect"
@@ -33,6 +34,8 @@ type window struct {
 	agent *catalog.Agent
 	// entries are the history, then new outcomes, then new messages, so that the model answers the person last.
 	entries []*entry
+	// input holds all new messages, shown or not.
+	input []chat.Message
 	// stored is the bookmark as it was read.
 	bookmark, stored store.Bookmark
 	maxResultBytes   int
@@ -54,16 +57,16 @@ type entry struct {
 	size      int
 }
 
-func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*window, error) {
+// gather reads a step's conversation within the claim of ctx, or fails with needsRoom.
+func gather(ctx context.Context, db *store.Store, run *store.Run, agent *catalog.Agent) (*window, error) {
 	memory := agent.Spec.Memory
 	most := defaultMostMessages
 	if memory.LastMessages != nil {
 		most = int(*memory.LastMessages)
 	}
 	// One more than the most shows that the window is full.
-	seen, windowErr := db.Window(run, int64(most)+1)
-	input, inputErr := ledger.Input(db.Work.Load, run)
-	if err := errors.Join(windowErr, inputErr); err != nil {
+	seen, err := db.Window(run, int64(most)+1)
+	if err != nil {
 		return nil, err
 	}
 	w := &window{
@@ -72,11 +75,19 @@ func gather(db *store.Store, run *store.Run, agent *catalog.Agent) (*window, err
 	}
 	w.bookmark.Shortened = maps.Clone(w.bookmark.Shortened)
 	w.moveRecent(seen.Messages, most, memory.LastMessages != nil)
-	w.addHistory(seen.Messages)
-	if err := w.addOutcomes(db.Work, seen.Inbox); err != nil {
+	calls, size := w.dueOutcomes(seen.Inbox)
+	history, err := w.load(ctx, db.Work, w.recent(seen.Messages), size+run.Input.Size())
+	if err != nil {
 		return nil, err
 	}
-	for _, message := range input {
+	for _, message := range history {
+		w.entries = append(w.entries, &entry{Message: message})
+	}
+	w.input, err = ledger.Input(db.Work.Load, run)
+	if err := errors.Join(err, w.addOutcomes(db.Work, calls)); err != nil {
+		return nil, err
+	}
+	for _, message := range w.input {
 		w.entries = append(w.entries, &entry{Message: store.Message{Message: message, Run: run.ID}})
 	}
 	w.markNeeded()
@@ -116,34 +127,45 @@ func (w *window) moveRecent(messages []store.Message, most int, explicit bool) {
 	b.Recent, b.Most = others[lastDropped].Position+1, most
 }
 
-// addHistory takes the stored messages that are recent enough, except a tool result whose call is not.
-func (w *window) addHistory(messages []store.Message) {
+// recent returns the stored messages that are recent enough, except a tool result whose call is not.
+func (w *window) recent(messages []store.Message) []store.Message {
+	recent := make([]store.Message, 0, len(messages))
 	var previous store.Message
 	for _, message := range messages {
 		if message.Run != w.run.ID && message.Position < w.bookmark.Recent {
 			continue
 		}
 		if message.Role != chat.RoleTool || previous.Run == message.Run && previous.Role == chat.RoleAssistant {
-			w.entries = append(w.entries, &entry{Message: message})
+			recent = append(recent, message)
 		}
 		previous = message
 	}
+	return recent
 }
 
-func (w *window) addOutcomes(db *store.Reader, inbox []*store.Call) error {
-	size := 0
+// dueOutcomes returns the calls whose outcomes the step brings, and the size of what is read of them.
+func (w *window) dueOutcomes(inbox []*store.Call) (calls []*store.Call, size int) {
 	for _, call := range inbox {
 		if call.Follower != "" && call.Follower != w.run.ID {
 			continue
 		}
-		result := ledger.ShownOf(call.Result, call.Shown)
-		isFirst := size == 0
-		size += min(result.Size(), w.maxResultBytes) + call.Images.Size() + len(call.Message) + 1
-		if size > outcomeBudget && !isFirst {
+		more := min(resultOf(call).Value.Size(), w.maxResultBytes) + call.Images.Size() + len(call.Message)
+		if size+more > outcomeBudget && len(calls) > 0 {
 			break
 		}
-		part, err := ledger.ResultPart(db, result, call.Images, w.maxResultBytes)
-		if err != nil {
+		calls, size = append(calls, call), size+more
+	}
+	return calls, size
+}
+
+func resultOf(call *store.Call) store.Result {
+	return ledger.ResultShown(call.Result, call.Shown, call.Images)
+}
+
+func (w *window) addOutcomes(db *store.Reader, calls []*store.Call) error {
+	for _, call := range calls {
+		var part chat.Part
+		if err := db.ReadResult(&part, resultOf(call), w.maxResultBytes); err != nil {
 			return err
 		}
 		message := store.Message{Message: outcomeMessage(call, part), Run: w.run.ID}
@@ -226,7 +248,7 @@ func (w *window) outcomes() (outcomes []ledger.Outcome) {
 
 // view returns what is to be stored of the window with its step.
 func (w *window) view() ledger.View {
-	view := ledger.View{MaxResultBytes: w.maxResultBytes}
+	var view ledger.View
 	bookmark := w.bookmark
 	bookmark.Shortened = nil
 	for _, e := range w.entries {

@@ -128,7 +128,7 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 			m.answer(call, 0, rapid.SampledFrom([]string{"true", "true", "false", `"blue"`}).Draw(t, "data"))
 		}),
 		"stream": move(m.runs, stepping, func(_ *rapid.T, run *store.Run) {
-			feed := m.ledger.StepFeed(ledger.StepID{Run: run.Ref(), Number: run.Steps})
+			feed := m.ledger.StepFeed(context.Background(), ledger.StepID{Run: run.Ref(), Number: run.Steps})
 			feed.Add(event.Event{Type: event.TextDelta})
 			m.must(feed.Close())
 		}),
@@ -194,7 +194,7 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 }
 
 func (m *machine) step(run *store.Run, plans []ledger.Plan) {
-	shown, err := gather(m.ledger.Store, run, m.agent)
+	shown, err := gather(context.Background(), m.ledger.Store, run, m.agent)
 	m.must(err)
 	m.checkRequest(shown.messages())
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}
@@ -249,11 +249,10 @@ func (m *machine) answer(call *store.Call, number int32, data string) {
 func (m *machine) deleteThread(*rapid.T) {
 	id := store.ThreadID("ns", "b")
 	for _, call := range m.calls {
-		m.excused[call.ID] = m.excused[call.ID] || call.Thread.ID == id
+		m.excused[call.ID] = m.excused[call.ID] || call.Conversation == store.ConversationOf(id)
 	}
-	if err := m.ledger.DeleteThread(id); !errors.Is(err, store.ErrNotFound) {
-		m.must(err)
-	}
+	_, err := m.ledger.Erase(store.ConversationOf(id), ledger.Erasure{})
+	m.must(err)
 }
 
 func (m *machine) restart(*rapid.T) {

@@ -39,7 +39,7 @@ func outcomeMessage(call *store.Call, result chat.Part) chat.Message {
 		Result: result.Result, Error: call.Message,
 	}
 	if result.Excerpt != nil {
-		result.Excerpt.Whole, body.Note = payload.Value{}, "the result is too large to repeat here: the task holds it"
+		body.Note = "the result is too large to repeat here: the task holds it"
 	}
 	return chat.Message{Role: chat.RoleUser, Outcome: call.Name, Parts: []chat.Part{{
 		Type: chat.PartText, Text: body.text(), Images: result.Images, Excerpt: result.Excerpt,
@@ -60,8 +60,12 @@ func question(args payload.Value) json.RawMessage {
 
 // asData returns JSON as one line that cannot end an outcome's message.
 func asData(value any) string {
+	data := jsonvalue.Encode(value)
+	if !tagInData.Match(data) {
+		return string(data)
+	}
 	// In JSON a < can stand only within a string, where this escape means the same.
-	return string(tagInData.ReplaceAll(jsonvalue.Encode(value), []byte(`\u003c$1`)))
+	return string(tagInData.ReplaceAll(data, []byte(`\u003c$1`)))
 }
 
 func (o outcome) text() string {

@@ -90,20 +90,25 @@ func resultText(db *store.Reader, run *store.Run, id string) (string, error) {
 		} else if call.Thread.ID != run.Thread.ID || call.Open() {
 			return "", store.ErrNotFound
 		}
-		raw, err := db.Load(ledger.ShownOf(call.Result, call.Shown))
+		raw, err := db.Load(resultOf(call).Value)
 		return jsonvalue.Text(raw) + call.Message, err
 	}
 	messages, err := db.MessagesBetween(run.Thread.ID, position, position+1, 1)
 	if err != nil {
 		return "", err
-	} else if len(messages) == 0 || messages[0].Role != chat.RoleTool || index >= len(messages[0].Parts) {
+	} else if len(messages) == 0 || messages[0].Role != chat.RoleTool {
 		return "", store.ErrNotFound
 	}
-	part := messages[0].Parts[index]
-	if part.Excerpt != nil {
-		part.Result, err = db.Load(part.Excerpt.Whole)
+	message := &messages[0]
+	if result, isLarge := message.Large.Results[index]; isLarge {
+		raw, err := db.Load(result.Value)
+		return jsonvalue.Text(raw), err
 	}
-	return jsonvalue.Text(part.Result), err
+	message.Large.Results = nil
+	if err := db.Fill(messages, false); err != nil || index >= len(message.Parts) {
+		return "", cmp.Or(err, store.ErrNotFound)
+	}
+	return jsonvalue.Text(message.Parts[index].Result), nil
 }
 
 // span returns the bounds of the whole characters of a text that are nearest to two offsets.

@@ -55,10 +55,14 @@ func (r result) id() string {
 	if r.Outcome != "" {
 		return r.Outcome
 	}
-	return "r." + strconv.FormatInt(r.Position, 36) + "." + strconv.Itoa(r.index)
+	return resultID(r.Position, r.index)
 }
 
-// parseResultID undoes result.id for what is no outcome.
+func resultID(position int64, index int) string {
+	return "r." + strconv.FormatInt(position, 36) + "." + strconv.Itoa(index)
+}
+
+// parseResultID undoes resultID.
 func parseResultID(id string) (position int64, index int, ok bool) {
 	words := strings.Split(id, ".")
 	if len(words) != 3 || words[0] != "r" {

@@ -71,7 +71,10 @@ func (s *Stepper) summarize(
 			b.Summarized = end
 			return err
 		}
-		text, taken := transcript(messages, budget)
+		text, taken, err := transcript(s.store.Work, messages, budget)
+		if err != nil {
+			return err
+		}
 		prompt := "The summary so far:\n" + w.summary() + "\n\nThe new messages:\n" + text
 		reply, err := s.Model.Step(ctx, endpoint, model.Request{
 			System:   fmt.Sprintf(summaryBriefing, w.summaryBytes/bytesPerWord),
@@ -101,9 +104,15 @@ func (s *Stepper) summarize(
 }
 
 // transcript returns as text the first messages that fit a budget, and how many those are: at least one.
-func transcript(messages []store.Message, budget int) (_ string, taken int) {
+func transcript(db *store.Reader, messages []store.Message, budget int) (_ string, taken int, err error) {
 	var text strings.Builder
-	for _, message := range messages {
+	for _, stored := range messages {
+		// One at a time, since any may be large.
+		one := []store.Message{stored}
+		message := &one[0]
+		if err := fill(db, one, takeCuts(message, func(int) int { return summaryResultBytes })); err != nil {
+			return "", 0, err
+		}
 		var said []string
 		for _, part := range message.Parts {
 			said = append(said, describe(part, message.Outcome != ""))
@@ -119,7 +128,7 @@ func transcript(messages []store.Message, budget int) (_ string, taken int) {
 		text.WriteString(line)
 		taken++
 	}
-	return text.String(), taken
+	return text.String(), taken, nil
 }
 
 func describe(part chat.Part, isOutcome bool) string {

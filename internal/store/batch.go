@@ -13,14 +13,16 @@ type writes struct {
 	// fence is nil for writes that belong to no conversation.
 	fence *fence
 	// runs and calls hold the latest state of each record that was saved, and nil for one that was deleted.
-	runs      map[string]*Run
-	calls     map[string]*Call
-	thread    *Thread
-	rows      []write
-	slots     map[string]slotChange
-	log       []*logRow
-	outbox    []string
-	appends   []appended
+	runs    map[string]*Run
+	calls   map[string]*Call
+	thread  *Thread
+	rows    []write
+	slots   map[string]slotChange
+	log     []*logRow
+	outbox  []string
+	appends []appended
+	// erased holds the ids of the threads that these writes erase.
+	erased    []string
 	bookmarks []savedBookmark
 	home      home
 	// payloads holds the large values that these writes add, by id.
@@ -83,6 +85,7 @@ func (w *writes) absorb(later *writes) {
 	w.home = cmp.Or(later.home, w.home)
 	w.thread = cmp.Or(later.thread, w.thread)
 	w.rows = append(w.rows, later.rows...)
+	w.erased = append(w.erased, later.erased...)
 	w.outbox = append(w.outbox, later.outbox...)
 	w.appends = append(w.appends, later.appends...)
 	w.bookmarks = append(w.bookmarks, later.bookmarks...)

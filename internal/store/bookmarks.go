@@ -57,14 +57,8 @@ func (tx *Tx) SaveBookmark(run *Run, b Bookmark) {
 	tx.own.bookmarks = append(tx.own.bookmarks, savedBookmark{b, run.ID, run.Thread.ID})
 }
 
-// eraseMessages removes a thread's messages, the large results that they refer to, and all that was made of them.
-func (tx *Tx) eraseMessages(thread string) {
-	for _, s := range []*statement{deleteMessages, deleteValues, deleteBookmarks, deleteSessions} {
-		tx.own.add(s, thread)
-	}
-}
-
 // MessagesBetween returns the first of a thread's messages that are at a position or later, and before another.
+// They are yet to be filled.
 func (r *Reader) MessagesBetween(thread string, from, before int64, limit int) ([]Message, error) {
 	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages
 		WHERE thread = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4`, thread, from, before, limit)

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/workers"
 )
 
@@ -70,11 +71,16 @@ type conversation struct {
 	mutex sync.Mutex
 	state
 	loaded bool
+	// behind says that another replica has changed the conversation since it was last read.
+	behind bool
 	// active says that this replica, if it is the owner, may work on the conversation. See Store.Adopt.
 	active bool
 	// stepping says that the conversation counts towards the replica's StepLimit.
 	stepping bool
 	windows  windows
+	// loads is the memory of the large values that the changes being decided have read.
+	loads    *memory.Claim
+	hasLoads bool
 
 	// These are guarded by the mutex of conversations.
 	queue    []*request
@@ -125,7 +131,7 @@ func (s *Store) announce(id string, version int64) {
 func (s *Store) residentOrNew(id string) *conversation {
 	c := s.conversations.resident[id]
 	if c == nil {
-		c = &conversation{store: s, id: id}
+		c = &conversation{store: s, id: id, loads: s.options.Memory.NewClaim()}
 		s.conversations.resident[id] = c
 	}
 	return c
@@ -142,15 +148,17 @@ func (c *conversation) serve() {
 	all := &c.store.conversations
 	for {
 		all.mutex.Lock()
-		requests, behind := c.queue, c.announced > c.version
+		requests := c.queue
+		// A conversation that was deleted may have been made again with any version.
+		c.behind = c.behind || c.announced > c.version || c.announced != 0 && !c.loaded
 		c.queue, c.announced = nil, 0
-		if len(requests) == 0 && !behind {
+		if len(requests) == 0 && (!c.behind || all.closed) {
 			c.serving, c.idleFrom = false, time.Now()
 			all.mutex.Unlock()
 			return
 		}
 		all.mutex.Unlock()
-		c.process(requests, behind)
+		c.process(requests)
 	}
 }
 

@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,11 +31,11 @@ const (
 	itemKey      = 'k'
 	itemDelivery = 'd'
 	itemSlots    = 's'
-	itemVacancy  = 'v'
+	// itemErased is followed by the id of a thread, in base64.
+	itemErased  = 'x'
+	itemVacancy = 'v'
 	// itemSentHome is followed by the id of a conversation, a colon and the replica that it was given to.
 	itemSentHome = 'h'
-	// itemErased is followed by the id of a named thread that was deleted, escaped as in a URL.
-	itemErased = 'x'
 	// itemEnd comes last, with the number of ids that the commit took.
 	itemEnd = 'e'
 )
@@ -53,9 +53,6 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 			if f.sentHome {
 				add(itemSentHome, f.id+":"+f.owner)
 			}
-			if w.final && f.thread != "" {
-				add(itemErased, url.QueryEscape(f.thread))
-			}
 		}
 		for _, row := range w.log {
 			add(itemKey, row.stream)
@@ -67,6 +64,9 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 		}
 		for _, id := range w.outbox {
 			add(itemDelivery, id)
+		}
+		for _, id := range w.erased {
+			add(itemErased, base64.StdEncoding.EncodeToString([]byte(id)))
 		}
 		if len(w.slots) > 0 {
 			add(itemSlots, "")
@@ -107,6 +107,10 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			keys = append(keys, text)
 		case itemDelivery:
 			s.publish(&Changes{Deliveries: []string{text}})
+		case itemErased:
+			var id []byte
+			id, err = base64.StdEncoding.DecodeString(text)
+			s.forgetThreads(string(id))
 		case itemSlots:
 			s.readSlotsSoon()
 		case itemVacancy:
@@ -115,9 +119,6 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			if id, replica, _ := strings.Cut(text, ":"); replica == s.id {
 				s.receive(id)
 			}
-		case itemErased:
-			text, err = url.QueryUnescape(text)
-			s.publish(&Changes{ErasedThread: text})
 		case itemEnd:
 			number, err = strconv.ParseInt(text, 10, 64)
 			s.tail.advance(&logGrowth{after: head - number, head: head, keys: keys})

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,7 +27,7 @@ const fenceSQL = `WITH r AS (
 	), moved AS (
 		UPDATE conversations AS c SET namespace = r.namespace, thread = r.thread, version = r.version, reset = r.reset,
 			owner = r.owner, open = r.open, has_calls = r.has_calls
-		FROM r WHERE c.id = r.id AND c.version = r.previous RETURNING c.id
+		FROM r WHERE c.id = ANY($1) AND c.id = r.id AND c.version = r.previous RETURNING c.id
 	)
 	INSERT INTO conversations (id, namespace, thread, version, reset, owner, open, has_calls)
 	SELECT id, namespace, thread, CASE WHEN previous = 0 THEN version END, reset, owner, open, has_calls
@@ -145,12 +144,12 @@ func (l *postgresLane) try(b *batch) (done receipt, lost bool, err error) {
 		return done, false, err
 	}
 	l.serial++
-	err = l.conn.SendBatch(ctx, l.pipeline(b, &done)).Close()
+	err = l.send(ctx, b, &done)
 	if err == nil {
 		l.locked = false
 		return done, false, nil
 	}
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.SeverityUnlocalized == "ERROR" {
+	if isStatementError(err) {
 		return done, false, classify(err)
 	}
 
@@ -161,6 +160,7 @@ func (l *postgresLane) try(b *batch) (done receipt, lost bool, err error) {
 	log.FromContext(s.background).Error(err, "Asking the database what became of a change, as the commit was not confirmed")
 	cause := classify(err)
 	s.committer.failure.Store(&cause)
+	s.committer.writability.failures.Add(1)
 	head, committed, err := l.resolve()
 	if err != nil {
 		return done, false, err

@@ -1,12 +1,14 @@
 package store
 
-import "github.com/offstage-dev/offstage/internal/payload"
+import (
+	"errors"
 
-// Range returns the bytes of a value from one offset up to another. It reads only the parts that hold them.
-func (r *Reader) Range(value payload.Value, from, to int) ([]byte, error) {
-	if value.Payload == 0 {
-		return value.JSON[from:to], nil
-	}
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/payload"
+)
+
+// readRange returns the bytes of a stored value between two offsets. It reads only the parts that hold them.
+func (r *Reader) readRange(value payload.Value, from, to int) ([]byte, error) {
 	skipped := from / partBytes * partBytes
 	var read []byte
 	err := r.each(func(r row) error {
@@ -24,12 +26,15 @@ func (r *Reader) Range(value payload.Value, from, to int) ([]byte, error) {
 	return read[from-skipped : to-skipped], nil
 }
 
-// Range is that of a Reader, for a value that may not be stored yet.
-func (tx *Tx) Range(value payload.Value, from, to int) ([]byte, error) {
-	if pending, isPending := tx.pending(value.Payload); pending.data != nil {
-		return pending.data[from:to], nil
-	} else if isPending {
-		value.Payload = pending.source
+// ReadResult puts a result into a part. Of a stored one over a limit it reads only the ends, as an excerpt.
+func (r *Reader) ReadResult(part *chat.Part, result Result, limit int) error {
+	if size := result.Value.Size(); size > limit && result.Payload != 0 {
+		head, headErr := r.readRange(result.Value, 0, limit/2)
+		tail, tailErr := r.readRange(result.Value, size-limit/2, size)
+		if err := errors.Join(headErr, tailErr); err != nil {
+			return err
+		}
+		part.Excerpt, result.Value = new(chat.ExcerptOfJSON(head, tail, size)), payload.Value{}
 	}
-	return tx.conversation.store.Work.Range(value, from, to)
+	return result.putInto(part, r.Load)
 }

@@ -50,7 +50,7 @@ func (c *conversation) refresh() error {
 		c.dropWindows()
 	}
 	ownerChanged := c.owner != read.owner
-	c.header, c.resource, c.loaded = read.header, read.resource, true
+	c.header, c.resource, c.loaded, c.behind = read.header, read.resource, true, false
 	c.home = read.home
 	c.merge(read.runs, read.calls, changes)
 	c.hasCalls = anyOf((*Call).Open, c.calls)

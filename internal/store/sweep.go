@@ -34,7 +34,7 @@ func (s *Store) Sweep(ctx context.Context, taskEventLife time.Duration) error {
 		s.sweepRecords(ctx, "runs", now, (*Tx).sweepRun),
 		s.sweepRecords(ctx, "calls", now, (*Tx).sweepCall),
 		s.trimTaskEvents(ctx, now.Add(-taskEventLife)),
-		s.Work.exec(`DELETE FROM uploads WHERE created_at < $1`, now.Add(-uploadLife).UnixMilli()),
+		s.sweepUploads(now.Add(-uploadLife).UnixMilli()),
 		s.Work.exec(`DELETE FROM slots WHERE name IN (SELECT name FROM slots WHERE used = 0 `+s.engine.skipLocked()+`)`),
 	)
 }
@@ -96,7 +96,7 @@ func (tx *Tx) dropPrivateThread(thread, swept string) {
 	if _, err := tx.Run(thread); thread != swept && !errors.Is(err, ErrNotFound) {
 		return
 	}
-	tx.eraseMessages(thread)
+	tx.deleteMessages(thread)
 	for _, call := range tx.LiveCalls(func(call *Call) bool { return call.Thread.ID == thread && !call.Open() }) {
 		call.Inbox = 0
 		tx.SaveCall(call)
@@ -118,38 +118,6 @@ func (tx *Tx) deleteIfEmpty() {
 		tx.own.add(deleteEmptyConversation, tx.Conversation())
 		tx.own.final = true
 	}
-}
-
-// DeleteThread removes the conversation's named thread with its messages, its inbox, and the records of tasks whose
-// objects are gone. The other tasks then go when their objects do. No call of the thread may be open.
-func (tx *Tx) DeleteThread(id string) error {
-	c := tx.conversation
-	ids, err := list(c.store.Work, column[string], `SELECT id FROM calls WHERE conversation = $1 AND thread_name <> ''`, c.id)
-	if err != nil {
-		return err
-	}
-	for call := range visible(tx.calls, tx.earlier.calls) {
-		ids = append(ids, call.ID)
-	}
-	for _, callID := range ids {
-		call, err := tx.Call(callID)
-		switch {
-		case errors.Is(err, ErrNotFound):
-		case err != nil:
-			return err
-		case call.Thread.ID != id:
-		case call.GoneAt.IsZero():
-			call.Inbox, call.Thread = 0, ThreadRef{Resource: call.Thread.Resource}
-			tx.SaveCall(call)
-		default:
-			tx.DeleteCall(call.ID)
-		}
-	}
-	tx.own.add(deleteThread, id)
-	tx.eraseMessages(id)
-	tx.own.add(deleteEmptyConversation, c.id)
-	tx.own.final = true
-	return nil
 }
 
 // trimTaskEvents takes old events off the task stream. Those that are on a run's stream too stay there.

@@ -38,7 +38,7 @@ type appended struct {
 	thread string
 }
 
-// Window is what a step can show its model. The caller must change none of it.
+// Window is what a step can show its model. The caller must change none of it, and Fill a copy of the messages.
 type Window struct {
 	// Messages are in order. They are the run's own and the last of the others on its thread, as far as the
 	// Bookmark allows.
@@ -87,21 +87,20 @@ func (r *Reader) window(run *Run, others int64) (messages []Message, bookmark Bo
 		} else if message.Position == 0 {
 			return json.Unmarshal(body, &bookmark)
 		}
-		err = json.Unmarshal(body, &message.Message)
+		err = message.decode(body)
 		messages = append(messages, message)
 		return err
-	}, `SELECT `+messageColumns+` FROM messages WHERE position IN (
-			SELECT position FROM messages WHERE run = $2 AND position >= `+start+`
-			UNION ALL
-			SELECT position FROM messages, bookmarks
-				WHERE id = $4 AND run = $2 AND position BETWEEN first_pinned AND last_pinned
-			UNION ALL
-			SELECT position FROM (
-				SELECT position FROM messages WHERE thread = $1 AND run <> $2 AND position >= `+start+`
-				ORDER BY position DESC LIMIT $3
-			) AS latest
-		)
-		UNION ALL SELECT 0, '', 0, state FROM bookmarks WHERE id = $4
+	}, `SELECT `+messageColumns+` FROM messages WHERE run = $2 AND position >= `+start+`
+		UNION ALL
+		SELECT `+messageColumns+` FROM messages, bookmarks
+			WHERE id = $4 AND run = $2 AND position BETWEEN first_pinned AND last_pinned
+		UNION ALL
+		SELECT * FROM (
+			SELECT `+messageColumns+` FROM messages WHERE thread = $1 AND run <> $2 AND position >= `+start+`
+			ORDER BY position DESC LIMIT $3
+		) AS latest
+		UNION ALL
+		SELECT 0, '', 0, state FROM bookmarks WHERE id = $4
 		ORDER BY position`, run.Thread.ID, run.ID, others, bookmarkID(run))
 	return messages, bookmark, err
 }
