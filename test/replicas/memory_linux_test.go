@@ -194,7 +194,7 @@ var _ = Describe("Under a memory cap", func() {
 		const calls, size = 5, 12 * mebibyte
 		c := startCapped(newSQLite(), 1024)
 		w.Tool("work").Returning(quoted(size))
-		stream := startRun(c.Manager, "work")
+		stream := startRun(c.Manager, "work", "memory: {maxResultBytes: 16777216}")
 		reply := scripted.CallTool("work", `{}`)
 		for range calls - 1 {
 			reply = reply.AndCall("work", `{}`)

@@ -113,9 +113,9 @@ func view(replica *stack.Manager, path, after string) world.Stream {
 const firstRun = "/runs/first/stream"
 
 // startRun has a replica start the run "first", whose agent has these tools, and returns its stream.
-func startRun(replica *stack.Manager, tools string) world.Stream {
+func startRun(replica *stack.Manager, tools string, spec ...string) world.Stream {
 	GinkgoHelper()
-	w.Agent("helper", "tools: ["+tools+"]")
+	w.Agent("helper", append(spec, "tools: ["+tools+"]")...)
 	Eventually(func() error {
 		_, err := gateway(replica).Get(w.StreamContext(), "/agents/helper")
 		return err

@@ -82,7 +82,7 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 		w.AwaitReady("Agent", "helper", v1alpha1.ReasonReady)
 
 		By("finishing a run with a large result, whose callback is refused")
-		large := strconv.Quote(strings.Repeat("tide <é> ", 40_000))
+		large := strconv.Quote(strings.Repeat("tide <é> ", 20_000))
 		finished := start("finished", "Call lookup report")
 		finished.Until("finish")
 		report.Next().Output(`"half"`).Output(`{"done": "<all>"}`).Return(large)
@@ -156,7 +156,8 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 			Expect(getThrough(path, id, lastID)).To(Equal(rest), "%s after %s", path, id)
 		}
 		Expect(get("/background-tasks/"+report.Calls()[0].Task+"/result", "")).To(MatchJSON(large))
-		Expect(review(w.Manager, "finished").Messages[:len(history)]).To(Equal(history))
+		// The first message has the instructions, whose wording is each release's own.
+		Expect(review(w.Manager, "finished").Messages[1:len(history)]).To(Equal(history[1:]))
 
 		By("delivering the callback")
 		var delivery *world.Call
