@@ -48,7 +48,8 @@ var withinEscape = regexp.MustCompile(
 // ExcerptOfJSON makes an Excerpt of the first and the last bytes of a JSON value, which may be cut anywhere.
 func ExcerptOfJSON(head, tail []byte, size int) Excerpt {
 	if !bytes.HasPrefix(head, []byte(`"`)) {
-		return Excerpt{Head: strings.ToValidUTF8(string(head), ""), Tail: strings.ToValidUTF8(string(tail), ""), Bytes: size}
+		head, tail = bytes.ToValidUTF8(head, nil), bytes.ToValidUTF8(tail, nil)
+		return Excerpt{Head: string(head), Tail: string(tail), Bytes: size}
 	}
 	e := Excerpt{Bytes: size}
 	tail = tail[len(withinEscape.Find(tail)):]

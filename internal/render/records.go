@@ -60,7 +60,8 @@ func Run(run *store.Run) wire.Run {
 		Text: jsonvalue.Text(run.Text.JSON), TextPreview: run.Text.Preview, PendingPrompt: pendingPrompt(run),
 		Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
 		ShortenedResults: run.Shortened,
-		CreatedAt:        wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
+
+		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}
 }
 

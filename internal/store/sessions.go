@@ -24,7 +24,8 @@ func sessionID(thread, tool string) string { return tool + "/" + thread }
 // SaveSession records a session of this replica's. While that lasts, the conversation's turns begin here.
 func (tx *Tx) SaveSession(thread string, session Session) {
 	until := tx.Now.Add(session.Life).UnixMilli()
-	tx.own.add(saveSession, sessionID(thread, session.Tool), thread, tx.Conversation(), tx.Replica(), session.Name, until)
+	id := sessionID(thread, session.Tool)
+	tx.own.add(saveSession, id, thread, tx.Conversation(), tx.Replica(), session.Name, until)
 	if session.Name != "" {
 		tx.own.home = home{replica: tx.Replica(), until: until}
 	}

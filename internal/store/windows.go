@@ -53,7 +53,8 @@ func (s *Store) Window(run *Run, others int64) (seen Window, err error) {
 	var epoch int
 	held := false
 	s.view(run.Conversation, func(c *conversation) {
-		seen.Inbox = collect(func(call *Call) bool { return call.Inbox != 0 && call.Thread.ID == run.Thread.ID }, c.calls)
+		waits := func(call *Call) bool { return call.Inbox != 0 && call.Thread.ID == run.Thread.ID }
+		seen.Inbox = collect(waits, c.calls)
 		epoch = c.windows.epoch
 		if w := c.windows.byRun[run.ID]; w != nil && (w.others == others || w.others == anyLength) {
 			seen.Messages, seen.Bookmark, held = slices.Clip(w.messages), w.bookmark, true

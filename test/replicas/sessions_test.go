@@ -43,7 +43,8 @@ var _ = Describe("A thread on two replicas", func() {
 			func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: r.Session.ID()}}}, nil
 			})
-		listener := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+		handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
+		listener := httptest.NewServer(handler)
 		DeferCleanup(func() {
 			other.Kill()
 			w.Manager.Kill()

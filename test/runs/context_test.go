@@ -34,7 +34,9 @@ var (
 )
 
 // smallModel makes the model one that counts 4 bytes as a token, and returns the number of its refusals.
-func (s scene) smallModel(refuse func(tokens int) scripted.Reply, answer func(scripted.Request) scripted.Reply) func() int {
+func (s scene) smallModel(
+	refuse func(tokens int) scripted.Reply, answer func(scripted.Request) scripted.Reply,
+) func() int {
 	var refusals atomic.Int32
 	s.Script(func(_ context.Context, request scripted.Request) scripted.Reply {
 		tokens := len(request.Body) / 4
@@ -52,7 +54,8 @@ func (s scene) smallModel(refuse func(tokens int) scripted.Reply, answer func(sc
 func fine(scripted.Request) scripted.Reply { return scripted.Say("Fine.") }
 
 func (s scene) statedContext() string {
-	return fmt.Sprintf("model: {name: openai-compatible/scripted, baseURL: %q, contextTokens: %d}", s.Model.URL, contextTokens)
+	return fmt.Sprintf("model: {name: openai-compatible/scripted, baseURL: %q, contextTokens: %d}",
+		s.Model.URL, contextTokens)
 }
 
 // say sends a message on the thread, and returns its run's stream.
@@ -234,7 +237,8 @@ var _ = Describe("A long conversation", func() {
 		s.Step().Say("Started.")
 		s.finish(s.research.Next(), "found")
 		Expect(said(s.chat("second"))).NotTo(ContainElement(ContainSubstring("tides")))
-		Expect(said(s.chat("third"))).To(ContainElement(ContainSubstring(`"args":{"topic":"tides"},"status":"completed"`)))
+		Expect(said(s.chat("third"))).
+			To(ContainElement(ContainSubstring(`"args":{"topic":"tides"},"status":"completed"`)))
 	})
 })
 

@@ -82,7 +82,7 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 		w.AwaitReady("Agent", "helper", v1alpha1.ReasonReady)
 
 		By("finishing a run with a large result, whose callback is refused")
-		large := strconv.Quote(strings.Repeat("tide <é> ", 20_000))
+		large := strconv.Quote(strings.Repeat("tide <é> ", 40_000))
 		finished := start("finished", "Call lookup report")
 		finished.Until("finish")
 		report.Next().Output(`"half"`).Output(`{"done": "<all>"}`).Return(large)
@@ -157,7 +157,13 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 		}
 		Expect(get("/background-tasks/"+report.Calls()[0].Task+"/result", "")).To(MatchJSON(large))
 		// The first message has the instructions, whose wording is each release's own.
-		Expect(review(w.Manager, "finished").Messages[1:len(history)]).To(Equal(history[1:]))
+		for i, message := range review(w.Manager, "finished").Messages[1:len(history)] {
+			if before := history[i+1]; len(before.Text) < len(large) {
+				Expect(message).To(Equal(before))
+			} else {
+				Expect(message.Text).To(And(HavePrefix(before.Text[:1000]), ContainSubstring("read_result")))
+			}
+		}
 
 		By("delivering the callback")
 		var delivery *world.Call
