@@ -3,7 +3,6 @@ package chat_test
 import (
 	"encoding/json"
 	"strings"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,11 +10,6 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
-
-func TestChat(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Chat")
-}
 
 var _ = DescribeTable("An excerpt has the true start and end of a text, wherever its JSON is cut", func(raw string) {
 	value := json.RawMessage(raw)
