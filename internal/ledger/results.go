@@ -46,7 +46,8 @@ func (c *change) noteView(run *store.Run, view View) error {
 		others := slices.DeleteFunc(slices.Clone(run.Shortened), func(other v1alpha1.ShortenedResult) bool {
 			return other.ID == result.ID
 		})
-		run.Shortened = append(others[max(0, len(others)+1-maxShortenedInStatus):], result)
+		others = append(others, result)
+		run.Shortened = others[max(0, len(others)-maxShortenedInStatus):]
 	}
 	return c.emit(run, events...)
 }
