@@ -107,7 +107,7 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 	status := v1alpha1.AgentRunStatus{
 		Progress: progressOf(&run.Lifecycle, generation),
 		Turns:    run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
-		RetriedAs: run.RetriedAs.Name,
+		RetriedAs: run.RetriedAs.Name, ShortenedResults: run.Shortened,
 	}
 	if run.Text.Payload != 0 {
 		readingLargeText.Lock()

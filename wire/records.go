@@ -114,6 +114,8 @@ type Run struct {
 	RetryOf   string `json:"retryOf,omitempty"`
 	RetriedAs string `json:"retriedAs,omitempty"`
 
+	ShortenedResults []v1alpha1.ShortenedResult `json:"shortenedResults,omitempty"`
+
 	CreatedAt   Time `json:"createdAt"`
 	StartedAt   Time `json:"startedAt,omitzero"`
 	CompletedAt Time `json:"completedAt,omitzero"`

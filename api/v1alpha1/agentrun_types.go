@@ -227,6 +227,27 @@ type AgentRunStatus struct {
 	// RetriedAs names the run that took this one up after it failed.
 	// +optional
 	RetriedAs string `json:"retriedAs,omitempty"`
+
+	// ShortenedResults lists the latest 20 results of which the model was shown only a part.
+	// +listType=atomic
+	// +optional
+	ShortenedResults []ShortenedResult `json:"shortenedResults,omitempty"`
+}
+
+// ShortenedResult is a tool's result of which a model was shown only a part.
+type ShortenedResult struct {
+	// ID is what the tool read_result knows the result by. For a background task's outcome it is the task's name.
+	ID string `json:"id"`
+	// ToolCallID is the model's id for the call.
+	// +optional
+	ToolCallID string `json:"toolCallId,omitempty"`
+	// ToolName is what the model calls the tool.
+	// +optional
+	ToolName string `json:"toolName,omitempty"`
+	// Bytes is the size of the result and its images.
+	Bytes int64 `json:"bytes"`
+	// ShownBytes is how much of that the model was shown.
+	ShownBytes int64 `json:"shownBytes"`
 }
 
 // Usage counts a model's tokens.

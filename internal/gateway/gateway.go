@@ -127,10 +127,11 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
 		if err == nil && route.path != "" {
-			err = x.checkURL(parameters)
+			if err = x.checkURL(parameters); err == nil {
+				g.checkNamespace(x)
+			}
 		}
 		if err == nil {
-			g.checkNamespace(x)
 			err = route.serve(g, x)
 		}
 		if err == nil {

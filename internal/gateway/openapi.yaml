@@ -642,6 +642,18 @@ components:
         inheritedTasks: {type: array, items: *string}
         retryOf: *string
         retriedAs: *string
+        shortenedResults:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, bytes, shownBytes]
+            properties:
+              id: *string
+              toolCallId: *string
+              toolName: *string
+              bytes: {type: integer}
+              shownBytes: {type: integer}
         createdAt: *time
         startedAt: *time
         completedAt: *time
@@ -798,6 +810,7 @@ components:
             - abort
             - step-retracted
             - waiting-for-model
+            - tool-result-shortened
             - idle-timeout
             - resync
             - background-task-started

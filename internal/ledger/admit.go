@@ -36,7 +36,7 @@ type Admission struct {
 	Input json.RawMessage
 	// Delay says that Object does not exist in the cluster, and is to be created only if the run lasts this long.
 	Delay time.Duration
-	// Refusable says that the caller refuses the run if the database fails, so that it must then never start.
+	// Refusable says that a client waits to hear whether the run was stored.
 	Refusable bool
 
 	id string
@@ -124,7 +124,7 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		result.run, result.isNew = c.newRun(&a), true
 		return c.admitRun(result.run, &a)
 	})); err != nil {
-		if a.Refusable && errors.Is(err, store.ErrFailed) {
+		if a.RefusedBy(err) && errors.Is(err, store.ErrFailed) {
 			l.withdraw(store.Ref{Conversation: conversation, ID: a.id})
 		}
 		return nil, err

@@ -135,6 +135,8 @@ type Ending struct {
 	// LiveJob is the address of the call's job, if that outlives the attempt. It waits for the answer to a
 	// suspension, and is stopped after a failure.
 	LiveJob json.RawMessage
+	// Session is set if the thread's session with the tool is to be recorded.
+	Session *store.Session
 }
 
 // EndAttempt records how an attempt went.
@@ -147,6 +149,9 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 			return err
 		}
 		c.leaveJob(call, &ending)
+		if ending.Session != nil {
+			c.SaveSession(call.Thread.ID, *ending.Session)
+		}
 		switch {
 		case ending.Failure != nil:
 			return c.failAttempt(call, ending.Failure)
@@ -156,7 +161,7 @@ func (l *Ledger) EndAttempt(id AttemptID, ending Ending) error {
 			}
 			return c.proceedAfter(call)
 		default:
-			call.Shown = c.Keep(call.ID, ending.Shown)
+			c.keepShown(call, ending.Shown)
 			return c.complete(call, ending.Value)
 		}
 	}))

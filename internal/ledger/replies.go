@@ -146,11 +146,11 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 }
 
 // ResultShown returns which of a call's values the model is to see.
-func ResultShown(result, shown payload.Value) store.Result {
+func ResultShown(result, shown, images payload.Value) store.Result {
 	if shown.IsZero() {
-		return store.Result{Value: result}
+		shown = result
 	}
-	return store.Result{Value: shown, Shown: true}
+	return store.Result{Value: shown, Images: images}
 }
 
 // closeStep stores the results of a step's calls, as one message in the order of the calls.
@@ -162,7 +162,7 @@ func (c *change) closeStep(run *store.Run, goesOn bool) error {
 	results := chat.Message{Role: chat.RoleTool}
 	var values []store.Result
 	for _, reply := range step.Replies {
-		values = append(values, ResultShown(reply.Result, reply.Shown))
+		values = append(values, ResultShown(reply.Result, reply.Shown, reply.Images))
 		finish.Calls = append(finish.Calls, *describeReply(&reply, nil))
 		results.Parts = append(results.Parts, chat.Part{
 			Type: chat.PartToolResult, CallID: reply.ToolCallID, Tool: reply.ToolName,

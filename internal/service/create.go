@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +61,7 @@ func (s *Service) createRun(ctx context.Context, admission ledger.Admission) (*s
 	}
 	admission.Refusable = true
 	run, err := s.Intake.Admit(ctx, admission)
-	if admission.Delay == 0 && (errors.Is(err, store.ErrFailed) || errors.Is(err, store.ErrEvicted)) {
+	if admission.Delay == 0 && admission.RefusedBy(err) {
 		s.withdraw(ctx, admission.Object)
 	}
 	return run, err

@@ -22,13 +22,14 @@ type modelKey struct {
 	place            int
 }
 
-// ask gets a reply from the first of an agent's models that gives one. It fails as Client.Step does.
+// askInTurn gets a reply from the first of an agent's models that gives one. It fails as Client.Step does.
 //
-// If the agent's own model rejects the request, that is the result, so that the caller can send less. If all fail,
-// the result is the failure that leaves the most hope.
-func (s *Stepper) ask(
-	ctx context.Context, run *store.Run, agent *catalog.Agent, request model.Request, relay *relay,
+// If the agent's own model rejects the request however much is left out, that is the result. If all fail, the result
+// is the failure that leaves the most hope.
+func (s *Stepper) askInTurn(
+	ctx context.Context, run *store.Run, w *window, request model.Request, relay *relay,
 ) (*model.Reply, error) {
+	agent := w.agent
 	switch {
 	case run.ModelWait.Tries > 0:
 		request.RetryFor = model.NoRetries
@@ -41,7 +42,7 @@ func (s *Stepper) ask(
 		endpoint := endpoints[key.place]
 		relay.model = endpoint.Spec.Name
 		recordReply := telemetry.StartStep(ctx, run, endpoint.Spec.Name)
-		reply, err := s.Model.Step(ctx, endpoint, request, relay)
+		reply, err := s.ask(ctx, w, endpoint, request, relay)
 		recordReply(reply)
 		failure, failed := errors.AsType[*model.Error](err)
 		if !failed || failure.Rejected && key.place == 0 {

@@ -25,19 +25,72 @@ type needsRoom int
 
 func (n needsRoom) Error() string { return fmt.Sprintf("the step needs %d bytes", int(n)) }
 
-// loadWindow returns a window with its large values, if the claim of ctx can have room for it and for fresh bytes
+// load fills messages with their large values, if the claim of ctx can have room for that and for fresh bytes
 // more. It does not wait for room, since the rows that it holds meanwhile are not counted.
-func loadWindow(ctx context.Context, db *store.Reader, window []store.Message, fresh int) ([]store.Message, error) {
-	window = slices.Clone(window)
+func (w *window) load(
+	ctx context.Context, db *store.Reader, messages []store.Message, fresh int,
+) ([]store.Message, error) {
 	size := fresh
-	for i := range slices.Backward(window) {
-		shrink(&window[i], maxShownBytes-size)
-		size += window[i].Size()
+	var cuts []cut
+	for i := range slices.Backward(messages) {
+		message := &messages[i]
+		for _, c := range takeCuts(message, func(index int) int {
+			return min(w.readLimit(resultID(message.Position, index)), max(oldResultBytes, maxShownBytes-size))
+		}) {
+			cuts, size = append(cuts, c), size+c.limit+c.result.Images.Size()
+		}
+		shrink(message, maxShownBytes-size)
+		size += message.Size()
 	}
 	if !memory.ClaimOf(ctx).TryResize(stepCost * size) {
 		return nil, needsRoom(stepCost * size)
 	}
-	return window, db.Fill(window, false)
+	return messages, fill(db, messages, cuts)
+}
+
+// readLimit returns how many bytes of a result's JSON hold all that is shown of it.
+func (w *window) readLimit(id string) int {
+	const longestEscape = len(`\u0000`)
+	if shown, found := w.bookmark.Shortened[id]; found {
+		return min(w.maxResultBytes, longestEscape*(max(0, shown)+markerSize))
+	}
+	return w.maxResultBytes
+}
+
+// cut is a large result of which only the ends are to be read.
+type cut struct {
+	message      *store.Message
+	index, limit int
+	result       store.Result
+}
+
+// takeCuts takes the results that are over their limits out of those that Fill would read whole.
+func takeCuts(message *store.Message, limitOf func(index int) int) (cuts []cut) {
+	message.Large.Results = maps.Clone(message.Large.Results)
+	for index, result := range message.Large.Results {
+		if limit := limitOf(index); result.Value.Size() > limit {
+			cuts = append(cuts, cut{message: message, index: index, limit: limit, result: result})
+			delete(message.Large.Results, index)
+		}
+	}
+	return cuts
+}
+
+// fill reads the large values of messages, and the ends of the results that were taken out of them.
+func fill(db *store.Reader, messages []store.Message, cuts []cut) error {
+	if err := db.Fill(messages, false); err != nil {
+		return err
+	}
+	for _, c := range cuts {
+		// shrink may have taken the parts away.
+		if c.index < len(c.message.Parts) {
+			c.message.Parts = slices.Clone(c.message.Parts)
+			if err := db.ReadResult(&c.message.Parts[c.index], c.result, c.limit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // shrink puts notes in place of a message's large values, until it has at most some bytes or no such value.

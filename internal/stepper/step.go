@@ -3,7 +3,6 @@ package stepper
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/ledger"
-	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -22,7 +20,7 @@ const defaultMaxSteps = 20
 // step calls the model once, and stores its reply if the stream ends properly.
 func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent) error {
 	id := stepID(run)
-	shown, err := gather(ctx, s.store, run, agent)
+	window, err := gather(ctx, s.store, run, agent)
 	if err != nil {
 		return err
 	}
@@ -34,25 +32,17 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	defer relay.claim.Close()
 	defer relay.close()
 
-	request := newRequest(run, agent)
-	request.Messages = shown.messages()
-	reply, err := s.ask(ctx, run, agent, request, relay)
-	for _, stage := range stubStages {
-		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Rejected && shown.stub(stage) {
-			request.Messages = shown.messages()
-			reply, err = s.ask(ctx, run, agent, request, relay)
-		}
-	}
+	reply, err := s.askInTurn(ctx, run, window, newRequest(run, agent), relay)
 	if ctx.Err() != nil {
 		return s.abandon(ctx, relay)
 	}
 	if err != nil {
 		return s.fail(ctx, run, relay, err)
 	}
-	if reply.Empty() && len(shown.input) > 0 {
+	if reply.Empty() && window.owesAnswer() {
 		relay.close()
 		cause := event.Error{Reason: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
-		return s.Ledger.FailRun(run.Ref(), cause, false)
+		return store.Persist(ctx, func() error { return s.Ledger.FailStep(id, reply.Usage, cause) })
 	}
 
 	if len(processors) > 0 {
@@ -64,7 +54,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		}
 	}
 	step := &ledger.Step{
-		Outcomes: shown.outcomes, Input: shown.input,
+		Outcomes: window.outcomes(), Input: window.input, View: window.view(),
 		Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
 		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
 	}
@@ -73,7 +63,7 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	}
 	for position, call := range reply.Message.Calls() {
 		ref := store.Ref{Conversation: run.Conversation, ID: id.CallID(position)}
-		plan, reserved := s.plan(ctx, run, agent, ref, call, reply.BrokenArgs[call.CallID])
+		plan, reserved := s.plan(ctx, window.run, agent, ref, call, reply.BrokenArgs[call.CallID])
 		if reserved {
 			defer s.Dispatcher.Unreserve(ref)
 		}

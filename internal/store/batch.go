@@ -23,7 +23,9 @@ type writes struct {
 	outbox  []string
 	appends []appended
 	// erased holds the ids of the threads that these writes erase.
-	erased []string
+	erased    []string
+	bookmarks []savedBookmark
+	home      home
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
 	// outputs holds the latest output of tasks, by id.
@@ -42,6 +44,8 @@ type write struct {
 type fence struct {
 	id       string
 	previous int64
+	// sentHome says that the commit gives the conversation to another replica.
+	sentHome bool
 	header
 }
 
@@ -81,11 +85,13 @@ func (w *writes) ids() (count int64) {
 func (w *writes) absorb(later *writes) {
 	maps.Copy(w.runs, later.runs)
 	maps.Copy(w.calls, later.calls)
+	w.home = cmp.Or(later.home, w.home)
 	w.thread = cmp.Or(later.thread, w.thread)
 	w.rows = append(w.rows, later.rows...)
 	w.erased = append(w.erased, later.erased...)
 	w.outbox = append(w.outbox, later.outbox...)
 	w.appends = append(w.appends, later.appends...)
+	w.bookmarks = append(w.bookmarks, later.bookmarks...)
 	for _, row := range later.log {
 		w.addToLog(row)
 	}

@@ -38,11 +38,14 @@ func (tx *Tx) Discard() {
 	w := tx.own
 	w.rows = slices.DeleteFunc(w.rows, func(row write) bool { return row.statement.order < deleteRun.order })
 	w.log, w.outbox, w.appends, w.payloads, w.size = nil, nil, nil, nil, 0
+	w.bookmarks = nil
 }
 
 // EraseRun deletes all that a run owns, but not its record. The change's own events stay.
 func (tx *Tx) EraseRun(run *Run) {
-	for _, s := range []*statement{deleteValues, eraseStreamValues, eraseStream, eraseRunMessages} {
+	for _, s := range []*statement{
+		deleteValues, eraseStreamValues, eraseStream, eraseRunMessages, deleteBookmarks, deleteSessions,
+	} {
 		tx.own.add(s, run.ID)
 	}
 	tx.eraseCallbacks(run.ID)
@@ -78,7 +81,7 @@ func (tx *Tx) EraseThread() {
 	tx.own.add(eraseOutboxValues, tx.Conversation())
 	tx.own.add(eraseOutbox, tx.Conversation())
 	if thread := tx.conversation.thread; thread != "" {
-		for _, s := range []*statement{deleteThread, deleteMessages, deleteValues} {
+		for _, s := range []*statement{deleteThread, deleteMessages, deleteValues, deleteBookmarks, deleteSessions} {
 			tx.own.add(s, thread)
 		}
 		tx.own.erased = append(tx.own.erased, thread)

@@ -24,22 +24,26 @@ type Large struct {
 	Results map[int]Result `json:"largeResults,omitempty"`
 }
 
-// Result is what a tool returned. With Shown, it is a chat.Shown that takes the place of that.
+// Result is what a tool returned, in the form that is meant for a model. Images is a list of chat.Image.
 type Result struct {
 	payload.Value
-	Shown bool `json:"shown,omitempty"`
+	Images payload.Value `json:"images,omitzero"`
 }
+
+// Size returns the length of the result with its images.
+func (r Result) Size() int { return r.Value.Size() + r.Images.Size() }
 
 type loader func(payload.Value) (json.RawMessage, error)
 
 func (r Result) putInto(part *chat.Part, load loader) (err error) {
-	if part.Result, err = load(r.Value); err != nil || !r.Shown {
+	if part.Result, err = load(r.Value); err != nil || r.Images.IsZero() {
 		return err
 	}
-	var shown chat.Shown
-	err = json.Unmarshal(part.Result, &shown)
-	part.Result, part.Images = shown.Result, shown.Images
-	return err
+	images, err := load(r.Images)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(images, &part.Images)
 }
 
 // messageRow is the body of a message's row.
@@ -55,7 +59,7 @@ func (m *Message) Size() int { return m.FilledSize(false) }
 func (m *Message) FilledSize(embed bool) int {
 	size := m.size + m.Large.Body.Size()
 	for _, result := range m.Large.Results {
-		if !embed || result.Shown {
+		if !embed {
 			size += result.Size()
 		}
 	}
@@ -67,7 +71,7 @@ func (tx *Tx) AppendResults(run *Run, message chat.Message, results []Result) er
 	row := messageRow{Message: message, Large: Large{Results: map[int]Result{}}}
 	for i, result := range results {
 		if result.Size() > maxResultInRow {
-			row.Results[i] = Result{tx.Copy(run.Thread.ID, result.Value), result.Shown}
+			row.Results[i] = Result{tx.Copy(run.Thread.ID, result.Value), tx.Copy(run.Thread.ID, result.Images)}
 		} else if err := result.putInto(&row.Parts[i], tx.Load); err != nil {
 			return err
 		}
@@ -107,7 +111,7 @@ func (r *Reader) Fill(messages []Message, embed bool) error {
 			message.Parts = slices.Clone(message.Parts)
 		}
 		for index, result := range message.Large.Results {
-			if embed && !result.Shown {
+			if embed {
 				message.Parts[index].Result = result.Embed()
 			} else if err := result.putInto(&message.Parts[index], r.Load); err != nil {
 				return err
@@ -117,8 +121,9 @@ func (r *Reader) Fill(messages []Message, embed bool) error {
 	return nil
 }
 
-// deleteMessages removes all messages of a thread, with their large values.
+// deleteMessages removes all messages of a thread, with their large values and all that was made of them.
 func (tx *Tx) deleteMessages(thread string) {
-	tx.own.add(deleteMessages, thread)
-	tx.own.add(deleteValues, thread)
+	for _, s := range []*statement{deleteMessages, deleteValues, deleteBookmarks, deleteSessions} {
+		tx.own.add(s, thread)
+	}
 }

@@ -34,6 +34,8 @@ const (
 	// itemErased is followed by the id of a thread, in base64.
 	itemErased  = 'x'
 	itemVacancy = 'v'
+	// itemSentHome is followed by the id of a conversation, a colon and the replica that it was given to.
+	itemSentHome = 'h'
 	// itemEnd comes last, with the number of ids that the commit took.
 	itemEnd = 'e'
 )
@@ -47,6 +49,9 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 			add(itemConversation, f.id+":"+strconv.FormatInt(f.version, 10))
 			if f.open && f.owner == "" {
 				add(itemVacancy, "")
+			}
+			if f.sentHome {
+				add(itemSentHome, f.id+":"+f.owner)
 			}
 		}
 		for _, row := range w.log {
@@ -110,6 +115,10 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			s.readSlotsSoon()
 		case itemVacancy:
 			s.noteVacancy()
+		case itemSentHome:
+			if id, replica, _ := strings.Cut(text, ":"); replica == s.id {
+				s.receive(id)
+			}
 		case itemEnd:
 			number, err = strconv.ParseInt(text, 10, 64)
 			s.tail.advance(&logGrowth{after: head - number, head: head, keys: keys})

@@ -114,16 +114,26 @@ type Message struct {
 const messageColumns = "position, run, created_at, body"
 
 func scanMessage(r row) (message Message, err error) {
-	var created int64
-	var body []byte
-	if err := r.Scan(&message.Position, &message.Run, &created, &body); err != nil {
-		return message, err
+	body, err := message.scan(r)
+	if err == nil {
+		err = message.decode(body)
 	}
-	message.CreatedAt, message.size = time.UnixMilli(created), len(body)
-	var stored messageRow
-	err = json.Unmarshal(body, &stored)
-	message.Message, message.Large = stored.Message, stored.Large
 	return message, err
+}
+
+// scan reads messageColumns, and leaves the body to the caller.
+func (m *Message) scan(r row) (body []byte, err error) {
+	var created int64
+	err = r.Scan(&m.Position, &m.Run, &created, &body)
+	m.CreatedAt, m.size = time.UnixMilli(created), len(body)
+	return body, err
+}
+
+func (m *Message) decode(body []byte) error {
+	var stored messageRow
+	err := json.Unmarshal(body, &stored)
+	m.Message, m.Large = stored.Message, stored.Large
+	return err
 }
 
 // Append adds a run's messages to its thread.
@@ -140,14 +150,6 @@ func (tx *Tx) appendRow(run *Run, row messageRow) {
 	}
 	tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
 	tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
-}
-
-func (r *Reader) window(run *Run, others int32) ([]Message, error) {
-	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE run = $2
-		UNION ALL
-		SELECT * FROM (
-			SELECT `+messageColumns+` FROM messages WHERE thread = $1 AND run <> $2 ORDER BY position DESC LIMIT $3
-		) AS latest ORDER BY position`, run.Thread.ID, run.ID, others)
 }
 
 // ListMessages returns a page of a thread's messages, whole, and the number of all of them.

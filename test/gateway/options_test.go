@@ -146,7 +146,7 @@ var _ = Describe("The options of a run", func() {
 		} {
 			expectRefusal(s.do(http.MethodPost, "/agents/helper/resume-stream", world.JSON("runId: first, resumeData: 1", change)), field)
 		}
-		expectRefusal(s.do(http.MethodPost, "/agents/helper/resume-stream?lastEventId=1", world.JSON("runId: first")), "Last-Event-ID")
+		expectRefusal(s.do(http.MethodPost, "/agents/helper/resume-stream?lastEventId=1", world.JSON("runId: first")), "lastEventId")
 		Expect(s.research.Calls()).To(HaveLen(1))
 	})
 })

@@ -125,7 +125,11 @@ var _ = Describe("Clean-up", func() {
 		defer db.Close()
 		Eventually(func(g Gomega) map[string]int {
 			rows := map[string]int{}
-			for _, table := range []string{"runs", "calls", "threads", "messages", "payload_parts", "events WHERE task = ''"} {
+			// The stream of tasks keeps its events, with their large values, for a time of its own.
+			for _, table := range []string{
+				"runs", "calls", "threads", "messages", "events WHERE task = ''",
+				"payload_parts WHERE owner NOT IN (SELECT attachment FROM events WHERE task <> '')",
+			} {
 				var count int
 				g.Expect(db.QueryRow("SELECT count(*) FROM " + table).Scan(&count)).To(Succeed())
 				if count > 0 {

@@ -156,7 +156,14 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 			Expect(getThrough(path, id, lastID)).To(Equal(rest), "%s after %s", path, id)
 		}
 		Expect(get("/background-tasks/"+report.Calls()[0].Task+"/result", "")).To(MatchJSON(large))
-		Expect(review(w.Manager, "finished").Messages[:len(history)]).To(Equal(history))
+		// The first message has the instructions, whose wording is each release's own.
+		for i, message := range review(w.Manager, "finished").Messages[1:len(history)] {
+			if before := history[i+1]; len(before.Text) < len(large) {
+				Expect(message).To(Equal(before))
+			} else {
+				Expect(message.Text).To(And(HavePrefix(before.Text[:1000]), ContainSubstring("read_result")))
+			}
+		}
 
 		By("delivering the callback")
 		var delivery *world.Call
