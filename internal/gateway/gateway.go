@@ -2,6 +2,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -127,36 +128,39 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
 		if err == nil && route.path != "" {
-			if err = x.checkURL(parameters); err == nil {
-				g.checkNamespace(x)
-			}
+			err = x.checkURL(parameters)
 		}
 		if err == nil {
+			g.checkNamespace(x)
 			err = route.serve(g, x)
 		}
-		if err == nil {
-			return
+		if err != nil {
+			x.fail(request.Context(), route.path, err)
 		}
-		if x.answered {
-			// The client sees only that the response breaks off, so the log alone can say why.
-			if request.Context().Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
-				log.FromContext(request.Context()).Error(err, "Could not finish a response", "route", route.path)
-			}
-			if response.Header().Get("Content-Type") == "application/json" {
-				// Part of a document must not end like a whole one.
-				panic(http.ErrAbortHandler)
-			}
-			return
-		}
-		problem := asProblem(err)
-		if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
-			log.FromContext(request.Context()).Error(err, "Could not serve a request", "route", route.path)
-		}
-		if problem.status == http.StatusServiceUnavailable {
-			response.Header().Set("Retry-After", "1")
-		}
-		_ = x.reply(problem.status, problem)
 	}
+}
+
+// fail tells the client of an error if it still can, and logs one that is the manager's.
+func (x *exchange) fail(ctx context.Context, route string, err error) {
+	if x.answered {
+		// The client sees only that the response breaks off, so the log alone can say why.
+		if ctx.Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
+			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
+		}
+		if x.response.Header().Get("Content-Type") == "application/json" {
+			// Part of a document must not end like a whole one.
+			panic(http.ErrAbortHandler)
+		}
+		return
+	}
+	problem := asProblem(err)
+	if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
+		log.FromContext(ctx).Error(err, "Could not serve a request", "route", route)
+	}
+	if problem.status == http.StatusServiceUnavailable {
+		x.response.Header().Set("Retry-After", "1")
+	}
+	_ = x.reply(problem.status, problem)
 }
 
 // counted holds a route to the limit on streams. A request over it is refused before it has started anything.

@@ -19,8 +19,6 @@ import (
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -89,20 +87,15 @@ var _ = It("answers 503, not 401, while the API server cannot check a token", fu
 })
 
 var _ = DescribeTable("An error after a response's headers", func(fail func(*exchange) error, logged bool) {
-	anybody := authenticator.RequestFunc(func(*http.Request) (*authenticator.Response, bool, error) {
-		return &authenticator.Response{User: &user.DefaultInfo{}}, true, nil
-	})
-	gateway := &Gateway{Access: Access{authenticator: anybody}, Options: Options{DefaultNamespace: "default"}}
 	var lines []string
 	logger := funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{})
 	request := httptest.NewRequestWithContext(log.IntoContext(context.Background(), logger), http.MethodGet, "/", nil)
 	response := httptest.NewRecorder()
-	gateway.handle(route{serve: func(_ *Gateway, x *exchange) error {
-		return x.serveEvents(0, func(to service.Sink) error {
-			to.Begin()
-			return fail(x)
-		})
-	}})(response, request)
+	x := &exchange{Request: request, response: response}
+	x.fail(request.Context(), "/stream", x.serveEvents(0, func(to service.Sink) error {
+		to.Begin()
+		return fail(x)
+	}))
 
 	Expect(response).To(And(HaveHTTPStatus(http.StatusOK), HaveHTTPBody(BeEmpty())))
 	if logged {
