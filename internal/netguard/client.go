@@ -101,6 +101,9 @@ func (r *router) newTransport(way route) (*http.Transport, error) {
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
 	}
+	if r.guard.Dial != nil {
+		transport.DialContext = r.guard.Dial
+	}
 	if way.proxy.Host == "" {
 		dialer.Control = r.guard.checkDial
 	} else {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 )
@@ -23,6 +24,8 @@ var metadataServices = []netip.Prefix{
 type Guard struct {
 	AllowLoopback bool
 
+	// Dial stands in for the network in tests on a fake clock. Its connections are not checked.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// lookup stands in for DNS in tests.
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }

@@ -265,7 +265,7 @@ func (l *lease) LeaderAddress() string {
 // a renewal the commit is synced, so that no crash lets a second one in.
 func (l *lease) elect(ctx context.Context) error {
 	own := l.engine.store.id
-	return wait.PollUntilContextCancel(ctx, electInterval, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, electInterval, true, func(context.Context) (bool, error) {
 		if leader, _ := l.leader(); leader != "" {
 			return leader == own, nil
 		}

@@ -123,7 +123,7 @@ var _ = Describe("Replicas on PostgreSQL", func() {
 		}
 	})
 
-	It("wake the readers of more streams than one notice can name, and read nothing else again", func(ctx context.Context) {
+	It("wake the readers of more streams than one notice can name, and read nothing else again", func() {
 		reading, writing := openStore(url), openStore(url)
 		reading.Observe(func(changes *store.Changes) {
 			defer GinkgoRecover()

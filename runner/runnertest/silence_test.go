@@ -80,8 +80,7 @@ type silentCall struct {
 func callSilent(connect remote, timeout time.Duration) (call silentCall) {
 	synctest.Test(suiteT, func(*testing.T) {
 		listener := make(pipeListener)
-		client := netguard.Guard{}.Client()
-		client.Transport.(*http.Transport).DialContext = listener.dial
+		client := netguard.Guard{Dial: listener.dial}.Client()
 		worked := make(chan time.Duration, 1)
 		subject, spec, handler := connect(client, func(ctx context.Context) {
 			start := time.Now()

@@ -2,6 +2,7 @@ package replicas_test
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
 	"os"
@@ -67,7 +68,7 @@ var _ = DescribeTableSubtree("A database with no room", func(start smallDisk) {
 		Expect(w.Model.Requests()).To(HaveLen(2))
 
 		free()
-		Expect(stream.Rest().Text() == answer).To(BeTrue())
+		Expect(sha256.Sum256([]byte(stream.Rest().Text()))).To(Equal(sha256.Sum256([]byte(answer))))
 		w.Step().Say("Done.")
 		w.RunIn("second", completed)
 		Expect(w.Model.Requests()).To(HaveLen(3))

@@ -43,7 +43,7 @@ func startCapped(database string, mebibytes int, flags ...string) *capped {
 		mebibytes<<10, stack.ShellQuote(os.Getenv("OFFSTAGE_MANAGER"))), 0o700)).To(Succeed())
 	c := &capped{Manager: newManager(script, database), metrics: reserveAddress()}
 	c.Env = []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", mebibytes)}
-	c.flags = append(flags, "--metrics-bind-address="+c.metrics)
+	c.flags = append([]string{"--metrics-bind-address=" + c.metrics}, flags...)
 	Expect(c.Start(w.Ctx, c.flags...)).To(Succeed())
 	DeferCleanup(func() {
 		Expect(c.Running()).To(BeTrue(), "the manager has died")
@@ -231,7 +231,7 @@ var _ = Describe("Under a memory cap", func() {
 		c.expectSmallRun("beside")
 		chunks := view(c.Manager, firstRun, "").Rest()
 		Expect(outputs(chunks)).To(HaveLen(pieces))
-		Expect(len(chunks.OfType("background-task-completed")[0].Field("result"))).To(Equal(resultBytes))
+		Expect(chunks.OfType("background-task-completed")[0].Field("result")).To(HaveLen(resultBytes))
 	},
 		Entry("of a result of 10 MiB", 300, 0, 10*mebibyte),
 		Entry("of small chunks", 600, 5000, 1),
