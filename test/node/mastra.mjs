@@ -141,7 +141,7 @@ const scenarios = {
     const { tasks } = await client.listBackgroundTasks({ resourceId: "ann", status: "completed", fromDate: new Date(0), page: 0, perPage: 5 });
     assert.equal(tasks.length, 1);
     has(tasks[0], { runId, threadId: "chat", args: { topic: "tides" }, result: { found: 7 }, retryCount: 0 });
-    assert.deepEqual(await client.getBackgroundTask(tasks[0].id), tasks[0]);
+    assert.deepEqual(await client.getBackgroundTask(tasks[0].id), { ...tasks[0], latestOutput: { percent: 50 } });
   },
 
   async threads() {

@@ -148,7 +148,7 @@ var _ = Describe("Under a memory cap", func() {
 		w.Script(sayDone)
 		slow := must(net.Dial("tcp", strings.TrimPrefix(c.URL, "http://")))
 		must(fmt.Fprintf(slow, "POST /namespaces/%s/api/agents/helper/stream HTTP/1.1\r\nHost: test\r\n"+
-			"Authorization: Bearer %s\r\nContent-Length: %d\r\n\r\n{", w.Namespace, w.Stack.Admin.Token, 30*mebibyte))
+			"Authorization: Bearer %s\r\nContent-Length: %d\r\n\r\n{   ", w.Namespace, w.Stack.Admin.Token, 30*mebibyte))
 		Eventually(c.share("used_bytes", "requests")).Should(BeNumerically(">", 30*mebibyte))
 
 		body := strings.NewReader(`{"messages":` + quoted(20*mebibyte) + `}`)
