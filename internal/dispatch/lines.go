@@ -45,28 +45,26 @@ func (l objectLines) holds(call *store.Call) bool {
 		at, _ := slices.BinarySearchFunc(line, own, func(a, b *place) int { return cmp.Compare(a.position, b.position) })
 		l.byRun[own.run], l.byRef[own.ref] = slices.Insert(line, at, own), own
 	}
-	own.ready = !awaitsObject(call)
-	l.advance(own)
-	return l.byRef[own.ref] != nil
+	if own.ready = !awaitsObject(call); !own.ready || l.byRun[own.run][0] != own {
+		return true
+	}
+	l.leave(own.ref)
+	return false
 }
 
-// leave takes a call out of its line, if it is in one.
+// leave takes a call out of its line, if it is in one, and wakes the next. Calls leave one by one, each as it is
+// decided, or a later one could find the line empty while an earlier one has yet to ask for its slot.
 func (l objectLines) leave(ref store.Ref) {
-	if own := l.byRef[ref]; own != nil {
-		own.ready = true
-		l.advance(own)
+	own := l.byRef[ref]
+	if own == nil {
+		return
 	}
-}
-
-// advance lets go of the calls at the head of own's line that are ready, and wakes all of them but own.
-func (l objectLines) advance(own *place) {
-	line := l.byRun[own.run]
-	for ; len(line) > 0 && line[0].ready; line = line[1:] {
-		if delete(l.byRef, line[0].ref); line[0] != own {
-			l.wake(line[0].ref)
-		}
-	}
+	delete(l.byRef, ref)
+	line := slices.DeleteFunc(l.byRun[own.run], func(other *place) bool { return other == own })
 	if l.byRun[own.run] = line; len(line) == 0 {
 		delete(l.byRun, own.run)
+	} else if line[0].ready {
+		l.wake(line[0].ref)
 	}
 }
+
