@@ -7,13 +7,27 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/utils/lru"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
+// portableTools spares each step the rewriting of schemas that seldom change.
+var portableTools = lru.New(1024)
+
 // portable returns the tool with a schema that every provider accepts. It may
 // allow more than the tool's own, against which arguments are still checked.
 func (t Tool) portable() Tool {
+	key := [...]string{t.Name, t.Description, string(t.InputSchema)}
+	if known, ok := portableTools.Get(key); ok {
+		return known.(Tool)
+	}
+	t = t.makePortable()
+	portableTools.Add(key, t)
+	return t
+}
+
+func (t Tool) makePortable() Tool {
 	root := gjson.ParseBytes(t.InputSchema)
 	var schema, lifted object
 	properties := membersOf(root.Get("properties"))

@@ -55,6 +55,8 @@ func (s *Stepper) planRead(run *store.Run, _ *catalog.Agent, raw json.RawMessage
 	if err := json.Unmarshal(raw, &args); err != nil {
 		return refusal(v1alpha1.ReasonInvalidArguments, "The arguments cannot be read: %v", err)
 	}
+	s.readingResult.Lock()
+	defer s.readingResult.Unlock()
 	text, err := resultText(s.store.Work, run, args.ID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):

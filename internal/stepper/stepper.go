@@ -54,6 +54,8 @@ type Stepper struct {
 	// making holds the step under way for each run. What that step itself stores must not bring the run up again,
 	// or a step that keeps failing would be repeated without a pause.
 	making sync.Map
+	// readingResult keeps read_result to one whole result in memory, since no step has claimed room for that.
+	readingResult sync.Mutex
 	// demoted holds the modelKey of each model that has just failed and has others beside it.
 	demoted sync.Map
 	// limits holds the sizes of context that providers have stated.
