@@ -67,4 +67,3 @@ func (l objectLines) leave(ref store.Ref) {
 		l.wake(line[0].ref)
 	}
 }
-
