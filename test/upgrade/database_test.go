@@ -183,6 +183,10 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 		approval := wire.Resume{ResumeData: json.RawMessage(`true`), Suspension: subagent.Suspension}
 		must(via(w.Manager).ResumeTask(w.Ctx, subagent.ID, approval))
 
+		// A review takes the model's latest request, so no other run may still be making steps.
+		for _, run := range []string{"asking", "delegating", "queueing"} {
+			w.RunIn(run, v1alpha1.PhaseCompleted)
+		}
 		var taskChunks sse.Chunks
 		for _, work := range []struct {
 			run, cursor, tool, result string
@@ -192,7 +196,6 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 			{"delegating", delegating.LastID(), "agent-child", `{"text": "So. "}`, 1},
 			{"queueing", lastID, "narrow", `"through"`, 2},
 		} {
-			w.RunIn(work.run, v1alpha1.PhaseCompleted)
 			rest := open(runStream(work.run), work.cursor).Rest()
 			expectRising(work.cursor, rest)
 			Expect(rest.OfType("background-task-completed")).To(HaveLen(work.tasks))
