@@ -33,7 +33,7 @@ func (g *Gateway) generate(x *exchange) error {
 		db: g.Store.Reader, step: newStep(),
 		reply: wire.Generation{RunID: run.RunID, GeneratedStep: newStep(), Steps: []wire.GeneratedStep{}},
 	}
-	outcome, err := g.Service.Wait(x.Context(), run, request.maxIdle, gathered)
+	outcome, err := g.Service.Wait(x.Context(), x.caller, run, request.maxIdle, gathered)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (g *Gateway) resume(x *exchange, request *resumeRequest) error {
 		return withOptionName(err)
 	}
 	return x.serveEvents(0, func(to service.Sink) error {
-		return g.Service.FollowResumed(x.Context(), resumed, request.maxIdle, to)
+		return g.Service.FollowResumed(x.Context(), x.caller, resumed, request.maxIdle, to)
 	})
 }
 

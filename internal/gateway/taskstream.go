@@ -44,6 +44,6 @@ func (g *Gateway) replayTask(x *exchange) error {
 		return badRequest("follow", "must be true or false")
 	}
 	return x.serveEvents(0, func(to service.Sink) error {
-		return g.Service.FollowTask(x.Context(), call, cursor, follows, to)
+		return g.Service.FollowTask(x.Context(), x.caller, call, cursor, follows, to)
 	})
 }

@@ -26,14 +26,18 @@ type runReader struct {
 
 // FollowRun delivers a run's stream from a cursor to its end. Unless maxIdle is 0, it ends early after that long
 // with no event between turns.
-func (s *Service) FollowRun(ctx context.Context, run *store.Run, cursor int64, maxIdle time.Duration, to Sink) error {
+func (s *Service) FollowRun(
+	ctx context.Context, caller Caller, run *store.Run, cursor int64, maxIdle time.Duration, to Sink,
+) error {
 	_, err := s.followRun(ctx, run, cursor, maxIdle, to)
 	return err
 }
 
 // FollowResumed delivers all that follows from an answer: the stream of the run that waits for the task, or if none
 // does, the task's own events until it ends or suspends again.
-func (s *Service) FollowResumed(ctx context.Context, resumed *Resumed, maxIdle time.Duration, to Sink) error {
+func (s *Service) FollowResumed(
+	ctx context.Context, caller Caller, resumed *Resumed, maxIdle time.Duration, to Sink,
+) error {
 	call := resumed.Task
 	run := call.Follower
 	if call.Mode == store.ModeAwaited {

@@ -42,7 +42,9 @@ func (s *Service) WatchTasks(
 }
 
 // FollowTask delivers what the log has of one task after a cursor and, with toEnd, all that comes until it ends.
-func (s *Service) FollowTask(ctx context.Context, call *store.Call, cursor int64, toEnd bool, to Sink) error {
+func (s *Service) FollowTask(
+	ctx context.Context, caller Caller, call *store.Call, cursor int64, toEnd bool, to Sink,
+) error {
 	issued, err := s.issued(cursor)
 	if err != nil {
 		return err

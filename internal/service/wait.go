@@ -19,7 +19,9 @@ type Outcome struct {
 }
 
 // Wait follows a run from its start, as FollowRun does, and returns its outcome.
-func (s *Service) Wait(ctx context.Context, run *store.Run, maxIdle time.Duration, to Sink) (*Outcome, error) {
+func (s *Service) Wait(
+	ctx context.Context, caller Caller, run *store.Run, maxIdle time.Duration, to Sink,
+) (*Outcome, error) {
 	last, err := s.followRun(ctx, run, 0, maxIdle, to)
 	if err != nil {
 		return nil, err
