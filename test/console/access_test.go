@@ -2,8 +2,8 @@ package console_test
 
 import (
 	"net/http"
+	"strings"
 
-	"github.com/go-rod/rod/lib/input"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -21,7 +21,8 @@ var _ = Describe("Access", func() {
 		Expect(page).To(And(
 			HaveHTTPStatus(http.StatusOK),
 			HaveHTTPHeaderWithValue("Content-Security-Policy", And(
-				ContainSubstring("default-src 'none'"), ContainSubstring("frame-ancestors 'none'"), Not(ContainSubstring("unsafe")))),
+				ContainSubstring("default-src 'none'"), ContainSubstring("frame-ancestors 'none'"),
+				ContainSubstring("trusted-types 'none'"), Not(ContainSubstring("unsafe")))),
 			HaveHTTPBody(ContainSubstring("<title>Offstage</title>")),
 		))
 		page.Request.Header.Set("If-None-Match", page.Header.Get("ETag"))
@@ -29,29 +30,66 @@ var _ = Describe("Access", func() {
 		Expect(http.Get(s.Manager.URL + "/console/lib/")).To(HaveHTTPStatus(http.StatusNotFound))
 	})
 
-	It("asks for a token, and gives its owner their own rights and no more", func() {
+	It("asks for a token, and offers its owner what they may do and no more", func() {
 		s.askApproval("first", "{service: checkout}")
-		Expect(s.Stack.Grant(s.Ctx, s.Namespace, "backgroundtasks", "list")).To(Succeed())
-		t := newTab(s.Manager.URL)
-		t.fill("input[name=token]", "stale")
-		t.press(input.Enter)
+		Expect(s.Stack.Grant(s.Ctx, s.Namespace, "backgroundtasks", "get", "list")).To(Succeed())
+		t := newTab(s.Manager.URL + s.place("inbox"))
+		t.signIn("stale")
 		t.sees("[role=alert]", "does not accept that token")
 		t.inspect("sign-in")
 
-		t.fill("input[name=token]", "Bearer "+s.Stack.User.Token+" ")
-		t.press(input.Enter)
-		t.sees("[role=alert]", "in all namespaces", "Type a namespace")
-		t.fill("input[name=namespace]", s.Namespace)
-		t.press(input.Enter)
-		t.sees("article", "checkout")
+		t.signIn("Bearer " + s.Stack.User.Token + " ")
+		t.sees("article", "checkout", "You may not answer this")
+		Expect(t.texts("article button")()).To(BeEmpty())
+		By("keeping up although the viewer may not watch")
+		s.askApproval("second", "{service: search}")
+		t.sees("article", "search")
 		t.reload()
-		t.click("button", "Approve")
-		t.sees("[role=alert]", "may not patch backgroundtasks")
-		Expect(s.deploy.Calls()).To(BeEmpty())
-		Expect(t.page.MustEval(`() => location.href + document.cookie + JSON.stringify(localStorage)`).Str()).NotTo(ContainSubstring(s.Stack.User.Token))
+		t.click("h2 a", "deploy")
+		t.sees("article", "checkout", "History")
+		Expect(t.texts("article button")()).To(BeEmpty())
+		Expect(t.eval(`location.href + document.cookie + JSON.stringify(localStorage)`)()).
+			NotTo(ContainSubstring(s.Stack.User.Token))
+
+		By("choosing a namespace for somebody who may not see them all")
+		t.eval(`location.assign("#/inbox")`)()
+		Eventually(t.eval("location.hash")).Should(ContainSubstring("namespace="))
+		Expect(t.texts("option")()).To(And(ContainElement(s.Namespace), Not(ContainElement("All namespaces"))))
 
 		t.click("button", "Sign out")
 		t.patient().MustElement("input[name=token]")
+	})
+
+	It("says plainly that a namespace is wrong, offers a choice, and keeps the filters", func() {
+		s.askApproval("first", "{service: checkout}")
+		t := s.open("tasks")
+		for namespace, message := range map[string]string{"My%20NS": "is not a namespace", "absent": "does not exist"} {
+			t.eval(`location.assign("#/inbox?namespace=` + namespace + `")`)()
+			t.sees("[role=alert]", message)
+			Expect(t.texts("main")()).NotTo(ContainElement(Or(ContainSubstring("Nothing waits"), ContainSubstring("[a-z"))))
+		}
+		t.eval(`location.assign("#/tasks?namespace=absent&status=suspended&toolName=deploy")`)()
+		t.sees("[aria-current=page]", "Tasks")
+		t.sees("[role=alert]", "does not exist")
+		t.inspect("namespace")
+		t.patient().MustElement("select").MustSelect(s.Namespace)
+		t.sees("tbody tr", "checkout")
+		Expect(t.texts("input[name=toolName], .chips [aria-current]")()).To(ConsistOf("Suspended", "deploy"))
+	})
+
+	It("works behind TLS", func() {
+		// A manager that never runs holds a port that nobody else will take.
+		address := strings.TrimPrefix(must(s.Stack.NewManager(s.Manager.Binary)).URL, "http://")
+		s = newScene("--gateway-tls-bind-address="+address, "--tls-secret=offstage-system/offstage-ca")
+		t := newTab("https://" + address + s.place("chat/NS/helper"))
+		t.signIn(s.Stack.Admin.Token)
+		t.say("Ship it.")
+		s.Step().Call("deploy", `{"service":"search"}`)
+		s.Step().Say("That needs ", "your approval.")
+		t.sees(".message", "That needs your approval.")
+		t.click("button", "Approve")
+		Expect(s.deploy.Next().Body).To(ContainSubstring("search"))
+		Expect(t.eval(`performance.getEntriesByType("navigation")[0].nextHopProtocol`)()).To(Equal("h2"))
 	})
 
 	It("keeps what models and tools say as text", func() {
@@ -72,8 +110,7 @@ var _ = Describe("Access", func() {
 		seesText("td")
 		t.click(".row-link", "helper")
 		seesText(".split .text")
-		// Turns arrive after tasks, and move their rows.
-		t.sees(".lane", "Turn 2")
+		seesText(".markdown")
 		t.click(".lane", "research")
 		seesText(".log")
 		seesText("dt")

@@ -1,52 +1,39 @@
+// Package console_test drives the console in a real Chromium, against a real manager.
 package console_test
 
 import (
-	"cmp"
-	"os"
-	"os/exec"
 	"testing"
 
-	"github.com/go-rod/rod"
-	"github.com/go-rod/rod/lib/launcher"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/test/browser"
 	"github.com/offstage-dev/offstage/test/stack"
 	"github.com/offstage-dev/offstage/test/world"
+)
+
+var (
+	site = world.NewSite(stack.Options{},
+		"--retry-delay=300ms", "--model-retry-delay=100ms", "--gateway-recheck-interval=500ms")
+	// chromium is the one browser of this process.
+	chromium *browser.Browser
 )
 
 func TestConsole(t *testing.T) {
 	RegisterFailHandler(Fail)
 	t.Cleanup(func() {
 		if chromium != nil {
-			chromium.Kill()
-			chromium.Cleanup()
+			chromium.Stop()
 		}
 	})
 	RunSpecs(t, "Console")
 }
 
-var (
-	site     = world.NewSite(stack.Options{}, "--retry-delay=300ms")
-	chromium *launcher.Launcher
-	browser  *rod.Browser
-)
-
-// ensureBrowser starts the one Chromium of this process.
-func ensureBrowser() {
+func must[T any](value T, err error) T {
 	GinkgoHelper()
-	if browser != nil {
-		return
-	}
-	// Left to itself, the launcher would download a browser.
-	binary, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	Expect(err).NotTo(HaveOccurred())
-	starting := launcher.New().Bin(binary).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").Set("hide-scrollbars").
-		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	url := starting.MustLaunch()
-	chromium, browser = starting, rod.New().ControlURL(url).NoDefaultDevice().MustConnect()
+	return value
 }
 
 // scene is a world with the agent "helper", whose tools run in the background. Calls of deploy need approval.
@@ -55,9 +42,9 @@ type scene struct {
 	research, deploy *world.Endpoint
 }
 
-func newScene() scene {
+func newScene(flags ...string) scene {
 	GinkgoHelper()
-	s := scene{World: site.New()}
+	s := scene{World: site.New(flags...)}
 	s.research = s.Tool("research", world.Background)
 	s.deploy = s.Tool("deploy", world.Background, "requireApproval: true")
 	s.Agent("helper", "tools: [research, deploy], description: Researches and deploys.")
@@ -70,4 +57,18 @@ func (s scene) askApproval(name, args string) {
 	GinkgoHelper()
 	s.Task(name, "tool: deploy, args: "+args)
 	s.TaskIn(name, v1alpha1.PhaseSuspended)
+}
+
+// ask applies a task whose tool asks a question.
+func (s scene) ask(name, question string) {
+	GinkgoHelper()
+	s.Task(name, "tool: research, args: {topic: "+name+"}")
+	s.research.Next().Suspend(question)
+	s.TaskIn(name, v1alpha1.PhaseSuspended)
+}
+
+// makeApprover lets the stack's User see and answer tasks.
+func (s scene) makeApprover() {
+	GinkgoHelper()
+	Expect(s.Stack.Grant(s.Ctx, s.Namespace, "backgroundtasks", "get", "list", "watch", "patch")).To(Succeed())
 }

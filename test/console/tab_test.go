@@ -1,12 +1,6 @@
 package console_test
 
 import (
-	"flag"
-	"log"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -16,37 +10,45 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/offstage-dev/offstage/test/browser"
 	"github.com/offstage-dev/offstage/test/world"
 )
 
-var screenshots = flag.String("console.screenshots", "", "A directory for pictures of each page, in light, dark and a phone's width.")
-
-// tab is a browser tab whose waits are bounded. Its spec fails on an uncaught error or a breach of the security policy.
+// tab is a browser window whose waits are bounded. Its spec fails on an uncaught error or a breach of the security
+// policy.
 type tab struct {
 	page *rod.Page
-	// cut breaks the tab's connections, if it has a proxy.
-	cut func()
+	// proxy is nil if the tab talks to the gateway itself.
+	proxy *proxy
 }
 
-// open shows a page of the spec's namespace through a proxy that signs in as the admin, as kubectl offstage console does.
+// open shows a page of the spec's namespace, through a proxy of its own.
 func (s scene) open(route string) tab {
 	GinkgoHelper()
-	gateway, err := url.Parse(s.Manager.URL)
-	Expect(err).NotTo(HaveOccurred())
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
-		request.SetURL(gateway)
-		request.Out.Header.Set("Authorization", "Bearer "+s.Stack.Admin.Token)
-	}, ErrorLog: log.New(GinkgoWriter, "", 0)})
-	DeferCleanup(proxy.Close)
-	t := newTab(proxy.URL + "/console/#/" + route + "?namespace=" + s.Namespace)
-	t.cut = proxy.CloseClientConnections
+	return s.openThrough(s.newProxy(), route)
+}
+
+func (s scene) openThrough(p *proxy, route string) tab {
+	GinkgoHelper()
+	t := newTab(p.URL + s.place(route))
+	t.proxy = p
 	return t
+}
+
+// place gives the path and fragment of a page. In the route, NS stands for the spec's namespace.
+func (s scene) place(route string) string {
+	path, query, _ := strings.Cut(strings.Replace(route, "NS", s.Namespace, 1), "?")
+	return strings.TrimSuffix("/console/#/"+path+"?namespace="+s.Namespace+"&"+query, "&")
 }
 
 func newTab(address string) tab {
 	GinkgoHelper()
-	ensureBrowser()
-	t := tab{page: browser.MustPage()}
+	if chromium == nil {
+		chromium = must(browser.Start())
+		// The manager's own authority signs the certificate of the spec on TLS.
+		chromium.MustIgnoreCertErrors(true)
+	}
+	t := tab{page: must(chromium.Page(proto.TargetCreateTarget{NewWindow: true}))}
 	var mutex sync.Mutex
 	var faults []string
 	note := func(fault string) {
@@ -64,32 +66,42 @@ func newTab(address string) tab {
 		_ = proto.PageHandleJavaScriptDialog{Accept: true}.Call(t.page)
 	})()
 	DeferCleanup(func() {
+		if CurrentSpecReport().Failed() {
+			GinkgoWriter.Printf("The page: %.3000s\n", t.texts("body")())
+		}
 		t.page.MustClose()
 		mutex.Lock()
 		defer mutex.Unlock()
 		Expect(faults).To(BeEmpty())
 	})
-	t.resize(1280, 710)
+	t.resize(desktop)
 	t.patient().MustNavigate(address).MustWaitLoad()
 	return t
 }
 
 func (t tab) patient() *rod.Page { return t.page.Timeout(world.Patience) }
 
-func (t tab) resize(width, height int) {
-	scale := 1.0
-	if *screenshots != "" {
-		scale = 1.5
-	}
-	t.page.MustSetViewport(width, height, scale, false)
-}
-
 func (t tab) reload() { t.patient().MustReload().MustWaitLoad() }
 
-// texts returns a function for Eventually, which reads each element that matches.
+// eval returns a function for Eventually, which gives the value of a JavaScript expression.
+func (t tab) eval(expression string) func() any {
+	return func() any { return t.patient().MustEval("() => " + expression).Val() }
+}
+
+func (t tab) back() { t.eval("history.back()")() }
+
+// hide minimises the window, so that the page gets no animation frames.
+func (t tab) hide() {
+	GinkgoHelper()
+	t.page.MustWindowMinimize()
+	Eventually(t.eval("document.hidden")).Should(BeTrue())
+}
+
+// texts returns a function for Eventually, which reads each element that matches. A field gives its value.
 func (t tab) texts(selector string) func() []string {
+	const read = `s => [...document.querySelectorAll(s)].map(e => e.matches("input, textarea") ? e.value : e.innerText)`
 	return func() (texts []string) {
-		for _, text := range t.patient().MustEval(`s => [...document.querySelectorAll(s)].map(e => e.innerText)`, selector).Arr() {
+		for _, text := range t.patient().MustEval(read, selector).Arr() {
 			texts = append(texts, strings.Join(strings.Fields(text.Str()), " "))
 		}
 		return texts
@@ -106,23 +118,56 @@ func (t tab) sees(selector string, texts ...string) {
 	Eventually(t.texts(selector)).Should(ContainElement(And(all...)))
 }
 
-func (t tab) click(selector, text string) {
+// seesNo waits until no element matches.
+func (t tab) seesNo(selector string) {
 	GinkgoHelper()
-	const locate = `(selector, text) => {
+	Eventually(t.texts(selector)).Should(BeEmpty())
+}
+
+// locate waits until an element with the text stands still and is not covered, and returns its middle.
+func (t tab) locate(selector, text string) (point proto.Point) {
+	GinkgoHelper()
+	const middle = `async (selector, text) => {
 		const target = [...document.querySelectorAll(selector)].find(e => e.innerText.includes(text));
 		target?.scrollIntoView({block: "nearest"});
-		const box = target?.getBoundingClientRect();
-		return box ? [box.x + box.width / 2, box.y + box.height / 2] : [];
+		for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+		if (!target?.isConnected || target.matches("[data-moving]")) return [];
+		const box = target.getBoundingClientRect(), point = [box.x + box.width / 2, box.y + box.height / 2];
+		return target.contains(document.elementFromPoint(...point)) ? point : [];
 	}`
-	var point proto.Point
 	Eventually(func() bool {
-		found := t.patient().MustEval(locate, selector, text).Arr()
+		found := t.patient().MustEval(middle, selector, text).Arr()
 		if len(found) > 0 {
 			point = proto.NewPoint(found[0].Num(), found[1].Num())
 		}
 		return len(found) > 0
 	}).Should(BeTrue(), "there is no %s with %q", selector, text)
-	t.page.Mouse.MustMoveTo(point.X, point.Y).MustClick(proto.InputMouseButtonLeft)
+	return point
+}
+
+// point moves the pointer to an element, and returns where that is.
+func (t tab) point(selector, text string) proto.Point {
+	GinkgoHelper()
+	t.pointAway()
+	at := t.locate(selector, text)
+	t.page.Mouse.MustMoveTo(at.X, at.Y)
+	return at
+}
+
+func (t tab) pointAway() { t.page.Mouse.MustMoveTo(1, 1) }
+
+// clickHere clicks wherever the pointer is. The count is 2 for the second half of a double click.
+func (t tab) clickHere(count int) {
+	GinkgoHelper()
+	Expect(t.page.Mouse.Click(proto.InputMouseButtonLeft, count)).To(Succeed())
+}
+
+// click leaves the pointer away from the page's content, where it would hold a list still.
+func (t tab) click(selector, text string) {
+	GinkgoHelper()
+	t.point(selector, text)
+	t.clickHere(1)
+	t.pointAway()
 }
 
 // fill replaces the text of a field.
@@ -143,20 +188,24 @@ func (t tab) tabTo(text string) {
 	}).Should(ConsistOf(HavePrefix(text)))
 }
 
-// inspect checks that the page fits a phone, and takes its pictures if they are wanted.
-func (t tab) inspect(name string) {
-	GinkgoHelper()
-	shoot := func(variant, scheme string) {
-		if *screenshots == "" {
-			return
-		}
-		Expect(proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(t.page)).To(Succeed())
-		t.page.MustScreenshot(filepath.Join(*screenshots, name+"-"+variant+".png"))
-	}
-	shoot("dark", "dark")
-	shoot("light", "light")
-	t.resize(360, 740)
-	Expect(t.page.MustEval(`() => document.documentElement.scrollWidth`).Int()).To(BeNumerically("<=", 360))
-	shoot("phone", "light")
-	t.resize(1280, 710)
+func (t tab) signIn(token string) {
+	t.fill("input[name=token]", token)
+	t.press(input.Enter)
+}
+
+// say sends a message in a chat.
+func (t tab) say(text string) {
+	t.fill(".composer textarea", text)
+	t.press(input.Enter)
+}
+
+// selectText selects the first occurrence of a text within an element, and returns a function that reads the selection.
+func (t tab) selectText(selector, text string) (selection func() any) {
+	t.patient().MustElement(selector).MustEval(`text => {
+		const walker = document.createTreeWalker(this, NodeFilter.SHOW_TEXT);
+		while (walker.nextNode() && !walker.currentNode.data.includes(text));
+		const node = walker.currentNode, start = node.data.indexOf(text);
+		getSelection().setBaseAndExtent(node, start, node, start + text.length);
+	}`, text)
+	return t.eval("String(getSelection())")
 }

@@ -1,114 +1,111 @@
 // The gateway's routes.
 
 import { parse } from "./json.js";
-import { session } from "./session.js";
+import { send, stream } from "./request.js";
+
+/** @import {Query} from "./request.js" */
 
 export const ALL_NAMESPACES = "-";
 
-/** @typedef {Record<string, string | number | undefined>} Query */
+/** @param {string} namespace @param {string[]} path @param {Query} [query] */
+const get = async (namespace, path, query) => parse(await send(namespace, path, { query }));
 
-/** A refusal from the gateway, or from a proxy before it. */
-export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
+/** @param {string} namespace @param {string[]} path @param {string} [body] @param {Query} [query] */
+const post = async (namespace, path, body = "{}", query = {}) =>
+  parse(await send(namespace, path, { method: "POST", body, query }));
 
-/** @param {unknown} error @param {number} status */
-export const refusedWith = (error, status) => error instanceof Refusal && error.status === status;
-
-/** Writes the parameters that have a value. @param {Query} query */
-export function queryString(query) {
-  const text = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []))).toString();
-  return text && `?${text}`;
-}
+/** @param {string} namespace @returns {Promise<Caller>} */
+export const getCaller = (namespace) => get(namespace, ["me"]);
 
 /**
- * Sends a request, which is a POST if it has a body.
+ * The reply's keys are the agents' names, which parse could take for fields of users' JSON.
  * @param {string} namespace
- * @param {string[]} path
- * @param {{query?: Query, body?: object, signal?: AbortSignal}} options
+ * @returns {Promise<Agent[]>}
  */
-export async function send(namespace, path, { query = {}, body, signal }) {
-  if (session.refused) throw new Refusal(401, "Signing in…");
-  const token = session.token();
-  const url = `../namespaces/${[namespace, "api", ...path].map(encodeURIComponent).join("/")}${queryString(query)}`;
-  const response = await fetch(url, {
-    method: body ? "POST" : "GET",
-    headers: { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) },
-    body: JSON.stringify(body),
-    cache: "no-store",
-    signal,
-  }).catch(() => {
-    throw new Error("The gateway cannot be reached.");
-  });
-  if (response.ok) return response;
-  if (response.status === 401 && token === session.token()) session.refused = true;
-  const reason = await reasonFor(response).catch(() => "");
-  throw new Refusal(response.status, reason || `The gateway answered with status ${response.status}.`);
-}
+export const listAgents = async (namespace) => Object.values(JSON.parse(await send(namespace, ["agents"], {})));
 
-/** The gateway explains in JSON, and a proxy may in plain text. @param {Response} response @returns {Promise<string>} */
-async function reasonFor(response) {
-  return response.headers.get("Content-Type")?.startsWith("text/plain") ? response.text() : (await response.json()).error;
-}
+/** @param {string} namespace @returns {Promise<Tool[]>} */
+export const listTools = async (namespace) => (await get(namespace, ["tools"])).tools;
 
-/** @param {string} namespace @param {string[]} path @param {Query} [query] */
-const get = async (namespace, path, query) => parse(await (await send(namespace, path, { query })).text());
+/** @param {string} namespace @returns {Promise<Trigger[]>} */
+export const listTriggers = async (namespace) => (await get(namespace, ["triggers"])).triggers;
 
-/** Waits only until the request is accepted. @param {string} namespace @param {string[]} path @param {object} body */
-const post = async (namespace, path, body) => (await send(namespace, path, { body })).body?.cancel();
-
-/** @param {string} namespace @returns {Promise<Agent[]>} */
-export const listAgents = async (namespace) => Object.values(await get(namespace, ["agents"]));
+/** @param {string} namespace @param {Query} query @returns {Promise<UsageReport>} */
+export const getUsage = (namespace, query) => get(namespace, ["usage"], query);
 
 /** @param {string} namespace @param {Query} query @returns {Promise<{runs: Run[], total: number}>} */
 export const listRuns = (namespace, query) => get(namespace, ["runs"], query);
 
-/** @param {string} namespace @param {string} id @returns {Promise<Run>} */
-export const getRun = (namespace, id) => get(namespace, ["runs", id]);
+/** @param {string} namespace @param {string} id @returns {Promise<Timeline>} */
+export const getTimeline = (namespace, id) => get(namespace, ["runs", id, "timeline"]);
+
+/** @param {Run} run @param {Query} query @returns {Promise<{requests: ModelRequest[], total: number}>} */
+export const listRequests = (run, query) => get(run.namespace, ["runs", run.runId, "requests"], query);
 
 /** @param {Run} run */
-export const cancelRun = (run) => post(run.namespace, ["runs", run.runId, "cancel"], {});
+export const cancelRun = (run) => post(run.namespace, ["runs", run.runId, "cancel"]);
 
-/** @param {string} namespace @param {string} agent @param {object} request */
-export const startRun = (namespace, agent, request) => post(namespace, ["agents", agent, "stream-until-idle"], request);
+/** @param {Run} run @returns {Promise<Run>} */
+export const retryRun = (run) => post(run.namespace, ["runs", run.runId, "retry"]);
+
+/** Waits only until the run is accepted. @param {string} namespace @param {string} agent @param {object} request */
+export async function startRun(namespace, agent, request) {
+  const reply = stream(namespace, ["agents", agent, "stream-until-idle"], {
+    method: "POST",
+    body: JSON.stringify(request),
+  });
+  await reply.next();
+  await reply.return();
+}
 
 /** @param {string} namespace @param {Query} query @returns {Promise<{tasks: Task[], total: number}>} */
 export const listTasks = (namespace, query) => get(namespace, ["background-tasks"], query);
 
 /** @param {string} namespace @param {string} id @returns {Promise<Task>} */
-export const getTask = (namespace, id) => get(namespace, ["background-tasks", id]);
+export const getTask = (namespace, id) => get(namespace, ["background-tasks", id, "record"]);
+
+/** @param {Task} task @param {number} after @returns {Promise<{output: OutputPiece[], hasMore: boolean}>} */
+export const getOutput = (task, after) => get(task.namespace, ["background-tasks", task.id, "output"], { after });
 
 /** @param {Task} task */
-export const cancelTask = (task) => post(task.namespace, ["background-tasks", task.id, "cancel"], {});
+export const cancelTask = ({ namespace, id, recordId }) =>
+  post(namespace, ["background-tasks", id, "cancel"], "{}", { recordId });
 
-/** Answers the suspension that the viewer saw, and no later one. @param {Task} task @param {Json} resumeData */
-export const resumeTask = (task, resumeData) =>
-  post(task.namespace, ["background-tasks", task.id, "resume"], { suspension: task.suspension, resumeData });
-
-/** @param {string} namespace @returns {Promise<{threads: Thread[]}>} */
-export const listThreads = (namespace) => get(namespace, ["memory", "threads"], { perPage: 30, "orderBy[field]": "updatedAt" });
-
-/** @param {string} namespace @param {string} thread @param {number} perPage @returns {Promise<{messages: Message[], hasMore: boolean}>} */
-export const listMessages = (namespace, thread, perPage) => get(namespace, ["memory", "threads", thread, "messages"], { perPage });
-
-/** @type {Map<string, Promise<Task>>} */
-const wholeQuestions = new Map();
-
-/** Fetches what a list has left out of a suspended task, since nobody should answer a preview. @param {Task} task */
-export async function withWholeQuestion(task) {
-  if (task.status !== "suspended" || !(task.argsPreview || task.suspendPayloadPreview)) return task;
-  const key = [task.namespace, task.id, task.suspendedAt].join("/");
-  const whole = wholeQuestions.get(key) ?? getTask(task.namespace, task.id);
-  wholeQuestions.set(key, whole);
-  try {
-    const { args, suspendPayload } = await whole;
-    return { ...task, args, suspendPayload };
-  } catch (error) {
-    wholeQuestions.delete(key);
-    throw error;
-  }
+/**
+ * Answers the suspension that a record shows. The gateway refuses if the task has another by now, or is another.
+ * @param {Task} task
+ * @param {RawJson} data
+ * @param {string} [reason]
+ * @returns {Promise<Task>}
+ */
+export function resumeTask({ namespace, id, recordId, suspension }, data, reason) {
+  const fields = JSON.stringify({ recordId, suspension, reason }).slice(1);
+  return post(namespace, ["background-tasks", id, "resume"], `{"resumeData":${data},${fields}`);
 }
+
+/** @param {string} namespace @param {Query} query @returns {Promise<{threads: Thread[], total: number}>} */
+export const listThreads = (namespace, query) => get(namespace, ["memory", "threads"], query);
+
+/** @param {string} namespace @param {string} id @returns {Promise<Thread>} */
+export const getThread = (namespace, id) => get(namespace, ["memory", "threads", id]);
+
+/** @param {string} namespace @param {string} id */
+export const deleteThread = (namespace, id) => send(namespace, ["memory", "threads", id], { method: "DELETE" });
+
+/**
+ * @param {string} namespace
+ * @param {string} thread
+ * @param {number} page
+ * @returns {Promise<{runs: Timeline[], hasMore: boolean}>}
+ */
+export const listTimelines = (namespace, thread, page) =>
+  get(namespace, ["memory", "threads", thread, "runs"], { page });
+
+/**
+ * @param {string} namespace
+ * @param {string} thread
+ * @param {number} perPage
+ * @returns {Promise<{messages: Message[], hasMore: boolean}>}
+ */
+export const listMessages = (namespace, thread, perPage) =>
+  get(namespace, ["memory", "threads", thread, "messages"], { perPage, markdown: true });

@@ -3,7 +3,7 @@
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
-const DAY = 24 * HOUR;
+export const DAY = 24 * HOUR;
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -19,16 +19,30 @@ function twoUnits(ms, large, largeName, small, smallName) {
   return `${Math.floor(ms / large)} ${largeName}${rest ? ` ${rest} ${smallName}` : ""}`;
 }
 
-/** How long a run or task took, or has taken so far. @param {Run | Task} record */
+/** How long a run or task took, or has taken so far. @param {Work} record */
 export const elapsed = (record) => duration(endOf(record) - Date.parse(record.createdAt));
 
-/** @param {Run | Task} record */
+/** @param {Work} record */
 export const endOf = (record) => (record.completedAt ? Date.parse(record.completedAt) : Date.now());
 
-/** @param {string} time */
-export function ago(time) {
+/** Gives only the largest unit. @param {number} ms */
+const roughly = (ms) =>
+  duration(Math.ceil(ms / SECOND) * SECOND)
+    .split(" ", 2)
+    .join(" ");
+
+/** Says how long ago a time was, or how soon it comes. @param {string} time */
+export function relative(time) {
   const ms = Date.now() - Date.parse(time);
-  return ms < MINUTE ? "just now" : `${duration(ms).split(" ", 2).join(" ")} ago`;
+  // The gateway's clock may be a little ahead of the viewer's.
+  if (ms < -5 * SECOND) return `in ${roughly(-ms)}`;
+  return ms < MINUTE ? "just now" : `${roughly(ms)} ago`;
+}
+
+/** Says what a model's failed try came to, and what follows. @param {ModelFailure} failure */
+export function modelTrouble({ error, retryAt }) {
+  const left = retryAt ? Date.parse(retryAt) - Date.now() : 0;
+  return `The model failed: ${error.message}. Trying again${left > 0 ? ` in ${roughly(left)}` : ""}…`;
 }
 
 /** Turns timed_out or WaitingForSlot into "Timed out" or "Waiting for slot". @param {string} name */
@@ -40,9 +54,15 @@ export function words(name) {
 /** @param {number} count @param {string} one @param {string} [many] */
 export const plural = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
+/** Writes 1,250,000 as 1.3M. @param {number} count */
+export const compact = (count) => count.toLocaleString("en", { notation: "compact" });
+
 /** Round marks for an axis of some length, at most six. @param {number} length In milliseconds. */
 export function ticks(length) {
-  const rounds = [[1, 2, 5, 10, 20, 50, 100, 200, 500], ...[SECOND, MINUTE].map((unit) => [1, 2, 5, 10, 15, 30].map((n) => n * unit))];
+  const rounds = [
+    [1, 2, 5, 10, 20, 50, 100, 200, 500],
+    ...[SECOND, MINUTE].map((unit) => [1, 2, 5, 10, 15, 30].map((n) => n * unit)),
+  ];
   const steps = [...rounds.flat(), ...[1, 2, 6, 12].map((n) => n * HOUR)];
   const step = steps.find((step) => length / step < 6) ?? Math.ceil(length / 5 / DAY) * DAY;
   return Array.from({ length: Math.ceil(length / step) }, (_, i) => i * step);

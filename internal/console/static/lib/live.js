@@ -1,74 +1,81 @@
-// Keeps data fresh, and says when the page has to be drawn again.
+// A value from the gateway, which is loaded again whenever there is news of it.
 
-const POLL_MS = 1000;
+import { redraw } from "./draw.js";
+import { backoff, pause } from "./pause.js";
+import { asError, mayPass } from "./request.js";
 
-/** Fires "draw" after a change of state, and "refresh" when the server is likely to have news. */
-export const events = new EventTarget();
-
-export const redraw = () => events.dispatchEvent(new Event("draw"));
-export const refresh = () => events.dispatchEvent(new Event("refresh"));
-
-document.addEventListener("visibilitychange", refresh);
+/** A load that takes this long makes the value count as stale. */
+const SLOW_MS = 3000;
 
 /**
+ * Loads a value. It gets the frames that have come since it last succeeded, or nothing if anything may have changed.
  * @template T
- * @typedef {{value?: T, error?: Error}} Live
+ * @typedef {(news?: Frame[]) => Promise<T>} Load
  */
 
 /**
- * Loads a value again and again while the tab is visible. The last good value outlives an error.
+ * One load runs at a time, and news that comes during a load causes another, so the last load begins after the last
+ * change. The value outlives a fault that may pass, but no refusal.
  * @template T
- * @param {AbortSignal} signal
- * @param {() => Promise<T>} load
- * @returns {Live<T>}
  */
-export function poll(signal, load) {
-  /** @type {Live<T>} */
-  const live = {};
-  let due = Promise.withResolvers();
-  events.addEventListener("refresh", () => due.resolve(undefined), { signal });
-  (async () => {
-    while (!signal.aborted) {
-      due = Promise.withResolvers();
-      try {
-        live.value = await load();
-        live.error = undefined;
-      } catch (error) {
-        live.error = asError(error);
-      }
-      redraw();
-      const timer = document.hidden ? undefined : setTimeout(due.resolve, POLL_MS);
-      await due.promise;
-      clearTimeout(timer);
-    }
-  })();
-  return live;
-}
+export class Live {
+  /** @type {T | undefined} */
+  value;
+  /** @type {Error | undefined} */
+  error;
+  slow = false;
 
-/** @type {Map<string, {busy?: boolean, error?: Error}>} */
-const actions = new Map();
+  /** @type {Frame[] | undefined} */
+  #news;
+  #due = false;
+  #running = false;
+  #failures = 0;
 
-/** Tells how the action of a name went. @param {string} name */
-export const actionState = (name) => actions.get(name) ?? {};
-
-/**
- * Runs something that the viewer asked for, unless it is under way already.
- * @param {string} name
- * @param {() => Promise<unknown>} work
- */
-export async function act(name, work) {
-  if (actionState(name).busy) return;
-  actions.set(name, { busy: true });
-  redraw();
-  try {
-    await work();
-    actions.delete(name);
-  } catch (error) {
-    actions.set(name, { error: asError(error) });
+  /** @param {AbortSignal} signal @param {Load<T>} load @param {number} [gapMs] The least time between two loads. */
+  constructor(signal, load, gapMs = 80) {
+    this.signal = signal;
+    this.load = load;
+    this.gapMs = gapMs;
   }
-  redraw();
-  refresh();
-}
 
-/** @param {unknown} thrown */
-export const asError = (thrown) => (thrown instanceof Error ? thrown : new Error(String(thrown)));
+  /** @param {Frame} [frame] What has changed, if that is known. */
+  async reload(frame) {
+    if (frame) this.#news?.push(frame);
+    else this.#news = undefined;
+    this.#due = true;
+    if (this.#running) return;
+    this.#running = true;
+    while (this.#due && !this.signal.aborted) {
+      this.#due = false;
+      await this.#loadOnce();
+      await pause(this.gapMs, this.signal);
+    }
+    this.#running = false;
+  }
+
+  async #loadOnce() {
+    const news = this.#news;
+    this.#news = [];
+    const timer = setTimeout(() => {
+      this.slow = true;
+      redraw();
+    }, SLOW_MS);
+    try {
+      this.value = await this.load(news);
+      [this.error, this.#failures] = [undefined, 0];
+    } catch (error) {
+      [this.error, this.#news] = [asError(error), undefined];
+      if (mayPass(error)) setTimeout(() => this.error && this.reload(), backoff(++this.#failures));
+      else this.value = undefined;
+    }
+    clearTimeout(timer);
+    this.slow = false;
+    redraw();
+  }
+
+  /** Why the value that is shown may be out of date. */
+  get trouble() {
+    if (this.value !== undefined && this.error) return this.error.message;
+    return this.slow ? "The gateway is slow to answer." : undefined;
+  }
+}

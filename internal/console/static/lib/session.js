@@ -1,14 +1,21 @@
 // The viewer's bearer token. Behind a proxy that adds credentials there is none.
 
-import { redraw, refresh } from "./live.js";
+import { redraw } from "./draw.js";
 
 const KEY = "offstage.token";
 
 export const session = {
-  /** The gateway has asked for a token, and has not accepted one since. */
+  /** The gateway has asked for a token, and has not been given one since. */
   refused: false,
   token: () => sessionStorage.getItem(KEY),
 };
+
+/** Notes that the gateway has refused a token, unless another has been given since. @param {string | null} token */
+export function tokenRefused(token) {
+  if (token !== session.token()) return;
+  session.refused = true;
+  redraw();
+}
 
 /** @param {string} pasted A token, perhaps wrapped over lines or with its scheme. */
 export function signIn(pasted) {
@@ -16,8 +23,6 @@ export function signIn(pasted) {
   if (!/^[!-~]+$/.test(token)) throw new Error("That is not a token: it must be ASCII text.");
   sessionStorage.setItem(KEY, token);
   session.refused = false;
-  redraw();
-  refresh();
 }
 
 export function signOut() {

@@ -1,55 +1,64 @@
-// Loads a run with its turns, its tasks and the runs of its subagents.
+// Loads a run with its tasks, and the runs of all its subagents' attempts.
 
-import { getRun, listTasks, refusedWith } from "./api.js";
-import { refresh } from "./live.js";
-import { Transcript } from "./transcript.js";
+import { getTimeline, listTasks } from "./api.js";
+import { ifExists } from "./request.js";
 
-const TASKS_SHOWN = 200;
+/** @typedef {Timeline & {tasks: Task[], subagents: Map<string, RunTree>}} RunTree */
 
-export class RunTree {
-  /** @type {Task[]} */
-  tasks = [];
-  /** By run id. @type {Map<string, RunTree>} */
-  subagents = new Map();
+const TASKS_SHOWN = 1000;
 
-  /** @param {Run} run @param {boolean} isRoot */
-  constructor(run, isRoot) {
-    this.run = run;
-    this.isRoot = isRoot;
-    this.transcript = new Transcript(run, isRoot ? refresh : undefined);
+/** The runs that a task's attempts began. @param {Task} task */
+export const subagentRunsOf = (task) => [
+  ...new Set([...(task.attempts ?? []), task].flatMap(({ subagentRunId }) => subagentRunId ?? [])),
+];
+
+/** @param {Turn} turn */
+export const callsOf = (turn) => turn.steps.flatMap((step) => step.calls);
+
+/** The id of the run that a frame is about. @param {Frame} frame */
+function runOf(frame) {
+  if (frame.type === "run") return frame.run.runId;
+  return frame.type === "task" ? frame.task.runId : undefined;
+}
+
+/**
+ * Returns a loader, which asks again only for the runs that there is news of.
+ * @param {string} namespace
+ * @param {string} rootId
+ * @param {() => boolean} withTasks
+ */
+export function treeLoader(namespace, rootId, withTasks) {
+  /** @type {Map<string, Timeline & {tasks: Task[]}>} */
+  const known = new Map();
+
+  /** @param {string} runId */
+  async function loadRun(runId) {
+    const timeline = await getTimeline(namespace, runId);
+    const hasTasks = withTasks() && timeline.run.tasks.total > 0;
+    const { tasks } = hasTasks ? await listTasks(namespace, { runId, perPage: TASKS_SHOWN }) : { tasks: [] };
+    return { ...timeline, tasks };
   }
 
-  /** Set once the run and its tasks have ended, after which their records cannot change. */
-  #settled = false;
+  /** @param {string} runId @returns {Promise<RunTree>} */
+  async function loadTree(runId) {
+    const own = known.get(runId) ?? (await loadRun(runId));
+    known.set(runId, own);
+    const called = own.turns.flatMap(callsOf).flatMap((call) => call.subagentRunIds ?? []);
+    const ids = new Set([...own.tasks.flatMap(subagentRunsOf), ...called]);
+    // A subagent's run can be deleted before its supervisor's.
+    const trees = await Promise.all([...ids].map((id) => ifExists(loadTree(id))));
+    return { ...own, subagents: new Map(trees.flatMap((tree) => (tree ? [[tree.run.runId, tree]] : []))) };
+  }
 
-  /** @param {AbortSignal} signal */
-  async update(signal) {
-    const { namespace, runId } = this.run;
-    if (!this.#settled) {
-      this.run = await getRun(namespace, runId);
-      if (this.run.tasks.total > 0) this.tasks = (await listTasks(namespace, { runId, perPage: TASKS_SHOWN })).tasks;
-      this.#settled = [this.run, ...this.tasks].every((record) => record.completedAt);
+  return (/** @type {Frame[] | undefined} */ news) => {
+    // A deleted record has too little left to say where it belonged.
+    if (!news || news.some((frame) => "deleted" in frame)) known.clear();
+    for (const frame of news ?? []) {
+      known.delete(runOf(frame) ?? "");
+      if (frame.type === "run" && !known.has(frame.run.runId)) known.delete(frame.run.parentRunId ?? "");
+      // The URL may name the run by its object.
+      if (runOf(frame) === known.get(rootId)?.run.runId) known.delete(rootId);
     }
-    // A browser has six connections to a host, so a subagent's stream is read only when it will end at once.
-    const atRest = this.run.completedAt || this.run.status === "suspended";
-    const whole = this.run.completedAt && this.transcript.turns.filter((turn) => turn.finishedAt).length === this.run.turns;
-    if (whole) this.transcript.stream.error = undefined;
-    else if (this.isRoot || atRest) this.transcript.stream.follow(signal);
-
-    const calls = this.transcript.turns.flatMap((turn) => turn.steps).flatMap((step) => step.calls);
-    const ids = new Set([...this.tasks, ...calls].flatMap((call) => call.subagentRunId ?? []));
-    await Promise.all([...ids].map((id) => this.#updateSubagent(signal, id)));
-  }
-
-  /** @param {AbortSignal} signal @param {string} id */
-  async #updateSubagent(signal, id) {
-    try {
-      const subagent = this.subagents.get(id) ?? new RunTree(await getRun(this.run.namespace, id), false);
-      this.subagents.set(id, subagent);
-      await subagent.update(signal);
-    } catch (error) {
-      // A subagent's run can be deleted before its supervisor's.
-      if (!refusedWith(error, 404)) throw error;
-    }
-  }
+    return loadTree(rootId);
+  };
 }

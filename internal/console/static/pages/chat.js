@@ -1,92 +1,117 @@
 // A conversation with one agent.
 
-import { cancelRun, startRun } from "../lib/api.js";
+import { deleteThread } from "../lib/api.js";
 import { Conversation } from "../lib/conversation.js";
 import { changed, h, submitted } from "../lib/dom.js";
-import { act, actionState, poll, redraw } from "../lib/live.js";
+import { draft, saveDraft } from "../lib/drafts.js";
+import { redraw, redrawNow } from "../lib/draw.js";
+import { Outbox } from "../lib/outbox.js";
 import { link, runLink } from "../lib/route.js";
-import { cancelButton, empty, loaded, problem } from "../parts/basics.js";
-import { messages } from "../parts/messages.js";
+import { actionButton, button, empty, heading, loaded } from "../parts/basics.js";
+import { messages, outgoing } from "../parts/messages.js";
+import { cancelButton, cancelWarning, openTasks } from "../parts/run.js";
 
-/** A name for a thread or run. randomUUID would need HTTPS. */
-export const newId = () => `chat-${[...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("")}`;
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Visit} from "../lib/visit.js" */
 
-/** @param {AbortSignal} signal @param {string} namespace @param {string} agent @param {string} thread */
-export function chatPage(signal, namespace, agent, thread) {
-  const conversation = new Conversation(namespace, thread);
-  const live = poll(signal, () => conversation.update(signal));
-  const form = composer(namespace, agent, thread);
+/** Within this many pixels of the end, the viewer counts as being there. */
+const NEAR_END = 40;
+
+/** The messages lie in a reversed column, whose end is at 0. */
+const scrollToEnd = () => document.querySelector(".scroll")?.scrollTo(0, 0);
+
+/** @param {Visit} visit @param {string} namespace @param {string} agent @param {string} threadId */
+export function chatPage(visit, namespace, agent, threadId) {
+  const conversation = new Conversation(visit, namespace, threadId);
+  const outbox = new Outbox({ namespace, agent, threadId, user: visit.viewer.user });
+  /** The conversation's activity when the viewer scrolled away from its end. @type {number | undefined} */
+  let seen;
+  const onscroll = (/** @type {{target: HTMLElement}} */ { target }) => {
+    seen = target.scrollTop > -NEAR_END ? undefined : (seen ?? conversation.activity);
+    redraw();
+  };
+
+  const history = () => {
+    const { hasEarlier, timelines, messages: stored } = conversation;
+    const isNew = timelines.size + stored.length + outbox.messages.length === 0;
+    return [
+      hasEarlier && button("Show earlier messages", () => conversation.showEarlier(), "button.quiet"),
+      isNew && empty(`Say something to ${agent}`, "You can keep talking while its tasks run."),
+      messages(conversation, outbox),
+    ];
+  };
   return () => {
-    const [run] = conversation.runs;
+    outbox.remove(({ runId }) => conversation.timelines.has(runId));
+    const hasNews = seen !== undefined && (seen < conversation.activity || outbox.messages.some(({ error }) => error));
+    const unsent = outbox.messages.map((message) => outgoing(outbox, message));
     return h(
       "div.chat",
       {},
-      h(
-        "header.title",
-        {},
-        h("h1", {}, agent),
-        run && h("a", { key: "timeline", href: runLink(run) }, "Timeline"),
-        h("a", { href: link(["chat"]) }, "All chats"),
-        run && cancelButton(run, "run", () => cancelRun(run)),
-      ),
+      header(conversation, agent),
       h(
         "div.scroll",
-        { tabindex: 0, role: "region", "aria-label": "Messages" },
-        h(
-          "div.messages",
-          {},
-          loaded(live, () =>
-            run || conversation.messages.length > 0
-              ? messages(conversation)
-              : empty(`Say something to ${agent}`, "You can keep talking while its tasks run."),
-          ),
-        ),
+        { tabindex: 0, role: "region", "aria-label": "Messages", onscroll },
+        h("div.messages", {}, loaded(conversation.live, history), unsent),
       ),
-      form(),
+      h("div.news", { role: "status" }, hasNews && button("New messages ↓", scrollToEnd, "button.primary")),
+      visit.viewer.may("create", "agentruns", namespace) === false
+        ? h("p.note", {}, "You may not send messages here: that takes create on agentruns.")
+        : composer(outbox, stopButton(conversation)),
     );
   };
 }
 
-/** @param {string} namespace @param {string} agent @param {string} thread */
-function composer(namespace, agent, thread) {
-  const key = `offstage.draft ${namespace} ${thread}`;
-  /**
-   * A draft has its run's id, so sending it again after a lost reply starts no second run.
-   * @type {{text: string, runId: string}}
-   */
-  let draft = JSON.parse(sessionStorage.getItem(key) ?? "null") ?? { text: "", runId: "" };
-  const edit = (/** @type {string} */ text) => {
-    draft = { text, runId: newId() };
-    sessionStorage.setItem(key, JSON.stringify(draft));
-    redraw();
+/** @param {Conversation} conversation @param {string} agent */
+function header({ visit, namespace, threadId, thread, timelines }, agent) {
+  const latest = [...timelines.keys()].at(-1);
+  const deletion = {
+    name: `delete the conversation with ${agent}`,
+    work: () => deleteThread(namespace, threadId).then(() => visit.signal.aborted || location.replace(link(["chat"]))),
+    warning: "Delete this conversation with its runs and tasks? That cannot be undone.",
   };
-  const send = async () => {
-    const { text, runId } = draft;
-    if (!text.trim()) return;
-    await startRun(namespace, agent, { runId, messages: text, memory: { thread: { id: thread, title: [...text].slice(0, 80).join("") } } });
-    // The viewer may have typed on in the meantime.
-    edit(draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text);
+  return heading(
+    agent,
+    h("a", { href: link(["chat"]) }, "All chats"),
+    latest && h("a", { key: "timeline", href: runLink(namespace, latest) }, "Timeline"),
+    thread && visit.viewer.may("delete", "threads", namespace) && actionButton("Delete", deletion),
+  );
+}
+
+/** Stops the answer that is being written, and not a message that waits behind it. @param {Conversation} conversation */
+function stopButton({ visit, current: run }) {
+  return run && cancelButton(visit, run, "Stop", openTasks(run) > 0 ? cancelWarning(openTasks(run)) : undefined);
+}
+
+/** @param {Outbox} outbox @param {Child} stop */
+function composer(outbox, stop) {
+  const { namespace, threadId, agent } = outbox.address;
+  const name = `message ${namespace} ${threadId}`;
+  const send = () => {
+    if (!draft(name).trim()) return;
+    outbox.add(draft(name));
+    saveDraft(name, "");
+    // The field must be empty before the next key press.
+    redrawNow();
+    scrollToEnd();
   };
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    act(key, send);
+    send();
   };
-  return () => [
-    problem(actionState(key).error),
-    h(
-      "form.composer",
-      { onsubmit: submitted(() => act(key, send)), "aria-busy": actionState(key).busy },
-      h("textarea", {
-        rows: 1,
-        placeholder: `Message ${agent}`,
-        "aria-label": "Message",
-        value: draft.text,
-        oninput: changed(edit),
-        onkeydown,
-        autofocus: true,
-      }),
-      h("button.primary", {}, "Send"),
-    ),
-  ];
+  return h(
+    "form.composer",
+    { onsubmit: submitted(send) },
+    h("textarea", {
+      rows: 1,
+      placeholder: `Message ${agent}`,
+      "aria-label": "Message",
+      value: draft(name),
+      oninput: changed((text) => saveDraft(name, text)),
+      onkeydown,
+      autofocus: true,
+    }),
+    stop,
+    h("button.primary", {}, "Send"),
+  );
 }

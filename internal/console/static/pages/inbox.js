@@ -1,51 +1,51 @@
-// The questions that wait for a person, oldest first.
+// The questions that wait for a person, oldest first. Cards are only ever added at the end, and one that has been
+// answered stays until the viewer clears it.
 
-import { listTasks, withWholeQuestion } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { redraw } from "../lib/draw.js";
+import { plural } from "../lib/format.js";
 import { runLink, taskLink } from "../lib/route.js";
-import { badge, empty, facts, loaded, time } from "../parts/basics.js";
-import { isAsking, question, questionKey } from "../parts/question.js";
+import { button, empty, facts, heading, loaded, time } from "../parts/basics.js";
+import { questionBadge, questionView } from "../parts/question.js";
 
-const SHOWN = 100;
+/** @import {Question} from "../lib/questions.js" */
+/** @import {Visit} from "../lib/visit.js" */
 
-/** @param {string} namespace */
-export async function loadInbox(namespace) {
-  const { tasks, total } = await listTasks(namespace, { status: "suspended", orderBy: "suspendedAt", perPage: SHOWN });
-  // A subagent's task repeats the question of a task further down.
-  const repeats = (/** @type {Task} */ outer) =>
-    tasks.some((task) => task.namespace === outer.namespace && task.runId === outer.subagentRunId);
-  const asking = tasks.filter((task) => isAsking(task) && !repeats(task));
-  return { tasks: await Promise.all(asking.map(withWholeQuestion)), more: total - tasks.length };
-}
-
-/** @param {import("../lib/live.js").Live<Awaited<ReturnType<typeof loadInbox>>>} inbox */
-export function inboxPage(inbox) {
-  let latest = "";
-  const card = (/** @type {Task} */ task) =>
-    h(
-      "article.card",
-      { key: questionKey(task) },
-      h("header.title", {}, h("h2", {}, h("a", { href: taskLink(task) }, task.toolName)), badge(task)),
-      facts(
-        task.runId && h("a", { href: runLink(task) }, `Run of ${task.agentId}`),
-        task.namespace,
-        time(task.suspendedAt ?? task.createdAt),
-      ),
-      question(task, (outcome) => {
-        latest = `${outcome} ${task.toolName}.`;
-        // The card is about to go. Focus must not land on the next one's buttons, where a second key press would decide.
-        document.querySelector("h1")?.focus({ preventScroll: true });
-      }),
-    );
-  return () =>
-    h(
+/** @param {Visit} visit @param {ReturnType<typeof import("../lib/waiting.js").followWaiting>} waiting */
+export function inboxPage(visit, waiting) {
+  const clear = () => {
+    visit.questions.dropClosed();
+    redraw();
+  };
+  return () => {
+    const { all } = visit.questions;
+    const canClear = waiting.value && all.some((question) => !question.isOpen);
+    return h(
       "div.narrow",
       {},
-      h("header.title", {}, h("h1", { tabindex: -1 }, "Inbox"), h("p.note", { role: "status" }, latest)),
-      loaded(inbox, ({ tasks, more }) => [
-        tasks.length === 0 && empty("Nothing waits for you", "Tasks that need an approval or an answer will appear here."),
-        tasks.map(card),
-        more > 0 && h("p.note", {}, `${more} more will follow as you answer these.`),
+      heading("Inbox", canClear && button("Clear answered", clear)),
+      loaded(waiting, ({ more }) => [
+        all.length === 0 &&
+          empty("Nothing waits for you", "Tasks that need an approval or an answer will appear here."),
+        all.map((question) => card(visit, question)),
+        more > 0 && h("p.note", {}, `${plural(more, "more task")} will follow as you answer these.`),
       ]),
     );
+  };
+}
+
+/** @param {Visit} visit @param {Question} question */
+function card(visit, question) {
+  const { namespace, id, toolName, runId, agentId, suspendedAt } = question.asked;
+  return h(
+    "article.card.asking",
+    { key: question.key, "data-closed": !question.isOpen },
+    h("header.title", {}, h("h2", {}, h("a", { href: taskLink(namespace, id) }, toolName)), questionBadge(question)),
+    facts(
+      runId && h("a", { href: runLink(namespace, runId) }, `Run of ${agentId}`),
+      namespace,
+      suspendedAt && time(suspendedAt),
+    ),
+    questionView(visit, question),
+  );
 }

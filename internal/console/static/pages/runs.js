@@ -1,40 +1,34 @@
 // The list of runs.
 
 import { listRuns } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { elapsed, words } from "../lib/format.js";
-import { poll } from "../lib/live.js";
-import { runLink, scope } from "../lib/route.js";
-import { badge, loaded, time } from "../parts/basics.js";
-import { filters, listQuery, rowLink, table } from "../parts/list.js";
+import { runLink } from "../lib/route.js";
+import { badge, time } from "../parts/basics.js";
+import { listPage, rowLink, SUMMARY_LENGTH } from "../parts/list.js";
+import { taskCounts } from "../parts/run.js";
 
-const STATUSES = ["pending", "running", "suspended", "completed", "failed", "cancelled"];
-const FIELDS = { agentId: "Agent", threadId: "Thread" };
-const COLUMNS = ["Run", "Status", "Summary", "Tasks", "Duration", "Created"];
-
-/** @param {AbortSignal} signal */
-export function runsPage(signal) {
-  const live = poll(signal, () => listRuns(scope(), listQuery(FIELDS)));
-  return () => [
-    h("header.title", {}, h("h1", {}, "Runs")),
-    filters(STATUSES, FIELDS),
-    loaded(live, ({ runs, total }) => table("runs", COLUMNS, runs.map(row), total)),
-  ];
+/** @param {import("../lib/visit.js").Visit} visit */
+export function runsPage(visit) {
+  return listPage(visit, {
+    noun: "runs",
+    statuses: ["pending", "running", "suspended", "completed", "failed", "cancelled"],
+    fields: { search: "Name", agentId: "Agent", threadId: "Thread" },
+    columns: ["Run", "Status", "Summary", "Tasks", "Duration", "Created"],
+    load: (query) => listRuns(visit.scope, query).then(({ runs, total }) => ({ records: runs, total })),
+    recordIn: (frame) => (frame.type === "run" ? frame.run : undefined),
+    cells,
+  });
 }
 
 /** @param {Run} run */
-function row(run) {
-  const { total, active = 0, suspended = 0 } = run.tasks;
+function cells(run) {
   const answer = run.status === "completed" && (run.text || run.textPreview?.start);
-  return {
-    key: `${run.namespace}/${run.name}`,
-    cells: [
-      rowLink(runLink(run), run.agentId, `${run.namespace}/${run.name}`),
-      badge(run),
-      (answer || run.message || words(run.reason)).slice(0, 200),
-      total > 0 && `${total - active - suspended} of ${total}`,
-      elapsed(run),
-      time(run.createdAt),
-    ],
-  };
+  return [
+    rowLink(runLink(run.namespace, run.runId), run.agentId, `${run.namespace}/${run.name}`),
+    badge(run),
+    (answer || run.message || words(run.reason)).slice(0, SUMMARY_LENGTH),
+    taskCounts(run),
+    elapsed(run),
+    time(run.createdAt),
+  ];
 }

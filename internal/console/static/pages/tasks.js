@@ -3,48 +3,41 @@
 import { listTasks } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { elapsed } from "../lib/format.js";
-import { isObject, show } from "../lib/json.js";
-import { poll } from "../lib/live.js";
-import { scope, taskLink } from "../lib/route.js";
-import { badge, loaded, time } from "../parts/basics.js";
-import { filters, listQuery, rowLink, table } from "../parts/list.js";
+import { taskLink } from "../lib/route.js";
+import { badge, time } from "../parts/basics.js";
+import { listPage, rowLink, SUMMARY_LENGTH } from "../parts/list.js";
 import { taskPanel } from "../parts/task.js";
+import { inOneLine, literal } from "../parts/value.js";
 
-const STATUSES = ["pending", "running", "suspended", "completed", "failed", "timed_out", "cancelled"];
-const FIELDS = { toolName: "Tool", agentId: "Agent", runId: "Run" };
-const COLUMNS = ["Task", "Status", "Summary", "Agent", "Duration", "Created"];
+/** @import {Visit} from "../lib/visit.js" */
 
-/** @param {AbortSignal} signal */
-export function tasksPage(signal) {
-  const live = poll(signal, () => listTasks(scope(), listQuery(FIELDS)));
-  return () => [
-    h("header.title", {}, h("h1", {}, "Tasks")),
-    filters(STATUSES, FIELDS),
-    loaded(live, ({ tasks, total }) => table("tasks", COLUMNS, tasks.map(row), total)),
-  ];
+/** @param {Visit} visit */
+export function tasksPage(visit) {
+  return listPage(visit, {
+    noun: "tasks",
+    statuses: ["pending", "running", "suspended", "completed", "failed", "timed_out", "cancelled"],
+    fields: { toolName: "Tool", agentId: "Agent", runId: "Run" },
+    columns: ["Task", "Status", "Summary", "Agent", "Duration", "Created"],
+    load: (query) => listTasks(visit.scope, query).then(({ tasks, total }) => ({ records: tasks, total })),
+    recordIn: (frame) => (frame.type === "task" ? frame.task : undefined),
+    cells,
+  });
 }
 
-/** @param {Json | undefined} args */
-const inOneLine = (args) =>
-  Object.entries(isObject(args) ? args : {})
-    .map(([name, value]) => `${show(name)}: ${show(value)}`)
-    .join(", ");
-
 /** @param {Task} task */
-const row = (task) => ({
-  key: `${task.namespace}/${task.id}/${task.createdAt}`,
-  cells: [
-    rowLink(taskLink(task), task.toolName, `${task.namespace}/${task.id}`),
-    badge(task),
-    (task.error?.message ?? inOneLine(task.args)).slice(0, 200),
-    task.agentId,
-    elapsed(task),
-    time(task.createdAt),
-  ],
-});
+const cells = (task) => [
+  rowLink(taskLink(task.namespace, task.id), task.toolName, `${task.namespace}/${task.id}`),
+  badge(task),
+  literal((task.error?.message ?? task.argsPreview?.start ?? inOneLine(task.args)).slice(0, SUMMARY_LENGTH)),
+  task.agentId,
+  elapsed(task),
+  time(task.createdAt),
+];
 
-/** @param {AbortSignal} signal @param {string} namespace @param {string} id */
-export function taskPage(signal, namespace, id) {
-  const panel = taskPanel(signal, namespace, id, "h1");
+/** @param {Visit} visit @param {string} namespace @param {string} id */
+export function taskPage(visit, namespace, id) {
+  visit.follow("tasks");
+  visit.focusOn(namespace, { taskId: id });
+  const panel = taskPanel(visit, visit.signal, { namespace, id, heading: "h1" });
   return () => h("div.narrow", {}, h("article.card", {}, panel()));
 }

@@ -1,65 +1,123 @@
-// The messages of a conversation, with each task where the agent started it.
+// A conversation, in the order in which things happened. Each failure stands where it came.
 
 import { h } from "../lib/dom.js";
-import { elapsed } from "../lib/format.js";
-import { runLink, taskLink } from "../lib/route.js";
-import { badge } from "./basics.js";
-import { isAsking, question } from "./question.js";
+import { modelTrouble } from "../lib/format.js";
+import { runLink } from "../lib/route.js";
+import { callsOf } from "../lib/tree.js";
+import { button, remembered } from "./basics.js";
+import { markdown } from "./markdown.js";
+import { cancelButton, cutShort, retryButton } from "./run.js";
+import { taskCard } from "./task-card.js";
 import { toolCall } from "./value.js";
 
 /** @import {Conversation} from "../lib/conversation.js" */
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Outbox, Outgoing} from "../lib/outbox.js" */
 
-/** @param {Conversation} conversation */
-export function messages(conversation) {
-  const unplaced = new Map(conversation.tasks.map((task) => [task.id, task]));
-  const part = (/** @type {MessagePart} */ { type, text, filename, toolInvocation: call, providerMetadata }) => {
-    const task = unplaced.get(providerMetadata?.mastra.backgroundTask.taskId ?? "");
-    if (task && unplaced.delete(task.id)) return taskCard(conversation, task);
-    if (call) return toolCall(call, call.errorText);
-    if (type === "file") return h("p.note", {}, `File: ${filename ?? "unnamed"}`);
-    return text && h("div.text", {}, text);
-  };
-  // A signal brought the model a task's outcome, which that task's card shows.
-  const stored = conversation.messages
-    .filter((message) => message.role !== "signal")
-    .map((message) => h("div.message", { key: message.id, "data-role": message.role }, message.content.parts.map(part)));
-  const current = conversation.runs.filter((run, i) => i === 0 || !run.completedAt).reverse();
-  return [
-    conversation.hasEarlier && h("button.quiet", { type: "button", onclick: () => conversation.showEarlier() }, "Show earlier messages"),
-    stored,
-    [...unplaced.values()].filter((task) => !task.completedAt).map((task) => taskCard(conversation, task)),
-    current.map((run) => underWay(conversation, run)),
-  ];
-}
+/** @typedef {{at: string, view: Child}} Entry */
 
-/** @param {Conversation} conversation @param {Run} run */
-function underWay(conversation, run) {
-  const prompt = conversation.unstoredPrompt(run);
-  const texts = conversation.unstoredText(run).map((text) => h("div.text", {}, text));
-  const trouble = ["failed", "cancelled", "pending"].includes(run.status) && run.message;
-  return [
-    prompt && h("div.message", { key: `prompt ${run.runId}`, "data-role": "user" }, h("div.text", {}, prompt)),
-    texts.length > 0
-      ? h("div.message", { key: `reply ${run.runId}`, "data-role": "assistant" }, texts)
-      : run.reason === "InTurn" && h("p.working", {}, "Working…"),
-    trouble && h(run.status === "failed" ? "p.problem" : "p.note", {}, h("a", { href: runLink(run) }, `Run ${run.status}`), `: ${trouble}`),
-  ];
-}
-
-/** @param {Conversation} conversation @param {Task} task */
-function taskCard(conversation, task) {
-  const line = task.status === "running" ? conversation.progress(task) : task.error?.message;
-  return h(
-    "article.task.card",
-    { key: task.id },
-    h(
-      "header",
-      {},
-      h("a", { href: taskLink(task) }, task.toolName),
-      badge(task),
-      h("small", {}, line),
-      h("span.length", {}, elapsed(task)),
-    ),
-    isAsking(task) && question(task),
+/** @param {Conversation} conversation @param {Outbox} outbox */
+export function messages(conversation, outbox) {
+  const timelines = [...conversation.timelines.values()];
+  const placed = new Set(timelines.flatMap(({ turns }) => turns.flatMap(callsOf)).map((call) => call.taskId));
+  const unplaced = [...conversation.tasks.values()].filter(
+    (task) => !placed.has(task.id) && (!task.completedAt || conversation.timelines.has(task.runId)),
   );
+  /** @type {Entry[]} */
+  const entries = [
+    ...conversation.messages.map((message) => ({ at: message.createdAt, view: storedMessage(message) })),
+    ...timelines.flatMap((timeline) => entriesOf(conversation, outbox, timeline)),
+    ...unplaced.map((task) => ({ at: task.createdAt, view: taskCard(conversation, task) })),
+  ];
+  return entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)).map(({ view }) => view);
+}
+
+/** @param {string} key @param {string} text @param {boolean} failed */
+const userMessage = (key, text, failed) =>
+  h("div.message", { key, "data-role": "user", "data-failed": failed }, h("div.text", {}, text));
+
+/** A message that the conversation does not hold yet. @param {Outbox} outbox @param {Outgoing} message */
+export function outgoing(outbox, message) {
+  const { runId, text, error } = message;
+  const retry = button("Retry", () => outbox.send(message));
+  const discard = button("Discard", () => outbox.remove((other) => other === message));
+  return [
+    userMessage(runId, text, Boolean(error)),
+    error && h("div.ending.problem", { key: runId, role: "alert" }, h("p", {}, `Not sent: ${error}`), retry, discard),
+  ];
+}
+
+const storedMessage = (/** @type {Message} */ { id, role, content }) => {
+  const parts = content.parts.map(({ type, text, markdown: blocks, filename, toolInvocation: call }) => {
+    if (call) return toolCall({ ...call, error: call.errorText ? { message: call.errorText } : undefined });
+    if (type === "file") return h("p.note", {}, `File: ${filename ?? "unnamed"}`);
+    return markdown(blocks) || (text && h("div.text", {}, text));
+  });
+  return h("div.message", { key: id, "data-role": role }, parts);
+};
+
+/** @param {Conversation} conversation @param {Outbox} outbox @param {Timeline} timeline @returns {Entry[]} */
+function entriesOf(conversation, outbox, timeline) {
+  const { run, prompt, files = [] } = timeline;
+  const turns = conversation.writing.turnsOf(timeline);
+  const isUnanswered =
+    run.status === "failed" && !run.retriedAs && !turns.some(({ finishReason = "error" }) => finishReason !== "error");
+  const asked = [prompt, ...files.map((name) => `File: ${name}`)].filter(Boolean).join("\n");
+  const latest = turns.at(-1)?.startedAt ?? run.createdAt;
+  return [
+    { at: run.createdAt, view: asked && userMessage(run.runId, asked, isUnanswered) },
+    ...turns.map((turn) => ({ at: turn.startedAt ?? run.createdAt, view: turnView(conversation, run, turn) })),
+    // What ends a turn stands with it, and what ends a run between turns stands at its own time.
+    { at: (endedBetweenTurns(turns) && run.completedAt) || latest, view: state(conversation, outbox, timeline, turns) },
+  ];
+}
+
+/** @param {Turn[]} turns */
+function endedBetweenTurns(turns) {
+  const { finishReason = "error" } = turns.at(-1) ?? {};
+  return !["error", "abort"].includes(finishReason);
+}
+
+/** @param {Conversation} conversation @param {Run} run @param {Turn} turn */
+function turnView(conversation, run, turn) {
+  const call = (/** @type {Call} */ call) => {
+    const task = conversation.tasks.get(call.taskId ?? "");
+    return task ? taskCard(conversation, task) : foldedCall(call);
+  };
+  const parts = turn.steps
+    .filter((step) => step.state !== "retracted")
+    .map((step) => [markdown(step.markdown, String(step.id)), step.calls.map(call)]);
+  return h("div.message", { key: `${run.runId}/${turn.number}`, "data-role": "assistant" }, parts, cutShort(turn));
+}
+
+const foldedCall = remembered(toolCall);
+
+/**
+ * Says what a run is doing, or how it ended if that was not well.
+ * @param {Conversation} conversation
+ * @param {Outbox} outbox
+ * @param {Timeline} timeline
+ * @param {Turn[]} turns
+ */
+function state({ visit }, outbox, { run, prompt }, turns) {
+  /** @type {(selector: string, text: Child, ...buttons: Child[]) => Child} */
+  const line = (selector, text, ...buttons) => h(selector, { key: run.runId }, h("p", {}, text), buttons);
+  const details = h("a", { href: runLink(run.namespace, run.runId) }, "Details");
+  const maySend = prompt && visit.viewer.may("create", "agentruns", run.namespace);
+  if (run.status === "failed") {
+    const text = [`This answer failed: ${run.message ?? run.reason}. `, run.retriedAs && "It was retried. ", details];
+    return line(run.retriedAs ? "div.ending.note" : "div.ending.problem", text, retryButton(visit, run));
+  }
+  if (run.status === "cancelled") {
+    const text = turns.length > 0 ? "Stopped." : "Withdrawn.";
+    return line("div.ending.note", text, maySend && button("Send again", () => outbox.add(prompt)));
+  }
+  if (run.completedAt)
+    return run.reason === "Interrupted" && line("div.ending.note", "A newer message ended this answer.");
+  if (run.modelFailure) return line("div.ending.caution", modelTrouble(run.modelFailure));
+  if (run.status === "pending") {
+    const text = ["Accepted", "WaitingForThread"].includes(run.reason) ? "Queued." : `Waiting: ${run.message}`;
+    return line("div.ending.note", text, cancelButton(visit, run, "Withdraw"));
+  }
+  return run.reason === "InTurn" && h("p.working", { key: run.runId }, "Working…");
 }

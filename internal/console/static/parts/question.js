@@ -1,68 +1,150 @@
-// What a suspended task asks, and the form that answers it.
+// What a suspended task asks, and the form that answers it. Its size is the same before and after the answer,
+// so that nothing below it moves.
 
-import { resumeTask } from "../lib/api.js";
-import { h, submitted } from "../lib/dom.js";
-import { isObject, parseAnswer } from "../lib/json.js";
-import { act, actionState } from "../lib/live.js";
-import { problem, section } from "./basics.js";
-import { value } from "./value.js";
+import { refuse } from "../lib/actions.js";
+import { changed, h, submitted } from "../lib/dom.js";
+import { draft, saveDraft } from "../lib/drafts.js";
+import { redraw } from "../lib/draw.js";
+import { words } from "../lib/format.js";
+import { field, readAnswer, textOf } from "../lib/json.js";
+import { refusedWith } from "../lib/request.js";
+import { isDeliberate, isMoving } from "../lib/steady.js";
+import { label, remembered, section } from "./basics.js";
+import { literal, value } from "./value.js";
 
-/** @param {Task} task */
-export const isAsking = (task) => task.status === "suspended" && !task.answeredBy;
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Question} from "../lib/questions.js" */
+/** @import {Visit} from "../lib/visit.js" */
 
-/** @param {Task} task */
-export const isApproval = (task) => task.reason === "AwaitingApproval";
+const MOVED = "This card had just moved, so nothing was sent. Read it, and press again.";
 
-/** Tells one suspension from every other. @param {Task} task */
-export const questionKey = (task) => [task.namespace, task.id, task.suspendedAt].join("/");
-
-/** @param {Task} task @param {(outcome: string) => void} [onAnswered] */
-export function question(task, onAnswered) {
-  const key = questionKey(task);
-  const { busy, error } = actionState(key);
-  /** @type {(outcome: string, data: () => Json) => void} */
-  const answer = (outcome, data) =>
-    act(key, async () => {
-      await resumeTask(task, data());
-      onAnswered?.(outcome);
-    });
-  const content = isApproval(task) ? approval(task, answer) : resumption(task, answer);
-  return h("div.question", { key, "aria-busy": busy }, content, problem(error));
+/** @param {Visit} visit @param {Question} question */
+export function questionView(visit, question) {
+  const mayAnswer = visit.viewer.may("patch", "backgroundtasks", question.asked.namespace);
+  return h(
+    "div.question",
+    { key: question.key },
+    asked(question.asked),
+    mayAnswer && (question.isApproval ? approvalForm : answerForm)(visit, question),
+    statusLine(question, visit.viewer.user, mayAnswer),
+  );
 }
 
-/** @param {Task} task @param {(outcome: string, data: () => Json) => void} answer */
-function approval({ toolName, suspendPayload }, answer) {
+const asked = remembered((/** @type {Task} */ { reason, toolName, args, suspendPayload }) => {
+  const whole = { whole: true };
+  if (reason !== "AwaitingApproval") {
+    return [section("Question", value(suspendPayload, whole)), section("Arguments", value(args, whole))];
+  }
   // A subagent's task asks on behalf of a tool further down, so the payload is what counts.
-  const { tool, args, repeats } = isObject(suspendPayload) ? suspendPayload : {};
-  const onsubmit = submitted((field) => {
-    const [approved, reason] = [field("verdict") === "approve", field("reason").trim()];
-    answer(approved ? "Approved" : "Denied", () => ({ approved, reason }));
-  });
-  // Enter in the reason must not decide.
-  const onkeydown = (/** @type {KeyboardEvent} */ event) => event.key !== "Enter";
-  // Nor must the second half of a double click, which may land on the next task's button.
-  const onclick = (/** @type {MouseEvent} */ event) => event.detail < 2;
+  const tool = textOf(field(suspendPayload, "tool"));
   return [
-    ...(repeats ? [section("Repeats an earlier task", value(repeats))] : []),
-    section(tool === toolName ? "Arguments" : `Arguments for ${tool}`, value(args)),
-    h(
-      "form.answer",
-      { onsubmit },
-      h("input", { name: "reason", placeholder: "Reason (optional)", "aria-label": "Reason", autocomplete: "off", onkeydown }),
-      h("button.danger", { name: "verdict", value: "deny", onclick }, "Deny"),
-      h("button.primary", { name: "verdict", value: "approve", onclick }, "Approve"),
-    ),
+    section("Repeats an earlier task", value(field(suspendPayload, "repeats"))),
+    section(tool === toolName ? "Arguments" : `Arguments for ${tool}`, value(field(suspendPayload, "args"), whole)),
   ];
+});
+
+/** The props of the field that holds a question's draft. @param {Question} question @param {string} name */
+const draftField = ({ key, isOpen, sending }, name) => ({
+  "aria-label": name,
+  name: name.toLowerCase(),
+  value: draft(key),
+  readonly: sending || !isOpen,
+  oninput: changed((text) => saveDraft(key, text)),
+});
+
+/** @param {Visit} visit @param {Question} question */
+function approvalForm(visit, question) {
+  const reason = () => draft(question.key).trim();
+  return h(
+    "form.answer",
+    // Enter in the reason must not decide.
+    { onsubmit: submitted(() => {}) },
+    h("input", { ...draftField(question, "Reason"), placeholder: "Reason (optional)", autocomplete: "off" }),
+    decider(visit, question, "button.danger", "Deny", () => question.send(() => "false", reason())),
+    decider(visit, question, "button.primary", "Approve", () => question.send(() => "true", reason())),
+  );
 }
 
-/** @param {Task} task @param {(outcome: string, data: () => Json) => void} answer */
-const resumption = (task, answer) => [
-  section("Question", value(task.suspendPayload)),
-  section("Arguments", value(task.args)),
-  h(
+/** @param {Visit} visit @param {Question} question */
+function answerForm(visit, question) {
+  const send = () => question.send(() => readAnswer(draft(question.key)));
+  return h(
     "form.answer",
-    { onsubmit: submitted((field) => answer("Resumed", () => parseAnswer(field("answer")))) },
-    h("textarea", { name: "answer", rows: 1, placeholder: "Answer, in words or JSON", "aria-label": "Answer" }),
-    h("button.primary", {}, "Resume"),
-  ),
-];
+    {},
+    h("textarea", { ...draftField(question, "Answer"), rows: 1, placeholder: "Answer, in words or JSON" }),
+    decider(visit, question, "button.primary", "Resume", send),
+  );
+}
+
+/**
+ * A button that answers. It keeps the focus when the question closes, so a second key press does nothing.
+ * @param {Visit} visit
+ * @param {Question} question
+ * @param {string} selector
+ * @param {string} text
+ * @param {() => Promise<void>} send
+ */
+function decider(visit, question, selector, text, send) {
+  const name = `${question.key} ${text}`;
+  const isInert = () => question.sending || !question.isOpen;
+  const onclick = async (/** @type {MouseEvent} */ click) => {
+    if (click.detail > 1 || isInert()) return;
+    if (!isDeliberate(name, click)) {
+      question.refusal = new Error(MOVED);
+      return redraw();
+    }
+    await send();
+    if (refusedWith(question.refusal, 403)) visit.viewer.reload();
+    // The card that would have told of it is gone.
+    if (visit.signal.aborted && question.refusal) refuse(`answer ${question.asked.toolName}`, question.refusal);
+  };
+  const state = { "data-decides": name, "data-moving": isMoving(name), "aria-disabled": isInert() && "true" };
+  return h(selector, { type: "button", onclick, ...state }, text);
+}
+
+/** @param {Question} question @param {string} user @param {boolean | undefined} mayAnswer */
+function statusLine(question, user, mayAnswer) {
+  const { refusal, answer, sending, isOpen } = question;
+  /** @type {(tone: string, ...text: Child[]) => Child} */
+  const line = (tone, ...text) =>
+    h("p.outcome", { role: "status", "data-tone": tone, tabindex: tone !== "hint" && 0 }, text);
+  if (!isOpen) {
+    // A request that timed out may have been taken all the same.
+    const lost = refusal && (refusedWith(refusal, 409) || answer?.by !== user);
+    return lost ? line("problem", "Your answer was not taken. ", outcome(question)) : line("done", outcome(question));
+  }
+  if (refusal) return line("problem", refusal.message);
+  if (sending) return line("hint", "Sending…");
+  if (mayAnswer === false) return line("hint", "You may not answer this: that takes patch on backgroundtasks.");
+  return line(
+    "hint",
+    question.isApproval ? "The tool runs with exactly these arguments." : "Words are sent as a string.",
+  );
+}
+
+/** @param {Question} question @returns {Child} */
+function outcome({ answer, fate, task }) {
+  if (answer) return describeAnswer(answer);
+  if (fate === "replaced") return "The task was replaced by another of the same name.";
+  if (fate === "deleted") return "The task was deleted.";
+  return task.completedAt
+    ? `${words(task.status)}: ${task.message ?? words(task.reason)}`
+    : "It no longer waits for this.";
+}
+
+/** @param {Answer} answer */
+const verdict = ({ approved }) => (approved === undefined ? "Answered" : approved ? "Approved" : "Denied");
+
+/** @param {Answer} answer @returns {Child} */
+export function describeAnswer(answer) {
+  const data = answer.approved === undefined && (answer.dataPreview?.start ?? textOf(answer.data));
+  const said = [data, answer.reason].filter(Boolean).join(". ");
+  return [`${verdict(answer)} by ${answer.by ?? "an annotation"}`, said ? [": ", literal(said)] : "."];
+}
+
+/** @param {Question} question */
+export function questionBadge({ answer, isOpen, isApproval }) {
+  if (isOpen) return label("suspended", isApproval ? "Needs approval" : "Needs an answer");
+  if (!answer) return label("cancelled", "Closed");
+  return label(answer.approved === false ? "failed" : "completed", verdict(answer));
+}

@@ -1,70 +1,64 @@
-// The frame around every page, and the form that takes its place when the gateway wants a token.
+// The bar above every page, and what stands in for a page that cannot open.
 
-import { changed, h, submitted } from "../lib/dom.js";
-import { act, actionState } from "../lib/live.js";
-import { link, param } from "../lib/route.js";
-import { session, signIn, signOut } from "../lib/session.js";
-import { problem } from "./basics.js";
+import { ALL_NAMESPACES } from "../lib/api.js";
+import { changed, h } from "../lib/dom.js";
+import { link, linkHere, path, scope } from "../lib/route.js";
+import { session, signOut } from "../lib/session.js";
+import { button, heading, problem } from "./basics.js";
 
-const TABS = { inbox: "Inbox", runs: "Runs", tasks: "Tasks", chat: "Chat" };
+const TABS = { inbox: "Inbox", runs: "Runs", tasks: "Tasks", chat: "Chat", agents: "Agents" };
 
-const logo = () => h("img", { src: "icon.svg", alt: "", width: 24, height: 24 });
+export const logo = () => h("img", { src: "icon.svg", alt: "", width: 24, height: 24 });
 
-/** @param {string} tab @param {number} waiting @param {import("../lib/dom.js").Child} content */
-export function shell(tab, waiting, content) {
-  const tabs = Object.entries(TABS).map(([name, label]) =>
+const currentTab = () => Object.keys(TABS).find((name) => name === path()[0]) ?? "inbox";
+
+/** @param {Caller | undefined} caller @param {number} waiting @param {() => unknown} reloadCaller */
+export function topBar(caller, waiting, reloadCaller) {
+  const tabs = Object.entries(TABS).map(([name, text]) =>
     h(
       "a",
-      { href: link([name]), "aria-current": name === tab && "page" },
-      label,
-      name === "inbox" && waiting > 0 && h("span.count", {}, String(waiting)),
+      { href: link([name]), "aria-current": name === currentTab() && "page" },
+      text,
+      name === "inbox" && h("span.count", {}, waiting > 0 && (waiting > 99 ? "99+" : String(waiting))),
     ),
   );
-  const onchange = changed((text) => location.assign(link([tab], { namespace: text.trim().toLowerCase() })));
-  const namespace = {
-    name: "namespace",
-    placeholder: "All namespaces",
-    autocapitalize: "off",
-    spellcheck: "false",
-    value: param("namespace"),
-    onchange,
-  };
-  return [
-    h(
-      "header.top",
-      {},
-      h("span.brand", {}, logo(), "Offstage"),
-      h("nav.tabs", { "aria-label": "Sections" }, tabs),
-      h("label.scope", {}, "Namespace", h("input", namespace)),
-      session.token() !== null && h("button.quiet", { type: "button", onclick: signOut }, "Sign out"),
-    ),
-    content,
-  ];
+  return h(
+    "header.top",
+    {},
+    h("span.brand", {}, logo(), "Offstage"),
+    h("nav.tabs", { "aria-label": "Sections" }, tabs),
+    namespaceChoice(caller, reloadCaller),
+    caller && h("span.user", { title: caller.user }, caller.user),
+    session.token() !== null && button("Sign out", signOut, "button.quiet"),
+  );
 }
 
-export function signInForm() {
-  const onsubmit = submitted((field) => act("sign in", async () => signIn(field("token"))));
-  const refusal = session.token() === null ? undefined : new Error("The cluster does not accept that token. It may have expired.");
+/** @param {Caller | undefined} caller @param {() => unknown} onfocus Brings the choices up to date. */
+function namespaceChoice(caller, onfocus) {
+  const names = new Set([...(caller?.allNamespaces ? [ALL_NAMESPACES] : []), ...(caller?.namespaces ?? []), scope()]);
+  const options = [...names].map((name) =>
+    h("option", { key: name, value: name }, name === ALL_NAMESPACES ? "All namespaces" : name),
+  );
+  const oninput = changed((name) => {
+    const namespace = name === ALL_NAMESPACES ? "" : name;
+    // A list keeps its filters. A run, task or chat is not in the other namespace.
+    location.assign(path().length > 1 ? link([currentTab()], { namespace }) : linkHere({ namespace, page: "" }));
+  });
+  return h("select.scope", { name: "namespace", "aria-label": "Namespace", value: scope(), oninput, onfocus }, options);
+}
+
+/** @param {import("../lib/viewer.js").Viewer} viewer */
+export function noPage(viewer) {
+  const badScope = viewer.caller.value?.badScope;
+  const error = badScope ?? viewer.caller.error;
+  if (!error) return h("p.loading", {}, "Loading…");
   return h(
-    "main.sign-in",
+    "div.narrow",
     {},
-    h(
-      "form.card",
-      { onsubmit },
-      h("h1.brand", {}, logo(), "Sign in to Offstage"),
-      h("p.note", {}, "Paste a Kubernetes bearer token. It stays in this tab, and you can do what its roles allow."),
-      h("input", {
-        name: "token",
-        type: "password",
-        placeholder: "Token",
-        "aria-label": "Token",
-        autocomplete: "off",
-        required: true,
-        autofocus: true,
-      }),
-      problem(actionState("sign in").error ?? refusal),
-      h("button.primary", {}, "Sign in"),
-      h("p.note", {}, "To use your kubeconfig instead, run ", h("code", {}, "kubectl offstage console"), "."),
+    heading(
+      badScope ? "Choose a namespace at the top" : "The console cannot open",
+      button("Try again", () => viewer.reload()),
     ),
+    problem(error),
   );
 }

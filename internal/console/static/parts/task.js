@@ -1,77 +1,124 @@
-// All about one task: its question, arguments, output, result and history.
+// All about one task: its questions, arguments, attempts and result.
 
 import { cancelTask, getTask } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { duration, elapsed, plural, words } from "../lib/format.js";
-import { poll } from "../lib/live.js";
-import { runLink } from "../lib/route.js";
-import { Stream } from "../lib/stream.js";
-import { outputText } from "../lib/transcript.js";
-import { badge, cancelButton, facts, loaded, problem, section } from "./basics.js";
-import { isAsking, question } from "./question.js";
-import { value } from "./value.js";
+import { OUTPUT_LIMIT, Output } from "../lib/output.js";
+import { runLink, taskLink } from "../lib/route.js";
+import { actionButton, badge, facts, label, loaded, remembered, section } from "./basics.js";
+import { describeAnswer, questionView } from "./question.js";
+import { literal, value, valueOrStart } from "./value.js";
 
-/** Characters of output that are kept, counted from its end. */
-const OUTPUT_LIMIT = 100_000;
+/** @import {Visit} from "../lib/visit.js" */
 
-/** @param {AbortSignal} signal @param {string} namespace @param {string} id @param {"h1" | "h2"} heading */
-export function taskPanel(signal, namespace, id, heading) {
-  let output = "";
-  const stream = new Stream(namespace, ["background-tasks", id, "stream"], (chunk) => {
-    if (chunk.type !== "background-task-output") return;
-    output += outputText(chunk.payload.payload.payload.output);
-    if (output.length > 2 * OUTPUT_LIMIT) output = `…${output.slice(-OUTPUT_LIMIT)}`;
-  });
-  /** @type {Task | undefined} */
-  let latest;
-  const live = poll(signal, async () => {
-    if (!latest?.completedAt) latest = await getTask(namespace, id);
-    if (!stream.ended) stream.follow(signal);
-    return latest;
-  });
-  const log = () => problem(stream.error) || (output && h("div.log", { tabindex: 0 }, h("pre", {}, output)));
-  return () =>
-    loaded(live, (task) => [
-      header(task, heading),
-      task.status !== "suspended" && task.message && h(task.error ? "p.problem" : "p.note", {}, task.message),
-      isAsking(task) ? question(task) : section("Arguments", value(task.args)),
-      section("Output", log()),
-      section("Result", value(task.result)),
-      section("History", history(task)),
-    ]);
+/** @param {Visit} visit @param {AbortSignal} until @param {{namespace: string, id: string, heading: "h1" | "h2"}} options */
+export function taskPanel(visit, until, { namespace, id, heading }) {
+  let output = new Output();
+  /** @type {string | undefined} */
+  let recordId;
+  const load = async (/** @type {Frame[] | undefined} */ news) => {
+    const task = await getTask(namespace, id);
+    const isAnother = recordId !== undefined && recordId !== task.recordId;
+    if (isAnother) output = new Output();
+    recordId = task.recordId;
+    // The watch brings new output, but the last of it may still be on its way when the task ends.
+    await Promise.all([visit.questions.add([task]), (!news || isAnother || task.completedAt) && output.load(task)]);
+    return task;
+  };
+  const isNews = (/** @type {Frame} */ frame) => frame.type === "task" && frame.task.id === id;
+  const live = visit.live(load, isNews, { until });
+  visit.listen((frame) => frame.type === "output" && frame.taskId === id && output.add(frame), until);
+
+  return () => [
+    !live.value && h(heading, {}, id),
+    loaded(live, (task) => {
+      const questions = visit.questions.of(task);
+      const own = questions
+        .filter(({ asked }) => asked.recordId === task.recordId)
+        .map(({ asked }) => asked.suspension);
+      return [
+        header(visit, task, heading),
+        questions.map((question) => questionView(visit, question)),
+        task.status !== "suspended" && task.message && h(task.error ? "p.problem" : "p.note", {}, task.message),
+        (own.length === 0 || task.subagentRunId) && argsOf(task),
+        earlierAnswers((task.suspensions ?? []).filter(({ number }) => !own.includes(number))),
+        attempts(task, output),
+        resultOf(task),
+        history(task),
+      ];
+    }),
+  ];
 }
 
-/** @param {Task} task @param {string} heading */
-const header = (task, heading) => [
-  h(
-    "header.title",
-    {},
-    h(heading, {}, task.toolName),
-    badge(task),
-    cancelButton(task, "task", () => cancelTask(task)),
-  ),
-  facts(
-    h("code", {}, task.id),
-    elapsed(task),
-    task.retryCount > 0 && plural(task.retryCount, "retry", "retries"),
-    task.answeredBy && `answered by ${task.answeredBy}`,
-    heading === "h1" && task.runId && h("a", { href: runLink(task) }, "Run"),
-    task.subagentRunId && h("a", { href: runLink({ ...task, runId: task.subagentRunId }) }, "Subagent’s run"),
-  ),
-];
+const argsOf = remembered((/** @type {Task} */ task) => section("Arguments", value(task.args)));
+const resultOf = remembered((/** @type {Task} */ task) => section("Result", value(task.result)));
+
+/** @param {Visit} visit @param {Task} task @param {string} heading */
+function header(visit, task, heading) {
+  const { namespace, id, runId, retryOf, retriedAs } = task;
+  const mayCancel = !task.completedAt && visit.viewer.may("patch", "backgroundtasks", namespace);
+  const cancel = {
+    name: `cancel task ${id}`,
+    work: () => cancelTask(task),
+    warning: "Cancel this task? That cannot be undone.",
+  };
+  return [
+    h("header.title", {}, h(heading, {}, task.toolName), badge(task), mayCancel && actionButton("Cancel task", cancel)),
+    facts(
+      h("code", {}, id),
+      elapsed(task),
+      task.retryCount > 0 && plural(task.retryCount, "retry", "retries"),
+      heading === "h1" && runId && h("a", { href: runLink(namespace, runId, { select: `task/${id}` }) }, "Run"),
+      retryOf && h("a", { href: taskLink(namespace, retryOf) }, "Earlier try"),
+      retriedAs && h("a", { href: taskLink(namespace, retriedAs) }, "Retried"),
+    ),
+  ];
+}
+
+/** @param {Suspension[]} suspensions */
+const earlierAnswers = (suspensions) =>
+  suspensions.map(({ number, approval, payload, payloadPreview, answer }) =>
+    section(`${approval ? "Approval" : "Question"}${number > 1 ? ` ${number}` : ""}`, [
+      !approval && valueOrStart(payload, payloadPreview),
+      h("p", {}, answer ? describeAnswer(answer) : "Nobody answered."),
+    ]),
+  );
+
+/** Shows each attempt with its own output and error. @param {Task} task @param {Output} output */
+function attempts(task, { byAttempt, droppedUpTo }) {
+  const known = new Map(task.attempts?.map((attempt) => [attempt.number, attempt]));
+  const numbers = [...new Set([...known.keys(), ...byAttempt.keys()])].sort((a, b) => a - b);
+  const parts = numbers.map((number) => {
+    const [attempt, text] = [known.get(number), byAttempt.get(number)];
+    const { error, subagentRunId } = attempt ?? {};
+    return h(
+      "div.part.attempt",
+      { key: `${task.recordId}/${number}` },
+      h(
+        "p.caption",
+        {},
+        number > 0 ? `Attempt ${number}` : "Output",
+        attempt && label(attempt.outcome, words(attempt.outcome)),
+        subagentRunId && h("a", { href: runLink(task.namespace, subagentRunId) }, "Subagent’s run"),
+      ),
+      text && h("div.log", { tabindex: 0 }, h("pre", {}, literal(text))),
+      error && error.message !== task.message && h("p.problem", {}, error.message),
+    );
+  });
+  const limit = plural(OUTPUT_LIMIT, "character");
+  return [droppedUpTo > 0 && h("p.caution", {}, `Only the end of the output is shown, at least ${limit}.`), parts];
+}
 
 /** @param {Task} task */
-const history = ({ history, createdAt }) =>
-  history &&
-  h(
-    "ol.history",
-    {},
-    history.map(({ status, reason, at }) =>
-      h(
-        "li",
-        { "data-status": status },
-        words(reason),
-        h("time", { datetime: at, title: new Date(at).toLocaleString() }, `+${duration(Date.parse(at) - Date.parse(createdAt))}`),
-      ),
+function history({ history = [], createdAt }) {
+  const since = (/** @type {string} */ at) => `+${duration(Date.parse(at) - Date.parse(createdAt))}`;
+  const items = history.map(({ status, reason, at }) =>
+    h(
+      "li",
+      { "data-status": status },
+      words(reason),
+      h("time", { datetime: at, title: new Date(at).toLocaleString() }, since(at)),
     ),
   );
+  return section("History", items.length > 0 && h("ol.history", {}, items));
+}

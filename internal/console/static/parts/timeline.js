@@ -7,33 +7,52 @@ import { KINDS } from "../lib/spans.js";
 
 /** @import {Bar, Row} from "../lib/spans.js" */
 
+/** @param {Row} row */
+const lastEnd = (row) => Math.max(...row.bars.map((bar) => bar.end));
+
 /** @param {Row[]} rows @param {number} start When the run was created. */
 export function timeline(rows, start) {
-  const length = Math.max(1, ...rows.map((row) => (row.bars.at(-1)?.end ?? 0) - start));
+  const length = Math.max(1, ...rows.map((row) => lastEnd(row) - start));
   const share = (/** @type {number} */ ms) => `${(100 * Math.max(0, ms)) / length}%`;
   const marks = ticks(length);
-  const axis = marks.filter((ms) => ms < 0.93 * length).map((ms) => h("span", { style: { left: share(ms) } }, ms ? duration(ms) : "0"));
+  const axis = marks
+    .filter((ms) => ms < 0.93 * length)
+    .map((ms) => h("span", { style: { left: share(ms) } }, ms ? duration(ms) : "0"));
 
   const bar = (/** @type {Bar} */ { kind, start: from, end }) => {
     const title = `${KINDS[kind]}, ${duration(end - from)}`;
-    return h("span.bar", { "data-kind": kind, role: "img", title, style: { left: share(from - start), width: share(end - from) } });
+    return h("span.bar", {
+      "data-kind": kind,
+      role: "img",
+      title,
+      "aria-label": title,
+      style: { left: share(from - start), width: share(end - from) },
+    });
   };
   const line = (/** @type {Row} */ row) => {
     const selected = row.id === param("select");
     return h(
       "a.lane",
-      { key: row.id, href: linkHere({ select: selected ? "" : row.id }), "aria-current": selected, "data-open": row.open },
+      {
+        key: row.id,
+        href: linkHere({ select: selected ? "" : row.id }),
+        "aria-current": selected,
+        "data-open": row.status === "running",
+      },
       h(
         "span.label",
-        { style: { "--depth": String(row.depth) }, "data-status": row.task?.status ?? "turn" },
+        { style: { "--depth": String(row.depth) }, "data-status": row.status },
         h("b", {}, row.label),
         row.note && h("small", {}, row.note),
       ),
       h("span.track", {}, row.bars.map(bar)),
-      h("span.length", {}, duration((row.bars.at(-1)?.end ?? 0) - (row.bars[0]?.start ?? 0))),
+      h("span.length", {}, duration(lastEnd(row) - (row.bars[0]?.start ?? 0))),
     );
   };
-  const legend = Object.entries(KINDS).map(([kind, label]) => h("li", {}, h("span.swatch", { "data-kind": kind }), label));
+  const drawn = new Set(rows.flatMap((row) => row.bars.map((bar) => String(bar.kind))));
+  const legend = Object.entries(KINDS)
+    .filter(([kind]) => drawn.has(kind))
+    .map(([kind, label]) => h("li", {}, h("span.swatch", { "data-kind": kind }), label));
   return h(
     "section.timeline.card",
     { "aria-label": "Timeline", style: { "--tick": share(marks[1] ?? length) } },

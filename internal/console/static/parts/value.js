@@ -1,38 +1,82 @@
-// Shows users' JSON.
+// Shows users' JSON and text literally.
 
 import { h } from "../lib/dom.js";
-import { isObject, show } from "../lib/json.js";
+import { plural } from "../lib/format.js";
+import { fields, isJson, isString, layOut, textOf } from "../lib/json.js";
+
+/** @import {Child} from "../lib/dom.js" */
 
 const FOLD_AT = 20_000;
+const LINE_LENGTH = 60;
 
-/** An object becomes a table of its fields. @param {Json | undefined} json */
-export function value(json) {
+/** Runs of characters that take no room, pass for a space or reorder the text. */
+const UNSEEN = /((?:(?![ \n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+
+/** @param {string} text */
+const spellOut = (text) => text.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** Spells out and marks each character that could not be seen. @param {string} text @returns {Child} */
+export const literal = (text) =>
+  text.split(UNSEEN).map((piece, i) => (i % 2 ? h("mark", { title: "Invisible characters" }, spellOut(piece)) : piece));
+
+/** A string stands without quotes unless it could then pass for another value. @param {string} text */
+const needsQuotes = (text) => text === "" || text !== text.trim() || isJson(text);
+
+/**
+ * Shows a value. An object becomes a table of its fields.
+ * @param {RawJson | undefined} json
+ * @param {{whole?: boolean}} [options] With whole, nothing is folded away, however long it is.
+ */
+export function value(json, { whole = false } = {}) {
   if (json === undefined) return undefined;
-  const fields = isObject(json) ? Object.entries(json) : [];
-  if (fields.length === 0) return h("div.value", {}, leaf(json));
-  return h(
-    "dl.value",
-    {},
-    fields.map(([name, field]) => [h("dt", {}, show(name)), h("dd", {}, leaf(field))]),
-  );
+  const entries = fields(json);
+  if (entries.length === 0) return h("div.value", {}, leaf(json, whole));
+  const uses = Map.groupBy(entries, ([name]) => name);
+  const rows = entries.map(([name, field]) => [
+    h(
+      "dt",
+      {},
+      literal(needsQuotes(name) ? JSON.stringify(name) : name),
+      uses.get(name)?.length !== 1 && [" ", h("mark", {}, "repeated")],
+    ),
+    h("dd", {}, leaf(field, whole)),
+  ]);
+  return h("dl.value", {}, rows);
 }
 
-/** @param {Json} json */
-function leaf(json) {
-  const compact = show(json);
-  const text = compact.length > 60 ? show(json, 2) : compact;
-  const tag = typeof json === "string" ? "div.text" : "pre";
-  if (text.length <= FOLD_AT) return h(tag, {}, text);
-  const rest = `${(text.length - FOLD_AT).toLocaleString("en")} more characters`;
-  return [h(tag, {}, text.slice(0, FOLD_AT)), h("details", {}, h("summary", {}, rest), h(tag, {}, text.slice(FOLD_AT)))];
+/** @param {RawJson} json @param {boolean} whole */
+function leaf(json, whole) {
+  const isText = isString(json) && !needsQuotes(textOf(json));
+  const text = isText ? textOf(json) : layOut(json, json.length > LINE_LENGTH);
+  const tag = isText ? "div.text" : "pre";
+  return whole ? h(tag, {}, literal(text)) : folded(tag, text);
 }
 
-/** A call of a tool, folded to its name. @param {{toolName: string, args?: Json, result?: Json}} call @param {string} [error] */
-export const toolCall = (call, error) =>
+/** Shows the start of a long text, and the rest on request. @param {string} tag @param {string} text */
+export function folded(tag, text) {
+  if (text.length <= FOLD_AT) return h(tag, {}, literal(text));
+  const summary = h("summary", {}, plural(text.length - FOLD_AT, "more character"));
+  const [start, rest] = [text.slice(0, FOLD_AT), text.slice(FOLD_AT)];
+  return [h(tag, {}, literal(start)), h("details", {}, summary, h(tag, {}, literal(rest)))];
+}
+
+/** Writes an object's fields on one line, for a list. @param {RawJson | undefined} json */
+export const inOneLine = (json) =>
+  fields(json)
+    .map(([name, field]) => `${name}: ${textOf(field)}`)
+    .join(", ");
+
+/** Shows a value, or the start of one that a list has left out. @param {RawJson | undefined} json @param {Preview} [preview] */
+export const valueOrStart = (json, preview) =>
+  value(json) ?? (preview && h("div.value", {}, h("pre", {}, literal(preview.start), "…")));
+
+/** A call of a tool, folded to its name. @param {Call} call */
+export const toolCall = (call) =>
   h(
     "details.call",
-    {},
-    h("summary", {}, "Called ", h("code", {}, call.toolName), error && ", which failed"),
-    value(call.args),
-    value(error ?? call.result),
+    { key: call.toolCallId },
+    h("summary", {}, "Called ", h("code", {}, call.toolName), call.error && ", which failed"),
+    valueOrStart(call.args, call.argsPreview),
+    call.output && h("div.value", {}, folded("pre", call.output)),
+    call.error ? h("p.problem", {}, call.error.message) : !call.taskId && valueOrStart(call.result, call.resultPreview),
   );

@@ -1,0 +1,75 @@
+// The viewer's messages from Enter until the conversation holds them. They are sent in order, and none is lost.
+
+import { getThread, startRun } from "./api.js";
+import { draft, saveDraft } from "./drafts.js";
+import { redraw } from "./draw.js";
+import { asError, ifExists } from "./request.js";
+import { newId } from "./route.js";
+
+/**
+ * A message has its run's id, so to send it again after a lost reply starts no second run.
+ * @typedef {{runId: string, text: string, error?: string}} Outgoing
+ */
+
+const TITLE_LENGTH = 80;
+
+export class Outbox {
+  /** @type {Outgoing[]} */
+  messages;
+  #latest = Promise.resolve();
+  #draftName;
+
+  /** @param {{namespace: string, agent: string, threadId: string, user: string}} address */
+  constructor(address) {
+    this.address = address;
+    this.#draftName = `outbox ${address.namespace} ${address.threadId}`;
+    /** @type {Outgoing[]} */
+    const saved = JSON.parse(draft(this.#draftName) || "[]");
+    this.messages = saved.map((message) => ({
+      error: "The page was left before the gateway had answered.",
+      ...message,
+    }));
+  }
+
+  /** @param {string} text */
+  add(text) {
+    const message = { runId: newId(), text };
+    this.messages.push(message);
+    this.send(message);
+  }
+
+  /** @param {Outgoing} message */
+  send(message) {
+    message.error = undefined;
+    this.#save();
+    this.#latest = this.#latest
+      .then(() => this.#start(message))
+      .catch((error) => {
+        message.error = asError(error).message;
+        this.#save();
+      });
+  }
+
+  /** @param {Outgoing} message */
+  async #start({ runId, text }) {
+    const { namespace, agent, threadId, user } = this.address;
+    const thread = await ifExists(getThread(namespace, threadId));
+    const title = [...text.slice(0, 2 * TITLE_LENGTH)].slice(0, TITLE_LENGTH).join("");
+    const memory = thread
+      ? { thread: threadId, resource: thread.resourceId || undefined }
+      : { thread: { id: threadId, title }, resource: user };
+    await startRun(namespace, agent, { runId, messages: text, memory });
+  }
+
+  /** @param {(message: Outgoing) => boolean} matches */
+  remove(matches) {
+    if (!this.messages.some(matches)) return;
+    this.messages = this.messages.filter((message) => !matches(message));
+    this.#save();
+  }
+
+  #save() {
+    saveDraft(this.#draftName, this.messages.length > 0 ? JSON.stringify(this.messages) : "");
+    redraw();
+  }
+}
