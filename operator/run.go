@@ -225,7 +225,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	}
 	return errors.Join(
 		p.catalog.Watch(ctx), p.catalog.FollowTools(alive),
-		p.intake.Watch(ctx), p.watch(ctx, &v1alpha1.BackgroundTask{}),
+		p.intake.Watch(ctx), p.watch(ctx, &v1alpha1.BackgroundTask{}), p.watch(ctx, &v1alpha1.AgentTrigger{}),
 		(&controllers.ToolReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),

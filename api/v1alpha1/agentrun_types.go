@@ -6,7 +6,6 @@ import (
 )
 
 // AgentRunSpec is one request to an agent. It cannot be changed.
-// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
 // +kubebuilder:validation:XValidation:rule="[has(self.prompt), has(self.messages), has(self.storedInput), has(self.followTask), has(self.retryOf)].filter(x, x).size() == 1",message="set exactly one of prompt and messages"
 type AgentRunSpec struct {
 	// Agent names the Agent, in this namespace, to run.
@@ -315,6 +314,7 @@ type AgentRun struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
 	Spec AgentRunSpec `json:"spec"`
 	// +kubebuilder:default={phase: Pending}
 	// +optional

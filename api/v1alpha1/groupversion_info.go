@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Agent{}, &AgentList{},
 		&Tool{}, &ToolList{},
 		&AgentRun{}, &AgentRunList{},
+		&AgentTrigger{}, &AgentTriggerList{},
 		&BackgroundTask{}, &BackgroundTaskList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

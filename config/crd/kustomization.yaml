@@ -6,5 +6,6 @@ commonAnnotations:
 resources:
   - bases/offstage.dev_agentruns.yaml
   - bases/offstage.dev_agents.yaml
+  - bases/offstage.dev_agenttriggers.yaml
   - bases/offstage.dev_backgroundtasks.yaml
   - bases/offstage.dev_tools.yaml

@@ -83,6 +83,7 @@ rules:
   - offstage.dev
   resources:
   - agents
+  - agenttriggers
   - tools
   verbs:
   - get

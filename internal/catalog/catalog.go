@@ -21,7 +21,7 @@ import (
 	"github.com/offstage-dev/offstage/runner"
 )
 
-// +kubebuilder:rbac:groups=offstage.dev,resources=agents;tools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=offstage.dev,resources=agents;agenttriggers;tools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // Catalog looks things up by name within a namespace. A lookup that fails with a

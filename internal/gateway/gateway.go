@@ -73,6 +73,8 @@ var routes = []route{
 	{method: http.MethodPost, path: "/background-tasks/{task}/cancel", serve: (*Gateway).cancelTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
 
+	{method: http.MethodGet, path: "/triggers", serve: (*Gateway).listTriggers, anyNamespace: true},
+
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},
 	{method: http.MethodGet, path: "/memory/threads/{thread}", serve: (*Gateway).getThread},

@@ -314,6 +314,25 @@ paths:
       x-permissions: [patch backgroundtasks]
       responses: *taskReply
 
+  /triggers:
+    get:
+      operationId: listTriggers
+      summary: List triggers by namespace and name, with what each last did.
+      x-permissions: [list agenttriggers]
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The triggers.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [triggers]
+                properties:
+                  triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
+        default: *problem
+
   /memory/threads:
     get:
       operationId: listThreads
@@ -657,6 +676,30 @@ components:
         createdAt: *time
         startedAt: *time
         completedAt: *time
+    Trigger:
+      type: object
+      additionalProperties: false
+      required: [id, namespace, agentId, type, concurrencyPolicy, suspended, ready]
+      properties:
+        id: *string
+        namespace: *string
+        agentId: *string
+        type: {enum: [schedule, webhook]}
+        cron: *string
+        timeZone: *string
+        concurrencyPolicy: {enum: [Allow, Forbid, Replace]}
+        suspended: *boolean
+        ready: *boolean
+        reason: {type: string, description: Why it is not ready.}
+        message: *string
+        nextTime: *time
+        lastTime: *time
+        lastRunId: *string
+        lastSkipped:
+          type: object
+          additionalProperties: false
+          required: [time, reason, message]
+          properties: {time: *time, reason: *string, message: *string}
     TaskStatus: {enum: [pending, running, suspended, completed, failed, cancelled, timed_out]}
     Task:
       type: object

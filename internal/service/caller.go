@@ -27,6 +27,8 @@ const (
 	Agents Resource = "agents"
 	Runs   Resource = "agentruns"
 	Tasks  Resource = "backgroundtasks"
+	// Triggers start runs without a caller.
+	Triggers Resource = "agenttriggers"
 	// Threads has no objects. It exists in roles alone, so that reading runs does not open whole conversations.
 	Threads Resource = "threads"
 )

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [offstage.dev]
-    resources: [agents, agentruns, backgroundtasks, tools]
+    resources: [agents, agentruns, agenttriggers, backgroundtasks, tools]
     verbs: [get, list, watch]
 ---
 # To write a Tool or an Agent is as strong as to create a pod.
@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [offstage.dev]
-    resources: [agents, agentruns, backgroundtasks, threads, tools]
+    resources: [agents, agentruns, agenttriggers, backgroundtasks, threads, tools]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # For an application that talks to the agents that others wrote.
