@@ -14,7 +14,7 @@ type Type string
 
 // Events of a run. Each has Run, and the fields that are named here.
 const (
-	TurnStarted      Type = "TurnStarted"      // Agent, Message
+	TurnStarted      Type = "TurnStarted"      // Agent, Message, At
 	StepStarted      Type = "StepStarted"      // Message, Model, At
 	TextStarted      Type = "TextStarted"      // Block
 	TextDelta        Type = "TextDelta"        // Block, Text
@@ -38,7 +38,7 @@ const (
 	ObjectProduced   Type = "ObjectProduced"   // Value
 	RunFailed        Type = "RunFailed"        // Error
 	RunCancelled     Type = "RunCancelled"     // Text
-	StepRetracted    Type = "StepRetracted"    // Text
+	StepRetracted    Type = "StepRetracted"    // Text, At
 	ModelAwaited     Type = "ModelAwaited"     // Error
 )
 
@@ -46,7 +46,7 @@ const (
 const (
 	TaskRunning   Type = "TaskRunning"   // Call with Args, At
 	TaskResumed   Type = "TaskResumed"   // Call with Args, At
-	TaskOutput    Type = "TaskOutput"    // Value or Inner
+	TaskOutput    Type = "TaskOutput"    // Attempt, and Value or Inner
 	TaskSuspended Type = "TaskSuspended" // Call with Args, Suspension, Value (the question), At
 	TaskCompleted Type = "TaskCompleted" // Value (the result), At
 	TaskFailed    Type = "TaskFailed"    // Error, At
@@ -84,6 +84,7 @@ type Event struct {
 	Inner      *Event  `json:"inner,omitempty"`
 	Error      *Error  `json:"error,omitempty"`
 	Suspension int32   `json:"suspension,omitempty"`
+	Attempt    int32   `json:"attempt,omitempty"`
 	Finish     *Finish `json:"finish,omitempty"`
 
 	Shortened *v1alpha1.ShortenedResult `json:"shortened,omitempty"`

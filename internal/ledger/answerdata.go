@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"reflect"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
@@ -39,7 +38,12 @@ func (v verdict) denial() string {
 	return "a person denied the call, so the tool did not run; their reason: " + v.Reason
 }
 
-func sameJSON(a, b json.RawMessage) bool {
-	var first, second any
-	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
+// Verdict returns what the data of an answer says to an approval, and with which reason. approved is nil if the data
+// is no verdict.
+func Verdict(data json.RawMessage) (approved *bool, reason string) {
+	v, err := parseVerdict(data)
+	if err != nil {
+		return nil, ""
+	}
+	return v.Approved, v.Reason
 }

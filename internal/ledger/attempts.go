@@ -64,6 +64,7 @@ func (l *Ledger) Claim(id AttemptID, limits map[string]int) (*store.Call, error)
 
 func (c *change) startAttempt(call *store.Call) error {
 	call.Attempt++
+	call.Attempts = store.Remember(call.Attempts, store.Attempt{Number: call.Attempt, StartedAt: c.Now.UnixMilli()})
 	call.Deadline, call.Replica = time.Time{}, ""
 	if timeout := call.Terms.Timeout; timeout > 0 {
 		call.Deadline = c.Now.Add(timeout)

@@ -20,6 +20,9 @@ func (c *change) move(call *store.Call, phase v1alpha1.Phase, reason, message st
 	}
 	if c.enter(&call.Lifecycle, phase, reason, message) && from != phase {
 		c.noteTransition(call)
+		if from == v1alpha1.PhaseRunning {
+			c.noteAttemptEnded(call)
+		}
 		call.Granted = false
 		if needsObject(phase) {
 			c.exposeCall(call)

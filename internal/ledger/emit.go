@@ -43,7 +43,8 @@ func (c *change) emitOutput(call *store.Call, outputs []event.Event) error {
 	}
 	if call.Mode != store.ModeInline {
 		c.noteLatestOutput(call, outputs)
-		if err := c.publish(call, wrap(TaskEvent(event.TaskOutput, call))...); err != nil {
+		c.EmitOutput(call, wrap(TaskEvent(event.TaskOutput, call))...)
+		if err := c.keepFollowerEnded(call); err != nil {
 			return err
 		}
 	}
@@ -67,6 +68,8 @@ func TaskEvent(kind event.Type, call *store.Call) event.Event {
 	switch kind {
 	case event.TaskRunning, event.TaskResumed:
 		e.Call.Args, e.At = call.Args, call.StartedAt.UnixMilli()
+	case event.TaskOutput:
+		e.Attempt = call.Attempt
 	case event.TaskSuspended:
 		e.Call.Args, e.At = call.Args, call.Suspension.At.UnixMilli()
 		e.Suspension, e.Value = call.Suspension.Number, call.Suspension.Payload
@@ -84,11 +87,11 @@ func (c *change) emitTask(kind event.Type, call *store.Call) error {
 	if call.Mode == store.ModeInline {
 		return nil
 	}
-	return c.publish(call, TaskEvent(kind, call))
+	c.EmitTask(call.Follower, call.Scope(), TaskEvent(kind, call))
+	return c.keepFollowerEnded(call)
 }
 
-func (c *change) publish(call *store.Call, events ...event.Event) error {
-	c.EmitTask(call.Follower, call.Scope(), events...)
+func (c *change) keepFollowerEnded(call *store.Call) error {
 	if call.Follower == "" {
 		return nil
 	}

@@ -56,6 +56,7 @@ func (l *Ledger) AwaitModel(id StepID, fault ModelFault) error {
 			c.touch(run.Thread.ID)
 		}
 		run.ModelWait = wait
+		noteRetry(run, wait.NextTry)
 		c.SaveRun(run)
 		return c.tellWait(run, fault.Cause)
 	}))

@@ -121,7 +121,7 @@ func (l *Ledger) FailRun(ref store.Ref, cause event.Error, dropInput bool) error
 			return ErrStale
 		}
 		if dropInput {
-			run.Input = payload.Value{}
+			run.RefusedInput, run.Input = run.Input, payload.Value{}
 		}
 		return c.failRun(run, cause)
 	}))

@@ -87,7 +87,9 @@ func (c *change) retract(run *store.Run, why string) error {
 	}
 	run.Streaming = false
 	c.SaveRun(run)
-	return c.emit(run, event.Event{Type: event.StepRetracted, Text: "discard everything since step-start: " + why})
+	return c.emit(run, event.Event{
+		Type: event.StepRetracted, Text: "discard everything since step-start: " + why, At: c.Now.UnixMilli(),
+	})
 }
 
 // RecordStep stores a step, takes its outcomes out of the inbox, and plans its calls.

@@ -73,7 +73,8 @@ func (c *change) release(call *store.Call) error {
 // copyAnswer answers the latest suspension of one call as that of another was.
 func (c *change) copyAnswer(from, to *store.Call) {
 	answer := from.Answers[from.Suspensions()]
-	setAnswer(to, to.Suspensions(), store.Answer{Data: c.Copy(to.ID, answer.Data), By: answer.By})
+	answer.Data, answer.Annotation = c.Copy(to.ID, answer.Data), ""
+	setAnswer(to, to.Suspensions(), answer)
 	c.SaveCall(to)
 }
 
@@ -93,6 +94,7 @@ func (c *change) delegate(call *store.Call) error {
 	if err != nil {
 		return err
 	}
+	c.linkChild(call, child)
 	awaited, err := c.awaitedCalls(child)
 	for _, inner := range awaited {
 		if err == nil && inner.Phase == v1alpha1.PhaseSuspended && inner.Answered() {
@@ -142,8 +144,7 @@ func (c *change) startChild(call *store.Call) error {
 	child.Context, child.ObjectDelay = c.Copy(id, call.Context), origin.ObjectDelay
 	c.delayObject(&child.Lifecycle, origin.ObjectDelay)
 	call.Child, call.ChildName = id, name
-	c.SaveRun(child)
-	c.SaveCall(call)
+	c.linkChild(call, child)
 	return nil
 }
 
@@ -209,7 +210,7 @@ func (c *change) releaseIfMoot(call *store.Call) error {
 	if source, err := c.openSource(call.Suspension); source != nil || err != nil || call.Answered() {
 		return err
 	}
-	setAnswer(call, call.Suspensions(), store.Answer{Data: payload.Value{JSON: null}})
+	setAnswer(call, call.Suspensions(), store.Answer{Data: payload.Value{JSON: null}, At: c.Now})
 	c.SaveCall(call)
 	return c.release(call)
 }

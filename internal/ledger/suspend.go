@@ -8,6 +8,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -16,6 +17,10 @@ type Refusal struct {
 	Message string
 	// BadData says that the fault is in the data, and not in the state of the task.
 	BadData bool
+	// Task is set if the task did not wait for the answer. Standing is then the number of the suspension that has
+	// another, or 0.
+	Task     *store.Call
+	Standing int32
 }
 
 func (r *Refusal) Error() string { return r.Message }
@@ -53,6 +58,7 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 	}
 
 	suspension.Number, suspension.At = call.Suspensions()+1, c.Now
+	call.EarlierSuspensions = call.AllSuspensions()
 	call.Suspension, call.Announced, call.Error = &suspension, false, nil
 	reason, message := v1alpha1.ReasonAwaitingResume, "to answer: "+ResumeCommand(call)
 	if suspension.Approval {
@@ -122,16 +128,17 @@ type Answered struct {
 	Cursor int64
 }
 
-// Answer answers a suspension of a task, or the open one if number is 0. It may fail with a *Refusal.
-func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, by string) (Answered, error) {
+// Answer answers a suspension of a task, or the open one if number is 0. given has only its By and Reason.
+// It may fail with a *Refusal.
+func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, given store.Answer) (Answered, error) {
 	return returning(l, func(answered *Answered) edit {
 		return onCall(ref, func(c *change, call *store.Call) error {
 			if number == 0 && !call.Suspended() {
-				return refuse("task %q is %s, not suspended", call.Name, call.Status())
+				return notSuspended(call)
 			}
 			answered.Call = call
 			c.OnCommit(func(cursor int64) { answered.Cursor = cursor })
-			return c.takeAnswer(call, cmp.Or(number, call.Suspensions()), data, store.Answer{By: by})
+			return c.takeAnswer(call, cmp.Or(number, call.Suspensions()), data, given)
 		})
 	})
 }
@@ -146,19 +153,19 @@ func (c *change) takeAnswer(call *store.Call, number int32, data json.RawMessage
 	open := call.Phase == v1alpha1.PhaseSuspended && number == call.Suspension.Number
 	switch {
 	case accepted(call, number):
-		if given, err := c.Load(call.Answers[number].Data); err != nil || sameJSON(given, data) {
+		if given, err := c.Load(call.Answers[number].Data); err != nil || jsonvalue.Equal(given, data) {
 			return err
 		}
 		return alreadyAnswered(call, number)
 	case !call.Open():
-		return refuse("task %q has ended as %s", call.Name, call.Status())
+		return &Refusal{Message: fmt.Sprintf("task %q has ended as %s", call.Name, call.Status()), Task: call}
 	case open:
 		if err := CheckAnswer(call, data); err != nil {
 			return err
 		}
 	}
 
-	answer.Data = c.Keep(call.ID, data)
+	answer.Data, answer.At = c.Keep(call.ID, data), c.Now
 	setAnswer(call, number, answer)
 	c.SaveCall(call)
 	if !open {
@@ -184,8 +191,20 @@ func CheckAnswer(call *store.Call, data json.RawMessage) error {
 
 func alreadyAnswered(call *store.Call, number int32) *Refusal {
 	refusal := refuse("suspension %d already has another answer, which stands", number)
+	refusal.Task, refusal.Standing = call, number
+	if by := call.Answers[number].By; by != "" {
+		refusal.Message += fmt.Sprintf(" (given by %s)", by)
+	}
 	if call.Phase == v1alpha1.PhaseSuspended {
 		refusal.Message += "; to answer the open one: " + ResumeCommand(call)
+	}
+	return refusal
+}
+
+func notSuspended(call *store.Call) *Refusal {
+	refusal := refuse("task %q is %s, not suspended", call.Name, call.Status())
+	if refusal.Task = call; accepted(call, call.Suspensions()) {
+		refusal.Standing = call.Suspensions()
 	}
 	return refusal
 }
@@ -204,6 +223,7 @@ func (c *change) resume(call *store.Call) error {
 		if verdict, err := parseVerdict(data); err != nil {
 			return err
 		} else if !*verdict.Approved {
+			verdict.Reason = cmp.Or(verdict.Reason, answer.Reason)
 			return c.failCall(call, v1alpha1.ReasonDenied, verdict.denial())
 		}
 	}

@@ -205,5 +205,7 @@ func (c *change) beginTurn(run *store.Run) error {
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {
 		c.SaveRun(run)
 	}
-	return c.emit(run, event.Event{Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run)})
+	return c.emit(run, event.Event{
+		Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run), At: c.Now.UnixMilli(),
+	})
 }

@@ -125,6 +125,7 @@ func (c *Client) ask(ctx context.Context, endpoint Endpoint, request *Request, l
 		}
 		if !remedied {
 			if pause, again := pauses.after(failed); again {
+				request.report(failed.public(call.secrets), pause)
 				if err := sleep(ctx, pause); err != nil {
 					return nil, err
 				}
@@ -136,12 +137,19 @@ func (c *Client) ask(ctx context.Context, endpoint Endpoint, request *Request, l
 			request.Messages, remedied = withoutToolImages(request.Messages)
 		}
 		refusal := failed.public(call.secrets)
+		request.report(refusal, 0)
 		if !remedied {
 			return nil, refusal
 		}
 		if call, err = c.prepare(endpoint, *request, learnt); err != nil {
 			return nil, &Error{Message: fmt.Sprintf("%s (%v)", refusal.Message, err), StatusCode: refusal.StatusCode}
 		}
+	}
+}
+
+func (r *Request) report(failure *Error, pause time.Duration) {
+	if r.OnFailure != nil {
+		r.OnFailure(failure, pause)
 	}
 }
 

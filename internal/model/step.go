@@ -34,6 +34,8 @@ type Request struct {
 	RetryFor time.Duration
 	// CheckAnswer, if set, says what is wrong with the text of a reply that makes no call.
 	CheckAnswer func(text string) error
+	// OnFailure, if set, is told of each try that fails, and of the pause before the next. That is 0 if there is none.
+	OnFailure func(failure *Error, pause time.Duration)
 }
 
 // Tool is a tool as a model sees it.

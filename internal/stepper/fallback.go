@@ -30,6 +30,7 @@ func (s *Stepper) askInTurn(
 	ctx context.Context, run *store.Run, w *window, request model.Request, relay *relay,
 ) (*model.Reply, error) {
 	agent := w.agent
+	request.OnFailure = relay.noteFailure
 	switch {
 	case run.ModelWait.Tries > 0:
 		request.RetryFor = model.NoRetries

@@ -258,7 +258,7 @@ func (m *machine) reportLate(_ *rapid.T, call *store.Call) {
 }
 
 func (m *machine) answer(call *store.Call, number int32, data string) {
-	_, err := m.ledger.Answer(call.Ref(), number, json.RawMessage(data), "someone")
+	_, err := m.ledger.Answer(call.Ref(), number, json.RawMessage(data), store.Answer{By: "someone"})
 	m.must(err)
 }
 

@@ -20,7 +20,7 @@ const lateTry = time.Second
 func (s *Stepper) fail(ctx context.Context, run *store.Run, relay *relay, err error) error {
 	failure, _ := errors.AsType[*model.Error](err)
 	failure = cmp.Or(failure, &model.Error{Message: err.Error()})
-	cause := event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
+	cause := causeOf(failure)
 	if !failure.Outage {
 		relay.close()
 		return store.Persist(ctx, func() error { return s.Ledger.FailRun(run.Ref(), cause, failure.Rejected) })
@@ -38,6 +38,10 @@ func (s *Stepper) fail(ctx context.Context, run *store.Run, relay *relay, err er
 	}
 	s.queue.Add(run.Ref())
 	return nil
+}
+
+func causeOf(failure *model.Error) event.Error {
+	return event.Error{Reason: v1alpha1.ReasonModelError, Message: failure.Message, StatusCode: failure.StatusCode}
 }
 
 // awaitTry reports whether a run has yet to wait for its next try, and if so has it looked at again then.

@@ -41,9 +41,9 @@ type relay struct {
 
 	feed *ledger.Feed
 	err  error
-	// began is when the first try did, and sent what clients have of the latest.
-	began time.Time
-	sent  partial
+	// began is when the first try did, and tried when the latest did. sent is what clients have of that one.
+	began, tried time.Time
+	sent         partial
 }
 
 // Begin starts a try, after retracting what an earlier try or another replica streamed.
@@ -52,10 +52,11 @@ func (r *relay) Begin() {
 		r.close()
 		r.err = store.Persist(r.ctx, func() error { return r.ledger.Retract(r.id) })
 	}
-	r.began, r.sent = cmp.Or(r.began, r.clock.Now()), partial{}
+	r.tried, r.sent = r.clock.Now(), partial{}
+	r.began = cmp.Or(r.began, r.tried)
 	r.feed, r.size = r.ledger.StepFeed(outlastInterrupt(r.ctx), r.id), 0
 	r.feed.AddLazily(event.Event{
-		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.clock.Now().UnixMilli(),
+		Type: event.StepStarted, Message: ledger.MessageID(r.run), Model: r.model, At: r.tried.UnixMilli(),
 	})
 }
 
@@ -76,6 +77,15 @@ func (r *relay) Delta(delta model.Delta) {
 	}
 	r.sent.add(&e)
 	r.feed.Add(e)
+}
+
+// noteFailure adds the latest try to the run's history. The step goes on even if that is lost.
+func (r *relay) noteFailure(failure *model.Error, pause time.Duration) {
+	try := store.FailedTry{Model: r.model, StartedAt: r.tried, FailedAt: r.clock.Now(), Error: causeOf(failure)}
+	if pause > 0 {
+		try.RetryAt = try.FailedAt.Add(pause)
+	}
+	r.ledger.NoteFailedTry(r.id, try)
 }
 
 // rest ends the relay, and returns the events that are to be stored with the step.

@@ -91,6 +91,10 @@ type Call struct {
 	// Inbox is the outcome's place in its thread's inbox, until a step takes it.
 	Inbox   int64        `json:"inbox,omitempty"`
 	History []Transition `json:"history,omitempty"`
+
+	// Attempts and EarlierSuspensions are for people to read. Only the latest of each are remembered.
+	Attempts           []Attempt    `json:"attempts,omitempty"`
+	EarlierSuspensions []Suspension `json:"earlierSuspensions,omitempty"`
 }
 
 // Transition is one change of a call's phase.
@@ -144,6 +148,9 @@ type Answer struct {
 	By string `json:"by,omitempty"`
 	// Annotation is the key that it came in, if any.
 	Annotation string `json:"annotation,omitempty"`
+	// At is when it was given, and Reason what its giver wrote beside it.
+	At     time.Time `json:"at,omitzero"`
+	Reason string    `json:"reason,omitempty"`
 }
 
 // Annotation is a resume annotation as it was last seen.

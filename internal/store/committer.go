@@ -167,6 +167,9 @@ func (c *committer) commitOn(on lane, group ...*submission) {
 			before += row.ids()
 			growth.add(row, before)
 		}
+		if len(s.log) > 0 {
+			growth.keys = append(growth.keys, ConversationTopic(s.fence.id))
+		}
 		s.done <- outcome
 	}
 	c.store.tail.advance(growth)

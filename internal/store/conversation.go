@@ -117,7 +117,8 @@ func (s *Store) announce(id string, version int64) {
 	all := &s.conversations
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	if all.closed || all.resident[id] == nil && !s.leading.Load() {
+	followsAll := s.leading.Load() || s.followers.Load() > 0
+	if all.closed || all.resident[id] == nil && !followsAll {
 		return
 	}
 	c := s.residentOrNew(id)

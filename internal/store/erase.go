@@ -54,9 +54,11 @@ func (tx *Tx) EraseRun(run *Run) {
 	}
 }
 
-// EraseCall deletes the values and callbacks of a call, but not its record.
+// EraseCall deletes the values and callbacks of a call, but not its record. What is left of its output goes with
+// the streams that it is on.
 func (tx *Tx) EraseCall(call *Call) {
 	tx.own.add(deleteValues, call.ID)
+	tx.dropOutput(call.ID)
 	tx.eraseCallbacks(call.ID)
 }
 

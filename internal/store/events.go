@@ -63,6 +63,8 @@ type logRow struct {
 	Segment
 	stream string
 	scope  TaskScope
+	// outputOf is the id of the task whose output the events are.
+	outputOf string
 	// attachment owns the large values of the row's events.
 	attachment string
 	// body holds one event on each line.
@@ -75,7 +77,7 @@ func (r *logRow) columns(id int64, conversation string, now time.Time) []any {
 	scope := &r.scope
 	return escape([]any{
 		id, r.stream, string(r.Marker), scope.Task, scope.Namespace, scope.Agent, scope.RunID, scope.Thread,
-		scope.Resource, conversation, r.attachment, now.UnixMilli(), r.body,
+		scope.Resource, conversation, r.attachment, now.UnixMilli(), r.body, r.outputOf,
 	})
 }
 
@@ -83,7 +85,7 @@ func (r *logRow) columns(id int64, conversation string, now time.Time) []any {
 func (w *writes) addToLog(next *logRow) {
 	if n := len(w.log); n > 0 && next.Marker == "" && next.attachment == "" {
 		last := w.log[n-1]
-		sameStreams := last.stream == next.stream && last.scope.Task == next.scope.Task
+		sameStreams := last.stream == next.stream && last.scope.Task == next.scope.Task && last.outputOf == next.outputOf
 		if sameStreams && last.Marker == "" && len(last.body)+len(next.body) <= rowBytes {
 			last.Events = append(last.Events, next.Events...)
 			last.body = append(append(last.body, '\n'), next.body...)
@@ -99,8 +101,17 @@ func (tx *Tx) Emit(stream string, events ...event.Event) { tx.EmitTask(stream, T
 // EmitTask adds events to the task stream and, unless stream is empty, to that run's. Each gets its own copy of
 // its large values, since it may outlive the records that they came from.
 func (tx *Tx) EmitTask(stream string, scope TaskScope, events ...event.Event) {
+	tx.emit(logRow{stream: stream, scope: scope}, events)
+}
+
+// EmitOutput is EmitTask for a task's output, which then also lasts as long as the task.
+func (tx *Tx) EmitOutput(call *Call, events ...event.Event) {
+	tx.emit(logRow{stream: call.Follower, scope: call.Scope(), outputOf: call.ID}, events)
+}
+
+func (tx *Tx) emit(template logRow, events []event.Event) {
 	for _, e := range events {
-		row := &logRow{stream: stream, scope: scope}
+		row := new(template)
 		if e.HasLargeValue() {
 			row.attachment = "event-" + rand.Text()
 			e = e.WithValues(func(value payload.Value) payload.Value { return tx.Copy(row.attachment, value) })
@@ -122,6 +133,20 @@ func (r *Reader) RunEvents(stream string, after int64) (segments []Segment, more
 	return r.segments(`stream = $1 AND id >= coalesce((SELECT id FROM events
 		WHERE id = (SELECT max(id) FROM events WHERE stream = $1) AND marker <> '' AND id <= $2), $2 + 1)`, stream, after)
 }
+
+// TurnEvents is RunEvents without the events of tasks, as far as the log still tells those apart.
+func (r *Reader) TurnEvents(stream string, after int64) (segments []Segment, more bool, err error) {
+	return r.segments(`stream = $1 AND id > $2 AND marker = '' AND `+onlyOnRunStream, stream, after)
+}
+
+// ConversationEvents returns the next segments of all of a conversation's runs and tasks, and whether there are
+// more. It looks through all of the log after the cursor, which must therefore be recent.
+func (r *Reader) ConversationEvents(conversation string, after int64) (segments []Segment, more bool, err error) {
+	return r.segments(`conversation = $1 AND id > $2 AND marker = ''`, conversation, after)
+}
+
+// ConversationTopic returns the key to subscribe to for ConversationEvents.
+func ConversationTopic(conversation string) string { return "@" + conversation }
 
 // TaskEvents returns the next segments of the tasks in a scope, up to an id, and whether there are more.
 func (r *Reader) TaskEvents(scope TaskScope, after, upTo int64) (segments []Segment, more bool, err error) {

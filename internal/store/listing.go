@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/offstage-dev/offstage/internal/memory"
@@ -53,6 +54,8 @@ type Listing[T any] struct {
 	conditions conditions
 	page       Page
 	order      []string
+	// orderArgs are bound after those of conditions.
+	orderArgs []any
 }
 
 type listedKey struct {
@@ -63,6 +66,17 @@ type listedKey struct {
 func newListing[T any](r *Reader, from source[T], c conditions, p Page, order ...string) (*Listing[T], error) {
 	total, err := count(r, from.table, c)
 	return &Listing[T]{Total: total, source: from, reader: r, conditions: c, page: p, order: order}, err
+}
+
+// putFirst lists the items that have a value in a column before all others, in either direction.
+func (l *Listing[T]) putFirst(column, value string) {
+	test := " <> "
+	if l.page.Descending {
+		test = " = "
+	}
+	bound := l.conditions.clone()
+	l.order = slices.Insert(l.order, 0, "("+column+test+bound.bind(value)+")")
+	l.orderArgs = []any{value}
 }
 
 // Each visits the items in order, within the claim of ctx, and holds no connection meanwhile. Which items there are
@@ -76,10 +90,11 @@ func (l *Listing[T]) Each(ctx context.Context, visit func(T) error) error {
 	if err := claim.Resize(ctx, held+memory.Cost*pageBytes); err != nil {
 		return err
 	}
+	c := conditions{clauses: l.conditions.clauses, args: slices.Concat(l.conditions.args, l.orderArgs)}
 	keys, err := pageRowsOf(l.reader, func(r row) (key listedKey, err error) {
 		err = r.Scan(&key.id, &key.size)
 		return key, err
-	}, "id, "+l.size, l.table, l.conditions, l.page, l.order...)
+	}, "id, "+l.size, l.table, c, l.page, l.order...)
 	for err == nil && len(keys) > 0 {
 		taken, size := 0, 0
 		for ; taken < min(batchRows, len(keys)) && size < pageBytes; taken++ {

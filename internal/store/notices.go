@@ -54,6 +54,9 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 				add(itemSentHome, f.id+":"+f.owner)
 			}
 		}
+		if len(w.log) > 0 {
+			add(itemKey, ConversationTopic(w.fence.id))
+		}
 		for _, row := range w.log {
 			add(itemKey, row.stream)
 			if row.scope.Task != "" {

@@ -55,3 +55,16 @@ func (r *Reader) LatestOutputs(calls ...*Call) (map[string]json.RawMessage, erro
 	}, `SELECT owner, value FROM payload_parts WHERE id IN (`+strings.Join(places, ", ")+`)`, c.args...)
 	return outputs, err
 }
+
+// dropOutput stops keeping the log's rows of a task's output. Those that are on a stream stay there.
+func (tx *Tx) dropOutput(call string) {
+	for _, s := range []*statement{deleteOutputValues, deleteOutput, releaseOutput} {
+		tx.own.add(s, call)
+	}
+}
+
+// OutputEvents returns the next segments that hold a task's output, and whether there are more.
+// Those of a task from an older format hold its other events too.
+func (r *Reader) OutputEvents(call *Call, after int64) (segments []Segment, more bool, err error) {
+	return r.segments(`output_of = $1 AND output_of <> '' AND id > $2`, call.ID, max(after, call.LogStart))
+}

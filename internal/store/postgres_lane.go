@@ -36,17 +36,17 @@ const fenceSQL = `WITH r AS (
 // headSQL ends every commit. It takes the commit's ids, adds its events, signs it for the lane and sends its
 // notices. It fails if the log has gone backwards, the replica was evicted, or the lane has given the commit up.
 var headSQL = `WITH moved AS (
-		UPDATE head SET sequence = CASE WHEN sequence >= $14 THEN sequence + $15 END RETURNING sequence, replicas
+		UPDATE head SET sequence = CASE WHEN sequence >= $15 THEN sequence + $16 END RETURNING sequence, replicas
 	), signed AS (
-		INSERT INTO lanes (replica, lane, serial, head, voided) SELECT $16, $17, $18, sequence, 0 FROM moved
+		INSERT INTO lanes (replica, lane, serial, head, voided) SELECT $17, $18, $19, sequence, 0 FROM moved
 		ON CONFLICT (replica, lane) DO UPDATE
 		SET serial = CASE WHEN lanes.voided < excluded.serial THEN excluded.serial END, head = excluded.head
-	), logged AS (` + strings.Replace(addEvents.postgres, "SELECT * FROM", `SELECT moved.sequence - $15 + id, stream,
-		marker, task, namespace, agent, run_id, thread_name, resource, conversation, attachment, created_at, body
-		FROM moved,`, 1) + `)
+	), logged AS (` + strings.Replace(addEvents.postgres, "SELECT * FROM", `SELECT moved.sequence - $16 + id, stream,
+		marker, task, namespace, agent, run_id, thread_name, resource, conversation, attachment, created_at, body,
+		output_of FROM moved,`, 1) + `)
 	SELECT sequence, replicas, (
 		SELECT count(pg_notify('` + noticeChannel + `', sequence || ' ' || notice))
-		FROM unnest($19::text[]) AS notice WHERE replicas > 1
+		FROM unnest($20::text[]) AS notice WHERE replicas > 1
 	) FROM moved`
 
 // postgresLane sends each batch as one pipeline, which the server runs as one transaction.

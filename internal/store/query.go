@@ -109,6 +109,31 @@ func (c *conditions) equal(column, value string) {
 	}
 }
 
+var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
+
+// contains keeps the rows that have some text in one of the columns, in any case.
+func (c *conditions) contains(text string, columns ...string) {
+	if text == "" {
+		return
+	}
+	pattern := c.bind("%" + likeEscaper.Replace(text) + "%")
+	tests := make([]string, len(columns))
+	for i, column := range columns {
+		tests[i] = "lower(" + column + ") LIKE lower(" + pattern + `) ESCAPE '\'`
+	}
+	c.add("(" + strings.Join(tests, " OR ") + ")")
+}
+
+// between keeps the rows with a time from one instant until before another. Either may be zero.
+func (c *conditions) between(column string, from, to time.Time) {
+	if !from.IsZero() {
+		c.add(column+" >= ?", from.UnixMilli())
+	}
+	if !to.IsZero() {
+		c.add(column+" < ?", to.UnixMilli())
+	}
+}
+
 func (c *conditions) where() string {
 	if len(c.clauses) == 0 {
 		return ""
@@ -132,16 +157,26 @@ func count(r *Reader, table string, c conditions) (int, error) {
 	return first(list(r, column[int], "SELECT count(*) FROM "+table+c.where(), c.args...))
 }
 
+// nullableColumns are those by which a list may be ordered although a row may lack them.
+var nullableColumns = []string{"started_at", "suspended_at", "completed_at"}
+
 // pageRowsOf returns one page of a table's matching rows.
 func pageRowsOf[T any](
 	r *Reader, scan func(row) (T, error), columns, table string, c conditions, p Page, order ...string,
 ) ([]T, error) {
 	c = c.clone()
-	direction := " ASC NULLS FIRST"
+	direction, nulls := " ASC", " NULLS FIRST"
 	if p.Descending {
-		direction = " DESC NULLS LAST"
+		direction, nulls = " DESC", " NULLS LAST"
 	}
-	query := "SELECT " + columns + " FROM " + table + c.where() + " ORDER BY " + strings.Join(order, direction+", ") + direction
+	terms := make([]string, len(order))
+	for i, column := range order {
+		// PostgreSQL cannot take this order of nulls from an index, so it is asked for only where it matters.
+		if terms[i] = column + direction; slices.Contains(nullableColumns, column) {
+			terms[i] += nulls
+		}
+	}
+	query := "SELECT " + columns + " FROM " + table + c.where() + " ORDER BY " + strings.Join(terms, ", ")
 	if p.Size > 0 {
 		query += " LIMIT " + c.bind(p.Size) + " OFFSET " + c.bind(p.Number*p.Size)
 	}

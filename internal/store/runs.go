@@ -39,8 +39,11 @@ type Run struct {
 	Context   payload.Value       `json:"context,omitzero"`
 	// Input holds the run's messages until they are in the thread.
 	Input payload.Value `json:"input,omitzero"`
+	// RefusedInput holds those that a provider refused, and that therefore never will be.
+	RefusedInput payload.Value `json:"refusedInput,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
-	Parent string `json:"parent,omitempty"`
+	Parent     string     `json:"parent,omitempty"`
+	Delegation Delegation `json:"delegation,omitzero"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
@@ -67,6 +70,8 @@ type Run struct {
 	// Interrupts says that the run does not wait for the turn before its first.
 	Interrupts bool      `json:"interrupts,omitempty"`
 	ModelWait  ModelWait `json:"modelWait,omitzero"`
+	// FailedTries holds the latest requests that a model did not answer.
+	FailedTries []FailedTry `json:"failedTries,omitempty"`
 	// BuildsOnTasks says that the run has been told an outcome, or takes up a run that had tasks.
 	BuildsOnTasks bool `json:"buildsOnTasks,omitempty"`
 	// Inherited names the tasks that the run has taken over from others.
@@ -182,7 +187,7 @@ func (r *Run) columns() []any {
 	stamp, due := stampOf(&r.Lifecycle, r.live())
 	return []any{
 		r.ID, r.Position, r.Namespace, r.Name, r.RunID, rank, r.Thread.ID, r.Thread.Resource, r.Agent, r.Conversation,
-		r.Version, stamp, phase, millis(r.GoneAt), due, []byte(jsonvalue.Encode(r)),
+		r.Version, stamp, phase, r.CreatedAt.UnixMilli(), millis(r.GoneAt), due, []byte(jsonvalue.Encode(r)),
 	}
 }
 
@@ -204,7 +209,31 @@ func (r *Reader) RunKnownAs(namespace, runID string) (*Run, error) {
 		namespace, runID))
 }
 
+// StreamingRuns returns the ids by which clients know those runs of a conversation whose model is writing.
+func (r *Reader) StreamingRuns(conversation string) (ids []string, err error) {
+	runs, err := r.runsWhere(`conversation = $1 AND stamp = $2 ORDER BY position`, conversation, int64(liveStamp))
+	for _, run := range runs {
+		if run.Streaming {
+			ids = append(ids, run.RunID)
+		}
+	}
+	return ids, err
+}
+
 // RunNames returns the names of all runs that have an object, or may yet get one.
 func (r *Reader) RunNames() ([]types.NamespacedName, error) {
 	return list(r, scanName, `SELECT namespace, name FROM runs WHERE gone_at IS NULL AND due_at IS NULL`)
+}
+
+// RunIDs returns, by the ids of their records, the ids by which clients know the runs of a conversation.
+func (r *Reader) RunIDs(conversation string) (map[string]string, error) {
+	ids := map[string]string{}
+	return ids, r.each(func(r row) error {
+		var id, runID string
+		err := r.Scan(&id, &runID)
+		unescape(&runID)
+		ids[id] = runID
+		return err
+	}, `SELECT id, run_id FROM runs WHERE conversation = $1 AND gone_at IS NULL AND phase <> $2`,
+		conversation, erasedStatus)
 }

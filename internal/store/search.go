@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"hash/fnv"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,14 +77,24 @@ func (r *Reader) ListTasks(filter TaskFilter, p Page) (*Listing[*Call], error) {
 	c.equal("tool_name", filter.ToolName)
 	c.equal("tool_call_id", filter.ToolCallID)
 	c.oneOf("status", filter.Statuses)
-	date := string(cmp.Or(filter.DateBy, "created_at"))
-	if !filter.From.IsZero() {
-		c.add(date+" >= ?", filter.From.UnixMilli())
+	if len(filter.Statuses) > 0 && !slices.ContainsFunc(filter.Statuses, isFinalStatus) {
+		// This changes nothing but the index that is used.
+		c.add("open")
 	}
-	if !filter.To.IsZero() {
-		c.add(date+" < ?", filter.To.UnixMilli())
-	}
+	c.inThread(filter.Namespace, filter.Thread)
+	c.between(string(cmp.Or(filter.DateBy, "created_at")), filter.From, filter.To)
 	return newListing(r, taskSource, c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
+}
+
+func isFinalStatus(status string) bool {
+	return status != "pending" && status != "running" && status != "suspended"
+}
+
+// inThread lets a search for a thread's records use the index of conversations.
+func (c *conditions) inThread(namespace, thread string) {
+	if namespace != "" && thread != "" {
+		c.equal("conversation", ConversationOf(ThreadID(namespace, thread)))
+	}
 }
 
 // RunningTasks returns the tasks in a scope that have an attempt under way, and the place in the log at which that
@@ -113,6 +124,10 @@ func (r *Reader) RunningTasks(ctx context.Context, scope TaskScope) (calls []*Ca
 type RunSearch struct {
 	Namespace, Agent, ThreadName, Resource string
 	Among, Phases                          []string
+	// Text is part of the run's id or name.
+	Text string
+	// From is inclusive and To exclusive. They bound the time of the run's creation.
+	From, To time.Time
 }
 
 // SearchRuns returns a page of runs by age, and the number of all that match.
@@ -124,6 +139,9 @@ func (r *Reader) SearchRuns(search RunSearch, p Page) (*Listing[*Run], error) {
 	c.oneOf("namespace", search.Among)
 	c.equal("agent", search.Agent)
 	c.oneOf("lower(phase)", search.Phases)
+	c.contains(search.Text, "run_id", "name")
+	c.between("created_at", search.From, search.To)
+	c.inThread(search.Namespace, search.ThreadName)
 	if search.ThreadName != "" {
 		c.add("thread = namespace || '/' || ?", search.ThreadName)
 	}

@@ -102,8 +102,8 @@ var (
 
 	saveRun = insert("runs",
 		`id text, position bigint, namespace text, name text, run_id text, id_rank bigint, thread text, resource text,
-		agent text, conversation text, version bigint, stamp bigint, phase text, gone_at bigint, due_at bigint,
-		state bytea`,
+		agent text, conversation text, version bigint, stamp bigint, phase text, created_at bigint, gone_at bigint,
+		due_at bigint, state bytea`,
 		"thread", "resource", "version", "stamp", "phase", "gone_at", "due_at", "state")
 	saveCall = insert("calls",
 		`id text, position bigint, namespace text, name text, run text, agent text, run_id text, thread_name text,
@@ -140,17 +140,23 @@ var (
 	deleteBookmarks = remove("bookmarks", "thread", "TRUE")
 	deleteSessions  = remove("sessions", "thread", "TRUE")
 
-	// The events of a deleted run that are on the task stream too stay there.
+	// The events of a deleted run stay if they are on the task stream too, or are the output of a task.
 	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner {is one of}
-		SELECT attachment FROM events WHERE stream {is stream} AND task = '' AND attachment <> '' {end}`)
-	deleteStream = remove("events", "stream", "task = ''")
+		SELECT attachment FROM events WHERE stream {is stream} AND `+onlyOnRunStream+` AND attachment <> '' {end}`)
+	deleteStream = remove("events", "stream", onlyOnRunStream)
 	leaveStream  = define("stream text", `UPDATE events SET stream = '' WHERE stream {is stream}`)
 
 	// Likewise, the old events of tasks stay on the streams of their runs.
 	deleteTaskEventValues = define("last bigint", `DELETE FROM payload_parts WHERE owner {is one of}
-		SELECT attachment FROM events WHERE `+oldTaskEvents+` AND stream = '' AND attachment <> '' {end}`)
-	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND stream = ''`)
+		SELECT attachment FROM events WHERE `+oldTaskEvents+` AND `+onlyOnTaskStream+` AND attachment <> '' {end}`)
+	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND `+onlyOnTaskStream)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
+
+	// And the output of a deleted task stays on both streams.
+	deleteOutputValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE `+isOutputOfKey+` AND `+onNoStream+` AND attachment <> '' {end}`)
+	deleteOutput  = define("key text", `DELETE FROM events WHERE `+isOutputOfKey+` AND `+onNoStream)
+	releaseOutput = define("key text", `UPDATE events SET output_of = '' WHERE `+isOutputOfKey)
 
 	eraseRunMessages  = remove("messages", "run", "TRUE")
 	eraseStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner {is one of}
@@ -181,12 +187,21 @@ var (
 )
 
 const eventColumns = `id bigint, stream text, marker text, task text, namespace text, agent text, run_id text,
-	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea`
+	thread_name text, resource text, conversation text, attachment text, created_at bigint, body bytea, output_of text`
 
 const (
 	uploadKey      = "namespace text, digest text"
 	isListedUpload = `namespace {is namespace} AND digest {is digest}
 		AND (namespace, digest) IN (SELECT r.namespace, r.digest FROM {rows})`
+)
+
+// A row of the log is kept for a run's stream, for the task stream, or as a task's output.
+const (
+	onlyOnRunStream  = `task = '' AND output_of = ''`
+	onlyOnTaskStream = `stream = '' AND output_of = ''`
+	onNoStream       = `stream = '' AND task = ''`
+	// The second test lets the database use its partial index.
+	isOutputOfKey = `output_of {is key} AND output_of <> ''`
 )
 
 const oldTaskEvents = `task <> '' AND id <= (SELECT max(last) FROM {rows})`

@@ -56,6 +56,8 @@ type Store struct {
 	position atomic.Int64
 	// leading makes the replica follow every open conversation.
 	leading atomic.Bool
+	// followers counts those who want observers to hear of every conversation.
+	followers atomic.Int64
 	// unreachable says that the latest renewal of the lease failed.
 	unreachable atomic.Bool
 
@@ -126,6 +128,12 @@ func (s *Store) Observe(observer func(*Changes)) {
 	s.observersMutex.Lock()
 	defer s.observersMutex.Unlock()
 	s.observers = append(s.observers, observer)
+}
+
+// FollowAll has observers hear of the changes to all conversations, as those of the leader do, until stop is called.
+func (s *Store) FollowAll() (stop func()) {
+	s.followers.Add(1)
+	return func() { s.followers.Add(-1) }
 }
 
 func (s *Store) publish(changes *Changes) {

@@ -85,6 +85,10 @@ type ThreadFilter struct {
 	Among []string
 	// ByUpdate orders threads by their latest message in place of their age.
 	ByUpdate bool
+	// Agent is the one that the thread began with, and Text is part of its title or name.
+	Agent, Text string
+	// FirstResource has its threads listed before all others.
+	FirstResource string
 }
 
 // ListThreads returns a page of threads, and the number of all that match.
@@ -97,7 +101,13 @@ func (r *Reader) ListThreads(filter ThreadFilter, p Page) (*Listing[*Thread], er
 	if filter.ByUpdate {
 		order = "updated_at"
 	}
-	return newListing(r, threadSource, c, p, order, "id")
+	c.equal("agent", filter.Agent)
+	c.contains(filter.Text, "title", "name")
+	listing, err := newListing(r, threadSource, c, p, order, "id")
+	if filter.FirstResource != "" {
+		listing.putFirst("resource", filter.FirstResource)
+	}
+	return listing, err
 }
 
 // Message is a chat message in its place on a thread. One with large values is whole only after [Reader.Fill].
@@ -166,6 +176,8 @@ type Entry struct {
 	// First and Last are positions.
 	First, Last int64
 	CreatedAt   time.Time
+	// Run is the id of the run that added it.
+	Run string
 	// Bytes is the size of its rows.
 	Bytes int
 }
@@ -195,7 +207,9 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 			entries[len(entries)-1].Last = position
 			entries[len(entries)-1].Bytes += size
 		case role != chat.RoleSystem:
-			entries = append(entries, Entry{First: position, Last: position, CreatedAt: time.UnixMilli(created), Bytes: size})
+			entries = append(entries, Entry{
+				First: position, Last: position, CreatedAt: time.UnixMilli(created), Run: run, Bytes: size,
+			})
 		}
 		lastRun, lastRole = run, role
 		return nil

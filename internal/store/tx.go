@@ -203,6 +203,9 @@ func (tx *Tx) SaveCall(call *Call) { tx.calls[call.ID], tx.own.calls[call.ID] = 
 
 // DeleteCall removes a call and its large values.
 func (tx *Tx) DeleteCall(id string) {
+	if call := tx.calls[id]; call == nil || call.Mode != ModeInline {
+		tx.dropOutput(id)
+	}
 	tx.calls[id], tx.own.calls[id] = nil, nil
 	tx.own.add(deleteValues, id)
 }
