@@ -38,6 +38,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/stepper"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/watch"
 	"github.com/offstage-dev/offstage/runner"
 	httprunner "github.com/offstage-dev/offstage/runner/http"
 	"github.com/offstage-dev/offstage/runner/mcp"
@@ -212,6 +213,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	}
 	api := &gateway.Gateway{
 		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog, Memory: p.memory,
+		Hub: watch.NewHub(mgr.GetCache(), p.store),
 		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
 			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,

@@ -24,6 +24,9 @@ type Task struct {
 	// ID is the name of the BackgroundTask.
 	ID        string `json:"id"`
 	Namespace string `json:"namespace"`
+	// RecordID tells the task from others that had its name. Version rises with each change, and callbacks lack it.
+	RecordID string `json:"recordId"`
+	Version  int64  `json:"version,omitempty"`
 	// Status is pending, running, suspended, completed, failed, cancelled or timed_out.
 	Status  string `json:"status"`
 	Reason  string `json:"reason"`
@@ -69,6 +72,9 @@ type Task struct {
 	CompletedAt Time `json:"completedAt,omitzero"`
 	// History holds the latest changes of status, oldest first.
 	History []Transition `json:"history,omitempty"`
+	// Attempts and Suspensions hold the latest 100, oldest first. Callbacks lack them.
+	Attempts    []Attempt    `json:"attempts,omitempty"`
+	Suspensions []Suspension `json:"suspensions,omitempty"`
 }
 
 // Transition is a task's entry into a status. One that timed out has the status failed here.
@@ -95,6 +101,15 @@ type Run struct {
 	AgentID    string `json:"agentId"`
 	ThreadID   string `json:"threadId,omitempty"`
 	ResourceID string `json:"resourceId,omitempty"`
+	// RecordID tells the run from others that had its id. Version rises with each change, and callbacks lack it.
+	RecordID string `json:"recordId"`
+	Version  int64  `json:"version,omitempty"`
+	// ParentRunID, ParentTaskID and ParentAttempt name what a subagent's run works for.
+	ParentRunID   string `json:"parentRunId,omitempty"`
+	ParentTaskID  string `json:"parentTaskId,omitempty"`
+	ParentAttempt int32  `json:"parentAttempt,omitempty"`
+	// ModelFailure is the latest failed try of the step that the run is still trying to make.
+	ModelFailure *ModelFailure `json:"modelFailure,omitempty"`
 	// Status is pending, running, suspended, completed, failed or cancelled.
 	Status  string `json:"status"`
 	Reason  string `json:"reason"`
@@ -167,4 +182,7 @@ type Resume struct {
 	ResumeData  json.RawMessage `json:"resumeData,omitempty"`
 	Suspension  int32           `json:"suspension,omitempty"`
 	SuspendedAt string          `json:"suspendedAt,omitempty"`
+	// RecordID has the answer refused if another task has taken the name. Reason is kept with the answer.
+	RecordID string `json:"recordId,omitempty"`
+	Reason   string `json:"reason,omitempty"`
 }

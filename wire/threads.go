@@ -17,6 +17,8 @@ type Thread struct {
 	CreatedAt Time            `json:"createdAt"`
 	// UpdatedAt is the time of the latest message or change.
 	UpdatedAt Time `json:"updatedAt"`
+	// Preview is the start of the first message. A list has it on request, for a thread with no title.
+	Preview string `json:"preview,omitempty"`
 }
 
 // Paging says which part of a list a reply holds.
@@ -72,6 +74,8 @@ type Message struct {
 	ResourceID string         `json:"resourceId,omitempty"`
 	CreatedAt  Time           `json:"createdAt"`
 	Content    MessageContent `json:"content"`
+	// RunID names the run that added the message, while that is kept. A list has it along with Markdown.
+	RunID string `json:"runId,omitempty"`
 }
 
 // MessageContent is the body of a Message.
@@ -94,6 +98,8 @@ type MessagePart struct {
 	// Type is text, reasoning, file, tool-invocation or step-start.
 	Type string `json:"type"`
 	Text string `json:"text,omitempty"`
+	// Markdown is an assistant's text as a tree, on request.
+	Markdown []MarkdownNode `json:"markdown,omitempty"`
 
 	Reasoning string `json:"reasoning,omitempty"`
 	// Details repeats the reasoning as one text part.

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/authenticatorfactory"
@@ -131,16 +129,13 @@ func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {
 	namespace := cmp.Or(x.PathValue("namespace"), options.DefaultNamespace)
 	if namespace == allNamespaces {
 		if !anyNamespace {
-			return badRequest("namespace", "%s stands for all namespaces, which only lists and the task stream take", allNamespaces)
+			return badRequest("namespace", "%s stands for all namespaces, which only lists and watches take", allNamespaces)
 		}
 		x.among = options.Namespaces
 		return nil
 	}
-	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
-		return badRequest("namespace", "%s", strings.Join(problems, "; "))
-	}
-	if len(options.Namespaces) > 0 && !slices.Contains(options.Namespaces, namespace) {
-		return notFound("this manager does not serve namespace %q: it is not in --namespaces", namespace)
+	if err := options.checkServed("namespace", namespace); err != nil {
+		return err
 	}
 	x.namespace = namespace
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/watch"
 )
 
 // allNamespaces stands for every namespace in the path of a list or stream.
@@ -33,6 +34,7 @@ type Gateway struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
 	Memory  memory.Budget
+	Hub     *watch.Hub
 
 	streams atomic.Int64
 }
@@ -47,6 +49,9 @@ type route struct {
 
 var routes = []route{
 	{method: http.MethodGet, path: "/openapi.json", serve: (*Gateway).getOpenAPI},
+	{method: http.MethodGet, path: "/me", serve: (*Gateway).getCaller, anyNamespace: true},
+	{method: http.MethodGet, path: "/watch", serve: counted((*Gateway).watch), anyNamespace: true},
+	{method: http.MethodGet, path: "/tools", serve: (*Gateway).listTools, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/agents", serve: (*Gateway).listAgents, anyNamespace: true},
 	{method: http.MethodGet, path: "/agents/{agent}", serve: (*Gateway).getAgent},
@@ -61,12 +66,15 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
+	{method: http.MethodGet, path: "/runs/{run}/timeline", serve: (*Gateway).getTimeline},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/{task}", serve: (*Gateway).getTask},
+	{method: http.MethodGet, path: "/background-tasks/{task}/record", serve: (*Gateway).getTask},
+	{method: http.MethodGet, path: "/background-tasks/{task}/output", serve: (*Gateway).listOutput},
 	{method: http.MethodGet, path: "/background-tasks/{task}/result", serve: (*Gateway).getResult},
 	{method: http.MethodGet, path: "/background-tasks/{task}/stream", serve: counted((*Gateway).replayTask)},
 	{method: http.MethodPost, path: "/background-tasks/{task}/resume", serve: (*Gateway).resumeTask},
@@ -81,6 +89,7 @@ var routes = []route{
 	{method: http.MethodPatch, path: "/memory/threads/{thread}", serve: (*Gateway).updateThread},
 	{method: http.MethodDelete, path: "/memory/threads/{thread}", serve: (*Gateway).deleteThread},
 	{method: http.MethodGet, path: "/memory/threads/{thread}/messages", serve: (*Gateway).listMessages},
+	{method: http.MethodGet, path: "/memory/threads/{thread}/runs", serve: (*Gateway).listThreadRuns},
 	{method: http.MethodDelete, path: "/memory/resources/{resource}", serve: (*Gateway).deleteResource},
 	{method: http.MethodPost, path: "/memory/adopt", serve: (*Gateway).adoptThreads},
 }

@@ -23,11 +23,23 @@ func (g *Gateway) listThreads(x *exchange) error {
 	page, pageErr := x.page(threadsPerPage)
 	by, direction, orderErr := x.order("createdAt", "updatedAt")
 	metadata, metadataErr := x.object("metadata")
-	if err := cmp.Or(pageErr, orderErr, metadataErr); err != nil {
+	previews, previewsErr := x.flag("previews", false)
+	if err := cmp.Or(pageErr, orderErr, metadataErr, previewsErr); err != nil {
 		return err
 	}
 	page.Descending = direction != ascending
-	filter := store.ThreadFilter{Namespace: x.namespace, Among: x.among, Resource: x.URL.Query().Get("resourceId"), ByUpdate: by == "updatedAt"}
+	query := x.URL.Query()
+	filter := store.ThreadFilter{
+		Namespace: x.namespace, Among: x.among, Resource: query.Get("resourceId"), ByUpdate: by == "updatedAt",
+		Agent: query.Get("onlyAgentId"), Text: query.Get("search"), FirstResource: query.Get("firstResourceId"),
+	}
+	if previews {
+		// A preview is part of a message, which the right to list threads does not open.
+		action := service.Action{Verb: "get", Resource: service.Threads, Namespace: x.namespace}
+		if err := x.caller.Authorize(x.Context(), action); err != nil {
+			return err
+		}
+	}
 	asked := page
 	if !metadata.empty() {
 		asked.Size = 0
@@ -46,7 +58,13 @@ func (g *Gateway) listThreads(x *exchange) error {
 				return nil
 			}
 		}
-		return list.add(render.Thread(thread))
+		shown := render.Thread(thread)
+		if previews && thread.Title == "" {
+			if shown.Preview, err = g.previewOf(x, thread); err != nil {
+				return err
+			}
+		}
+		return list.add(shown)
 	}); err != nil {
 		return err
 	}
@@ -65,7 +83,8 @@ func (g *Gateway) listMessages(x *exchange) error {
 	page, pageErr := x.page(messagesPerPage)
 	by, direction, orderErr := x.order("createdAt")
 	excluded, filterErr := x.messageFilter()
-	if err := cmp.Or(pageErr, orderErr, filterErr); err != nil {
+	parsed, markdownErr := x.flag("markdown", false)
+	if err := cmp.Or(pageErr, orderErr, filterErr, markdownErr); err != nil {
 		return err
 	}
 	entries, err := g.Store.ThreadEntries(thread.ID)
@@ -80,6 +99,9 @@ func (g *Gateway) listMessages(x *exchange) error {
 	}
 	if entries = pageOf(entries, page); unordered {
 		slices.Reverse(entries)
+	}
+	if parsed {
+		return g.replyParsedMessages(x, thread.ThreadRef, entries, paging(page, total))
 	}
 	return g.replyMessages(x, thread.ThreadRef, entries, func() (any, error) {
 		return wire.MessageList{Paging: paging(page, total)}, nil

@@ -140,6 +140,9 @@ paths:
       x-permissions: [list agentruns]
       x-all-namespaces: true
       parameters:
+        - {name: search, in: query, description: "Part of the run's id or name, in any case.", schema: {type: string}}
+        - {name: fromDate, in: query, description: The earliest time of creation., schema: {type: string, format: date-time}}
+        - {name: toDate, in: query, description: The runs were created before it., schema: {type: string, format: date-time}}
         - &agentId {name: agentId, in: query, schema: {type: string}}
         - &threadId {name: threadId, in: query, schema: {type: string}}
         - &resourceId {name: resourceId, in: query, schema: {type: string}}
@@ -188,6 +191,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         "204": {description: "The stream has ended, and has nothing after the cursor."}
+        default: *problem
+  /runs/{run}/timeline:
+    parameters: [*run]
+    get:
+      operationId: getTimeline
+      summary: Get a run's prompt, turns, steps and calls, and the tries of its model that failed.
+      x-permissions: [get agentruns]
+      responses:
+        "200":
+          description: The timeline.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}
         default: *problem
   /runs/{run}/cancel:
     parameters: [*run]
@@ -259,6 +273,34 @@ paths:
           description: The task.
           content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
         default: *problem
+  /background-tasks/{task}/record:
+    parameters: [*task]
+    get:
+      operationId: getTaskRecord
+      summary: Get a task, even one that is named stream.
+      x-permissions: [get backgroundtasks]
+      responses: *taskReply
+  /background-tasks/{task}/output:
+    parameters: [*task]
+    get:
+      operationId: listOutput
+      summary: Read the output of all of a task's attempts, about 1 MiB at a time. It lasts as long as the task.
+      x-permissions: [get backgroundtasks]
+      parameters:
+        - {name: after, in: query, description: The id of the last piece that the caller has., schema: {type: integer}}
+      responses:
+        "200":
+          description: One page of output.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [output, hasMore]
+                properties:
+                  output: {type: array, items: {$ref: "#/components/schemas/Output"}}
+                  hasMore: {type: boolean}
+        default: *problem
   /background-tasks/{task}/result:
     parameters: [*task]
     get:
@@ -312,6 +354,8 @@ paths:
       operationId: cancelTask
       summary: Cancel a task.
       x-permissions: [patch backgroundtasks]
+      parameters:
+        - {name: recordId, in: query, description: It is a 409 if the task of this name has another., schema: {type: string}}
       responses: *taskReply
 
   /triggers:
@@ -341,6 +385,13 @@ paths:
       x-all-namespaces: true
       parameters:
         - *resourceId
+        - {name: search, in: query, description: "Part of the title or id, in any case.", schema: {type: string}}
+        - {name: onlyAgentId, in: query, description: The agent that the thread began with., schema: {type: string}}
+        - {name: firstResourceId, in: query, description: The threads of this resource come first., schema: {type: string}}
+        - name: previews
+          in: query
+          description: Gives each thread with no title a preview. That needs get threads.
+          schema: {type: boolean, default: false}
         - name: metadata
           in: query
           description: Keeps the threads that have each of these values.
@@ -456,6 +507,10 @@ paths:
         - name: orderBy
           in: query
           content: {application/json: {schema: {type: object, properties: {field: {const: createdAt}, direction: *direction}}}}
+        - name: markdown
+          in: query
+          description: Adds markdown to the assistant's texts, and runId to each message whose run is still kept.
+          schema: {type: boolean, default: false}
         - name: filter
           in: query
           content:
@@ -472,6 +527,99 @@ paths:
         "200":
           description: One page of messages.
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageList"}}}
+        default: *problem
+  /memory/threads/{thread}/runs:
+    parameters: *thread
+    get:
+      operationId: listThreadRuns
+      summary: List the timelines of a thread's runs. Page 0 has the newest, in the order of the conversation.
+      x-permissions: [get threads, get agentruns]
+      parameters:
+        - *page
+        - {name: perPage, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+      responses:
+        "200":
+          description: One page of timelines. A thread that does not exist has none.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TimelineList"}}}
+        default: *problem
+
+  /watch:
+    get:
+      operationId: watch
+      summary: Stream changes of objects and records, and the text and output of one thread, run or task. It never ends.
+      description: >-
+        Each of kinds needs the verb watch, and so do changes, on agentruns or backgroundtasks. A threadId, runId or
+        taskId needs watch on agentruns or backgroundtasks, and get on what it names. A threadId also needs get agentruns.
+      x-permissions: []
+      x-all-namespaces: true
+      parameters:
+        - name: kinds
+          in: query
+          explode: false
+          schema: {type: array, items: {enum: [agents, tools, agenttriggers, agentruns, backgroundtasks]}}
+        - {name: snapshot, in: query, description: Whether the objects that exist come first., schema: {type: boolean, default: true}}
+        - name: changes
+          in: query
+          description: >-
+            Records from the database, with no snapshot. questions are the tasks that have ever suspended.
+            A threadId, runId or taskId narrows runs and tasks to its conversation.
+          explode: false
+          schema: {type: array, items: {enum: [runs, tasks, questions]}}
+        - *threadId
+        - *runId
+        - *taskId
+        - {name: in, in: query, description: "The namespace of the thread, run or task, if the path has -.", schema: {type: string}}
+        - *lastEventHeader
+        - *lastEventQuery
+      responses:
+        "200":
+          description: Server-sent events. Each data line is a frame, and an id is the cursor for output.
+          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Frame"}}}
+        default: *problem
+  /me:
+    get:
+      operationId: getCaller
+      summary: Say who the caller is, which namespaces they can use, and what they may do in this one.
+      x-permissions: []
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [user, namespaces, allNamespaces, defaultNamespace, rights]
+                properties:
+                  user: {type: string}
+                  namespaces:
+                    description: Those with an Agent or Tool, and the default, in which the caller may list agents, runs or tasks.
+                    type: array
+                    items: {type: string}
+                  allNamespaces: {type: boolean}
+                  defaultNamespace: {type: string}
+                  rights:
+                    description: The caller's verbs, by resource. To answer a task is to patch backgroundtasks.
+                    type: object
+                    additionalProperties: {type: array, items: {enum: [get, list, watch, create, patch, delete]}}
+        default: *problem
+  /tools:
+    get:
+      operationId: listTools
+      summary: List tools, with whether each is ready and why not.
+      x-permissions: [list tools]
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The tools.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tools]
+                properties: {tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}}
         default: *problem
 
 components:
@@ -496,7 +644,9 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: Why it failed.}
+        reason: {type: string, description: "Why it failed, or why an answer was refused: AlreadyAnswered, NotSuspended or Replaced."}
+        suspension: {type: integer, description: The suspension that already has an answer.}
+        answer: {$ref: "#/components/schemas/GivenAnswer"}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -572,6 +722,8 @@ components:
         resumeData: {description: Any JSON.}
         suspension: {type: integer, minimum: 1, description: "The suspension to answer. Default: the open one."}
         suspendedAt: {type: string, format: date-time, description: Names the suspension by its time.}
+        recordId: {type: string, description: It is a 409 if the task of this name has another.}
+        reason: {type: string, description: "Kept with the answer, up to 4096 bytes. The model is told that of a denial."}
     ResumeRequest:
       description: Other options of a run may be repeated, but not changed.
       type: object
@@ -648,6 +800,12 @@ components:
         status: {$ref: "#/components/schemas/RunStatus"}
         reason: *string
         message: *string
+        recordId: {type: string, description: Tells the run from others that had its id.}
+        version: &version {type: integer, description: Rises with each change.}
+        parentRunId: {type: string, description: The run that a subagent works for.}
+        parentTaskId: *string
+        parentAttempt: *count
+        modelFailure: {$ref: "#/components/schemas/ModelFailure", description: Set while the run still tries to make that step.}
         pendingPrompt: {type: string, description: "The run's one message, of up to 16 KiB, until its first step stores that in the thread."}
         text: {type: string, description: The answer of the latest turn.}
         textPreview: &preview {$ref: "#/components/schemas/Preview"}
@@ -733,6 +891,10 @@ components:
           type: array
           description: The latest 16 changes of status, oldest first.
           items: {type: object, additionalProperties: false, required: [status, reason, at], properties: {status: *string, reason: *string, at: *time}}
+        recordId: {type: string, description: Tells the task from others that had its name.}
+        version: *version
+        attempts: {type: array, description: "The latest 100, oldest first.", items: {$ref: "#/components/schemas/Attempt"}}
+        suspensions: {type: array, description: "The latest 100, oldest first.", items: {$ref: "#/components/schemas/Suspension"}}
         subagentRunId: {type: string, description: The run of a subagent's latest attempt.}
         attempt: *count
         retryCount: *count
@@ -773,7 +935,8 @@ components:
       type: object
       additionalProperties: false
       required: [id, namespace, resourceId, title, metadata, createdAt, updatedAt]
-      properties: {<<: *threadChange, id: *string, namespace: *string, agentId: *string, createdAt: *time, updatedAt: *time}
+      properties:
+        {<<: *threadChange, id: *string, namespace: *string, agentId: *string, preview: *string, createdAt: *time, updatedAt: *time}
     ThreadList:
       type: object
       additionalProperties: false
@@ -792,6 +955,7 @@ components:
       required: [id, role, createdAt, content]
       properties:
         id: *string
+        runId: *string
         role: {enum: [user, assistant, signal], description: A signal brought the model the outcome of a task.}
         threadId: *string
         resourceId: *string
@@ -812,6 +976,7 @@ components:
       properties:
         type: {enum: [text, reasoning, file, tool-invocation, step-start]}
         text: *string
+        markdown: &markdown {type: array, items: {$ref: "#/components/schemas/MarkdownNode"}}
         reasoning: *string
         details: {type: array, items: *object}
         mimeType: *string
@@ -823,6 +988,164 @@ components:
           required: [state, toolCallId, toolName, args]
           properties: {state: {enum: [call, result, output-error]}, toolCallId: *string, toolName: *string, args: *object, result: {}, errorText: *string}
         providerMetadata: *object
+    MarkdownNode:
+      description: Text, or an element. Raw HTML stays text, and an image becomes a link.
+      type: object
+      additionalProperties: false
+      properties:
+        text: *string
+        tag: {enum: [p, h1, h2, h3, h4, h5, h6, blockquote, ul, ol, li, pre, hr, table, thead, tbody, tr, th, td, em, strong, del, code, a, br]}
+        children: *markdown
+        href: {type: string, pattern: "^(https?|mailto):"}
+        title: *string
+        language: *string
+        start: *count
+        align: {enum: [left, center, right]}
+    Tool:
+      type: object
+      additionalProperties: false
+      required: [name, namespace, description, type, ready]
+      properties:
+        name: *string
+        namespace: *string
+        description: *string
+        type: {enum: [http, pod, mcp, function]}
+        ready: *boolean
+        reason: *string
+        message: *string
+    Attempt:
+      type: object
+      additionalProperties: false
+      required: [number, startedAt, outcome]
+      properties:
+        number: *positive
+        startedAt: *time
+        endedAt: *time
+        outcome: {enum: [running, completed, failed, suspended, cancelled]}
+        error: &cause
+          type: object
+          additionalProperties: false
+          required: [message]
+          properties: {message: *string, name: *string, statusCode: *count}
+        subagentRunId: *string
+    Suspension:
+      type: object
+      additionalProperties: false
+      required: [number, suspendedAt]
+      properties:
+        number: *positive
+        approval: *boolean
+        suspendedAt: *time
+        payload: {}
+        payloadPreview: *preview
+        answer: {$ref: "#/components/schemas/GivenAnswer"}
+    GivenAnswer:
+      type: object
+      additionalProperties: false
+      properties:
+        data: {}
+        dataPreview: *preview
+        approved: *boolean
+        by: {type: string, description: Absent for an answer that came in an annotation.}
+        at: *time
+        reason: *string
+    Output:
+      type: object
+      additionalProperties: false
+      required: [id, text]
+      properties: &output
+        id: {type: integer}
+        attempt: *positive
+        text: {type: string, description: It has its own line breaks.}
+    ModelFailure:
+      type: object
+      additionalProperties: false
+      required: [turn, model, startedAt, failedAt, error]
+      properties: {turn: *positive, model: *string, startedAt: *time, failedAt: *time, error: *cause, retryAt: *time}
+    Timeline:
+      type: object
+      additionalProperties: false
+      required: [run, turns, modelFailures]
+      properties:
+        run: {$ref: "#/components/schemas/Run"}
+        prompt: {type: string, description: "The user's last message, even if it never reached the thread. A retry repeats it."}
+        files: {type: array, items: *string, description: The names or media types of its attachments.}
+        turns:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [number, messageId, steps]
+            properties:
+              number: *positive
+              messageId: *string
+              startedAt: *time
+              finishedAt: *time
+              finishReason: *string
+              steps: {type: array, items: {$ref: "#/components/schemas/TimelineStep"}}
+        modelFailures: {type: array, description: The latest 100., items: {$ref: "#/components/schemas/ModelFailure"}}
+        error: *cause
+    TimelineStep:
+      type: object
+      additionalProperties: false
+      required: [id, state, model, startedAt, text, markdown, calls]
+      properties:
+        id: {type: integer}
+        state:
+          enum: [streaming, stored, retracted, stopped]
+          description: A retracted step was made again. A stopped one was under way when its run ended.
+        model: *string
+        startedAt: *time
+        finishedAt: *time
+        finishReason: *string
+        usage: *usage
+        text: *string
+        markdown: *markdown
+        reasoning: *string
+        calls:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [toolCallId, toolName]
+            properties:
+              toolCallId: *string
+              toolName: *string
+              args: {}
+              argsPreview: *preview
+              result: {}
+              resultPreview: *preview
+              error: *cause
+              taskId: *string
+              output: {type: string, description: The last 16 KiB that the call printed while its step waited.}
+              subagentRunIds: {type: array, items: *string}
+    TimelineList:
+      type: object
+      additionalProperties: false
+      required: [runs, total, page, perPage, hasMore]
+      properties: {<<: *paging, runs: {type: array, items: {$ref: "#/components/schemas/Timeline"}}}
+    Frame:
+      type: object
+      required: [type]
+      oneOf:
+        - additionalProperties: false
+          properties: {type: {enum: [ready, resync, error]}, heartbeatMs: *count, status: *count, message: *string}
+        - additionalProperties: false
+          required: [change, kind, object]
+          properties: {type: {const: object}, change: {enum: [added, modified, deleted]}, kind: *string, object: *object}
+        - additionalProperties: false
+          required: [run]
+          properties: {type: {const: run}, run: {$ref: "#/components/schemas/Run"}, deleted: *boolean}
+        - additionalProperties: false
+          required: [task]
+          properties: {type: {const: task}, task: {$ref: "#/components/schemas/Task"}, deleted: *boolean}
+        - description: The blocks replace those of the step from the index from on.
+          additionalProperties: false
+          required: [runId, stepId, startedAt, from, blocks]
+          properties: {type: {const: text}, runId: *string, stepId: *count, startedAt: *time, from: *count, blocks: *markdown}
+        - additionalProperties: false
+          required: [id, runId, toolCallId, text]
+          properties: {<<: *output, type: {const: output}, runId: *string, toolCallId: *string, taskId: *string}
     Chunk:
       type: object
       additionalProperties: false

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/wire"
 )
 
 // problem is the body of a response that is not a success.
@@ -13,9 +15,12 @@ type problem struct {
 	status  int
 	Message string  `json:"error"`
 	Issues  []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed.
+	// RunID and Reason are those of a run that failed. An answer that is refused has a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Answer is the one that stands for a Suspension.
+	Suspension int32        `json:"suspension,omitempty"`
+	Answer     *wire.Answer `json:"answer,omitempty"`
 }
 
 type issue struct {
@@ -62,6 +67,10 @@ func asProblem(err error) *problem {
 	case service.Refused:
 		return problemf(int(failure.Code), "%s", failure.Message)
 	default:
-		return problemf(statusCodes[failure.Kind], "%s", failure.Message)
+		p := problemf(statusCodes[failure.Kind], "%s", failure.Message)
+		if p.Reason = failure.Reason; failure.Task != nil {
+			p.Suspension, p.Answer = failure.Suspension, render.Answer(failure.Task, failure.Suspension)
+		}
+		return p
 	}
 }

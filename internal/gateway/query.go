@@ -82,16 +82,33 @@ func (x *exchange) count(name string, fallback, least int) (int, error) {
 	return int(count), nil
 }
 
-// statuses reads the query's status, which may be repeated or hold a list with commas.
-func (x *exchange) statuses(known []string) ([]string, error) {
-	statuses := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()["status"], " "), ",", " ")))
-	for _, status := range statuses {
-		if !slices.Contains(known, status) {
-			return nil, badRequest("status", "must be one of %s", strings.Join(known, ", "))
+func (x *exchange) flag(name string, fallback bool) (bool, error) {
+	value, err := strconv.ParseBool(cmp.Or(x.URL.Query().Get(name), strconv.FormatBool(fallback)))
+	if err != nil {
+		return false, badRequest(name, "must be true or false")
+	}
+	return value, nil
+}
+
+func (x *exchange) statuses(known []string) ([]string, error) { return x.words("status", known) }
+
+// words reads a parameter that may be repeated or hold a list with commas.
+func (x *exchange) words(name string, known []string) ([]string, error) {
+	words := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()[name], " "), ",", " ")))
+	for _, word := range words {
+		if !slices.Contains(known, word) {
+			return nil, badRequest(name, "must be one of %s", strings.Join(known, ", "))
 		}
 	}
-	slices.Sort(statuses)
-	return slices.Compact(statuses), nil
+	slices.Sort(words)
+	return slices.Compact(words), nil
+}
+
+// dates reads the query's fromDate and toDate.
+func (x *exchange) dates() (from, to time.Time, err error) {
+	from, fromErr := parseDate("fromDate", x.URL.Query().Get("fromDate"))
+	to, toErr := parseDate("toDate", x.URL.Query().Get("toDate"))
+	return from, to, cmp.Or(fromErr, toErr)
 }
 
 func parseDate(name, text string) (time.Time, error) {

@@ -19,7 +19,10 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	}
 	query := x.URL.Query()
 	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: query.Get("threadId")}
-	search.Resource = query.Get("resourceId")
+	search.Resource, search.Text = query.Get("resourceId"), query.Get("search")
+	if search.From, search.To, err = x.dates(); err != nil {
+		return err
+	}
 	if search.Phases, err = x.statuses(runStatuses); err != nil {
 		return err
 	}

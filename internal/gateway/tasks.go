@@ -33,7 +33,7 @@ func (g *Gateway) listTasks(x *exchange) error {
 	}
 	list := x.newListReply("tasks")
 	if err := calls.Each(x.Context(), func(call *store.Call) (err error) {
-		task := render.Task(call)
+		task := render.TaskWithHistory(call)
 		if call.Open() && call.Attempt > 0 {
 			if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
 				return err
@@ -57,10 +57,7 @@ func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
 			return filter, badRequest(name, "must be one of %s", strings.Join(slices.Sorted(maps.Keys(store.TaskTimes)), ", "))
 		}
 	}
-	if filter.From, err = parseDate("fromDate", query.Get("fromDate")); err != nil {
-		return filter, err
-	}
-	filter.To, err = parseDate("toDate", query.Get("toDate"))
+	filter.From, filter.To, err = x.dates()
 	return filter, err
 }
 
@@ -73,7 +70,7 @@ func (g *Gateway) task(x *exchange) (*store.Call, error) {
 }
 
 func (g *Gateway) replyTask(x *exchange, call *store.Call) (err error) {
-	task := render.WholeTask(call)
+	task := render.WholeTaskWithHistory(call)
 	if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ func (g *Gateway) getResult(x *exchange) error {
 }
 
 func (g *Gateway) cancelTask(x *exchange) error {
-	call, err := g.Service.CancelTask(x.Context(), x.caller, x.taskRef())
+	call, err := g.Service.CancelSeenTask(x.Context(), x.caller, x.taskRef(), x.URL.Query().Get("recordId"))
 	if err != nil {
 		return err
 	}
@@ -121,5 +118,7 @@ func answerReaders(answer *service.Answer) readers {
 		"resumeData":  func(f field) error { answer.Data = f.value(); return nil },
 		"suspension":  countInto(&answer.Suspension, 0),
 		"suspendedAt": into(&answer.SuspendedAt),
+		"recordId":    into(&answer.RecordID),
+		"reason":      into(&answer.Reason),
 	}
 }

@@ -1,9 +1,6 @@
 package gateway
 
 import (
-	"cmp"
-	"strconv"
-
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -39,9 +36,9 @@ func (g *Gateway) replayTask(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	follows, err := strconv.ParseBool(cmp.Or(x.URL.Query().Get("follow"), "true"))
+	follows, err := x.flag("follow", true)
 	if err != nil {
-		return badRequest("follow", "must be true or false")
+		return err
 	}
 	return x.serveEvents(0, func(to service.Sink) error {
 		return g.Service.FollowTask(x.Context(), x.caller, call, cursor, follows, to)

@@ -15,7 +15,7 @@ import (
 func Task(call *store.Call) wire.Task {
 	task := wire.Task{
 		ID: call.Name, Namespace: call.Namespace, Status: call.Status(), Reason: call.Reason, Message: call.Message,
-		ToolName: call.ToolName, ToolCallID: call.ToolCallID,
+		RecordID: call.ID, Version: call.Version, ToolName: call.ToolName, ToolCallID: call.ToolCallID,
 		AgentID: call.Origin.Agent, RunID: call.Origin.RunID, ThreadID: call.Thread.Name, ResourceID: call.Thread.Resource,
 		Args: call.Args.JSON, ArgsPreview: call.Args.Preview, Result: call.Result.JSON, ResultPreview: call.Result.Preview,
 		Attempt: call.Attempt, RetryCount: call.Retries, SubagentRunID: call.ChildName,
@@ -61,7 +61,8 @@ func Run(run *store.Run) wire.Run {
 		Text: jsonvalue.Text(run.Text.JSON), TextPreview: run.Text.Preview, PendingPrompt: pendingPrompt(run),
 		Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
 		InheritedTasks: run.Inherited, RetryOf: run.RetryOf.Name, RetriedAs: run.RetriedAs.Name,
-		ShortenedResults: run.Shortened,
+		ShortenedResults: run.Shortened, RecordID: run.ID, Version: run.Version, ModelFailure: currentFailure(run),
+		ParentRunID: run.Delegation.RunID, ParentTaskID: run.Delegation.Task, ParentAttempt: run.Delegation.Attempt,
 
 		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}

@@ -15,6 +15,27 @@ type Answer struct {
 	Suspension int32
 	// SuspendedAt is in RFC 3339.
 	SuspendedAt string
+	// RecordID, unless it is empty, is that of the task which the caller saw.
+	RecordID string
+	// Reason is what the caller says of their answer.
+	Reason string
+}
+
+const maxReasonBytes = 4096
+
+// checkRecord refuses a request that was meant for an earlier task with the name.
+func checkRecord(call *store.Call, seen string) error {
+	if seen == "" || seen == call.ID {
+		return nil
+	}
+	refusal := Errorf(Conflict, "task %q was replaced by another of its name; look at it again", call.Name)
+	refusal.Reason = Replaced
+	return refusal
+}
+
+// given returns what is stored beside an answer's data.
+func (a *Answer) given(caller Caller) store.Answer {
+	return store.Answer{By: caller.Name(), Reason: a.Reason}
 }
 
 // AnswerTask answers a task's suspension, and returns the task as it is now.
@@ -32,12 +53,18 @@ func (s *Service) AnswerTask(
 	if err := answer.complete(call); err != nil {
 		return nil, err
 	}
-	answered, err := s.Ledger.Answer(call.Ref(), answer.Suspension, answer.Data, caller.Name())
+	answered, err := s.Ledger.Answer(call.Ref(), answer.Suspension, answer.Data, answer.given(caller))
 	return answered.Call, err
 }
 
-// complete turns the time of a suspension into its number, and no data into null.
+// complete checks that the answer is meant for a task. It turns the time of a suspension into its number, and no data into null.
 func (a *Answer) complete(call *store.Call) error {
+	if len(a.Reason) > maxReasonBytes {
+		return invalid("reason", "must have at most %d bytes", maxReasonBytes)
+	}
+	if err := checkRecord(call, a.RecordID); err != nil {
+		return err
+	}
 	if a.Data == nil {
 		a.Data = json.RawMessage("null")
 	}

@@ -25,6 +25,7 @@ type Resource string
 // The resources.
 const (
 	Agents Resource = "agents"
+	Tools  Resource = "tools"
 	Runs   Resource = "agentruns"
 	Tasks  Resource = "backgroundtasks"
 	// Triggers start runs without a caller.

@@ -42,6 +42,27 @@ type Error struct {
 	Field string
 	// Code is set for Refused, to the API server's own.
 	Code int32
+	// Reason tells apart the Conflicts of an answer. With AlreadyAnswered, the answer to Task's Suspension stands.
+	Reason     string
+	Task       *store.Call
+	Suspension int32
+}
+
+// The reasons for which an answer is refused.
+const (
+	AlreadyAnswered = "AlreadyAnswered"
+	NotSuspended    = "NotSuspended"
+	Replaced        = "Replaced"
+)
+
+func conflictOf(refusal *ledger.Refusal) *Error {
+	conflict := Errorf(Conflict, "%s", refusal.Message)
+	if refusal.Standing != 0 {
+		conflict.Reason, conflict.Task, conflict.Suspension = AlreadyAnswered, refusal.Task, refusal.Standing
+	} else if refusal.Task != nil {
+		conflict.Reason = NotSuspended
+	}
+	return conflict
 }
 
 func (e *Error) Error() string {
@@ -77,7 +98,7 @@ func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.BadData {
 		return invalid("resumeData", "%s", refusal.Message)
 	} else if ok {
-		return Errorf(Conflict, "%s", refusal.Message)
+		return conflictOf(refusal)
 	}
 	if conflict, ok := errors.AsType[*ledger.ThreadConflict](err); ok {
 		return invalid("memory.resource", "%v", conflict)

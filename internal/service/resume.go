@@ -64,7 +64,7 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 			return nil, err
 		}
 	}
-	answered, err := s.Ledger.Answer(call.Ref(), open, answer.Data, caller.Name())
+	answered, err := s.Ledger.Answer(call.Ref(), open, answer.Data, answer.given(caller))
 	if err != nil {
 		return nil, err
 	}

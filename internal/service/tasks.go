@@ -18,7 +18,15 @@ func (s *Service) Task(ctx context.Context, caller Caller, ref TaskRef) (*store.
 
 // CancelTask cancels a task, and returns it as it is now.
 func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef) (*store.Call, error) {
+	return s.CancelSeenTask(ctx, caller, ref, "")
+}
+
+// CancelSeenTask is CancelTask that refuses, unless recordID is empty, if another task has taken the name.
+func (s *Service) CancelSeenTask(ctx context.Context, caller Caller, ref TaskRef, recordID string) (*store.Call, error) {
 	call, err := s.task(ctx, caller, "patch", ref)
+	if err == nil {
+		err = checkRecord(call, recordID)
+	}
 	if err != nil {
 		return nil, err
 	}
