@@ -25,7 +25,15 @@ import (
 	"github.com/offstage-dev/offstage/internal/plugin/locate"
 )
 
-const signInPath = "/sign-in"
+const (
+	signInPath = "/sign-in"
+	// proxyHeader tells the console that a refusal is about the kubeconfig's credentials.
+	proxyHeader = "Offstage-Console-Proxy"
+
+	howToSignIn = "Sign in to the cluster again, until kubectl works with the same context, and then try again here. " +
+		"If you gave --token, start kubectl offstage console anew."
+	howToOpen = "To open this page as yourself, run kubectl offstage console 'URL' with the page's whole address."
+)
 
 // browsers holds the command that opens a link, where that is not xdg-open.
 var browsers = map[string]string{"darwin": "open", "windows": "explorer"}
@@ -36,15 +44,19 @@ func (a *app) consoleCommand() *cobra.Command {
 	var port uint16
 	var open bool
 	cmd := &cobra.Command{
-		Use:   "console",
-		Short: "Open the web console with your own identity",
-		Args:  arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.action(func(ctx context.Context, _ []string) error {
+		Use:   "console [URL]",
+		Short: "Open the web console with your own identity, or a page of it that somebody passed on",
+		Args:  arguments(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			page, err := a.firstPage(args)
+			if err != nil {
+				return err
+			}
 			// A terminal is a better place than a browser to hear that signing in fails.
 			if _, err := a.client.ListRuns(ctx, client.RunFilter{Page: client.Page{Size: 1}}); err != nil && !errors.Is(err, client.ErrForbidden) {
 				return err
 			}
-			return a.serveConsole(ctx, port, open)
+			return a.serveConsole(ctx, port, open, page)
 		}),
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "The port on 127.0.0.1. Default: any that is free")
@@ -52,7 +64,19 @@ func (a *app) consoleCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serveConsole(ctx context.Context, port uint16, open bool) error {
+// firstPage returns the part of the console's address after #. Of a URL that was passed on, nothing else is used.
+func (a *app) firstPage(args []string) (string, error) {
+	if len(args) == 0 {
+		return "/inbox?" + url.Values{"namespace": {a.gateway.Namespace}}.Encode(), nil
+	}
+	address, err := url.Parse(args[0])
+	if err != nil || !strings.HasPrefix(address.Fragment, "/") {
+		return "", errors.New("URL: must be the address of a page of the console, such as http://127.0.0.1:8001/console/#/runs")
+	}
+	return address.EscapedFragment(), nil
+}
+
+func (a *app) serveConsole(ctx context.Context, port uint16, open bool, page string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)
@@ -60,7 +84,7 @@ func (a *app) serveConsole(ctx context.Context, port uint16, open bool) error {
 	serving, stop := context.WithCancelCause(ctx)
 	guard := &consoleGuard{
 		host: listener.Addr().String(), key: rand.Text(), session: rand.Text(), stop: stop,
-		home: "/console/#/inbox?" + url.Values{"namespace": {a.gateway.Namespace}}.Encode(), next: newProxy(a.gateway),
+		home: "/console/#" + page, next: newProxy(a.gateway),
 	}
 	server := &http.Server{Handler: guard, ReadHeaderTimeout: time.Minute}
 	defer server.Close()
@@ -81,7 +105,7 @@ func (a *app) serveConsole(ctx context.Context, port uint16, open bool) error {
 
 func newProxy(gateway *locate.Gateway) http.Handler {
 	return &httputil.ReverseProxy{
-		Transport: gateway.Transport,
+		Transport: &renewingTransport{gateway: gateway},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(gateway.URL)
 			for _, name := range []string{"Authorization", "Cookie", "Origin"} {
@@ -89,6 +113,12 @@ func newProxy(gateway *locate.Gateway) http.Handler {
 			}
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if errors.Is(err, errSignedOut) {
+				// After a 401 the console would ask for a token, which this proxy would not pass on.
+				w.Header().Set(proxyHeader, "credentials")
+				http.Error(w, "Signed out: "+err.Error()+". "+howToSignIn, http.StatusForbidden)
+				return
+			}
 			http.Error(w, "cannot reach the gateway: "+err.Error(), http.StatusBadGateway)
 		},
 	}
@@ -113,10 +143,10 @@ func (g *consoleGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == signInPath && equal(r.URL.Query().Get("key"), g.key):
 		g.signIn(w, r)
 	case foreign:
-		http.Error(w, "Other pages may not use the console.", http.StatusForbidden)
+		http.Error(w, "Other pages may not use the console. "+howToOpen, http.StatusForbidden)
 	case !g.signedIn(r):
 		// After a 401 the console would ask for a token.
-		http.Error(w, "Open the link that kubectl offstage console printed.", http.StatusForbidden)
+		http.Error(w, "Open the link that kubectl offstage console printed. "+howToOpen, http.StatusForbidden)
 	case r.URL.Path == "/":
 		http.Redirect(w, r, g.home, http.StatusSeeOther)
 	default:

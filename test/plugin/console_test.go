@@ -4,10 +4,14 @@ import (
 	"bufio"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/offstage-dev/offstage/test/world"
 )
@@ -16,15 +20,18 @@ var _ = Describe("console", func() {
 	var p process
 	var link, origin, api string
 
-	BeforeEach(func() {
-		newWorld()
-		p = offstage("console", "--open=false")
+	start := func(args ...string) {
+		p = offstage(append([]string{"console", "--open=false"}, args...)...)
 		Eventually(p.stdout).Should(HaveSuffix("\n"))
 		link = strings.TrimSpace(p.stdout())
 		parsed, err := url.Parse(link)
 		Expect(err).NotTo(HaveOccurred())
 		origin = "http://" + parsed.Host
 		api = origin + "/namespaces/" + w.Namespace + "/api"
+	}
+	BeforeEach(func() {
+		newWorld()
+		start()
 	})
 
 	get := func(address string, headers ...string) *http.Response {
@@ -69,6 +76,48 @@ var _ = Describe("console", func() {
 		}
 		p.Interrupt()
 		p.exits(0)
+	})
+
+	It("opens a page that somebody passed on, and takes nothing else from its address", func() {
+		Expect(get(origin + "/console/")).To(HaveHTTPBody(ContainSubstring("kubectl offstage console 'URL'")))
+		start("http://127.0.0.1:1/console/#/runs/first?namespace=team")
+		Expect(get(link)).To(HaveHTTPBody(ContainSubstring(`url=/console/#/runs/first?namespace=team"`)))
+		Expect(offstage("console", "runs").refuses()).To(ContainSubstring("must be the address of a page"))
+	})
+
+	It("says what to do when its token is revoked, and goes on with the next one of the same context", func() {
+		w.Kubectl("create", "serviceaccount", "approver")
+		w.Kubectl("create", "rolebinding", "approver", "--clusterrole=cluster-admin", "--serviceaccount="+w.Namespace+":approver")
+		config, err := clientcmd.LoadFromFile(w.Stack.Admin.Kubeconfig)
+		Expect(err).NotTo(HaveOccurred())
+		own, path := config.Contexts[config.CurrentContext], filepath.Join(GinkgoT().TempDir(), "config")
+		signInToCluster := func(args ...string) {
+			token := w.Kubectl(append([]string{"create", "token", "approver"}, args...)...)
+			config.AuthInfos[own.AuthInfo].Token = strings.TrimSpace(token)
+			Expect(clientcmd.WriteToFile(*config, path)).To(Succeed())
+		}
+		w.Secret("session", "key", "value")
+		signInToCluster("--bound-object-kind=Secret", "--bound-object-name=session")
+		start("--kubeconfig=" + path)
+		cookie := signIn()
+		me := func() *http.Response { return get(api+"/me", cookie) }
+		Expect(me()).To(HaveHTTPStatus(http.StatusOK))
+
+		w.Kubectl("delete", "secret", "session")
+		Eventually(me).WithPolling(time.Second).Should(And(HaveHTTPStatus(http.StatusForbidden),
+			HaveHTTPHeaderWithValue("Offstage-Console-Proxy", "credentials"), HaveHTTPBody(ContainSubstring("Sign in to the cluster again"))))
+
+		config.AuthInfos["admin"] = &clientcmdapi.AuthInfo{Token: w.Stack.Admin.Token}
+		config.Contexts["other"], config.CurrentContext = &clientcmdapi.Context{Cluster: own.Cluster, AuthInfo: "admin"}, "other"
+		signInToCluster()
+		request, err := http.NewRequestWithContext(w.Ctx, http.MethodPost, api+"/memory/threads", strings.NewReader(`{"title": "Kept"}`))
+		Expect(err).NotTo(HaveOccurred())
+		request.Header.Set("Cookie", strings.TrimPrefix(cookie, "Cookie: "))
+		response, err := http.DefaultClient.Do(request)
+		Expect(err).NotTo(HaveOccurred())
+		defer response.Body.Close()
+		Expect(response).To(HaveHTTPBody(ContainSubstring(`"title":"Kept"`)))
+		Expect(me()).To(HaveHTTPBody(ContainSubstring(":approver")))
 	})
 
 	It("stops when a second browser brings the link", func() {

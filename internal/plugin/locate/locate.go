@@ -50,6 +50,20 @@ type Gateway struct {
 	Namespace string
 	// Timeout is that of --request-timeout.
 	Timeout time.Duration
+
+	// flags lead here again, and cluster is the address of the API server that they named.
+	flags   Flags
+	cluster string
+}
+
+// Renew returns a way to the same gateway with the credentials that the kubeconfig has now. It keeps to the context
+// that was current at first, so that a user who has moved on to another cluster does not act there unawares.
+func (g *Gateway) Renew(ctx context.Context) (*Gateway, error) {
+	renewed, err := g.flags.Find(ctx)
+	if err == nil && (renewed.cluster != g.cluster || renewed.URL.String() != g.URL.String()) {
+		return nil, errors.New("the kubeconfig now leads to another cluster or gateway")
+	}
+	return renewed, err
 }
 
 // Bind adds the flags.
@@ -94,7 +108,12 @@ func (f *Flags) Find(ctx context.Context) (*Gateway, error) {
 	if as := config.Impersonate; as.UserName != "" || as.UID != "" || len(as.Groups) > 0 {
 		return nil, errors.New("--as: the gateway does not impersonate, and would act with your own rights")
 	}
-	gateway := &Gateway{Timeout: config.Timeout}
+	raw, err := kubeconfig.RawConfig()
+	if err != nil {
+		return nil, err
+	}
+	gateway := &Gateway{Timeout: config.Timeout, flags: *f, cluster: config.Host}
+	gateway.flags.overrides.CurrentContext = cmp.Or(f.overrides.CurrentContext, raw.CurrentContext)
 	if gateway.Namespace, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, err
 	}
