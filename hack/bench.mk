@@ -6,6 +6,10 @@ BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas
 bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
+.PHONY: bench-lists
+bench-lists: postgres ## Time the console's lists on both databases. Takes RUNS (50000).
+	go test ./internal/store -run '^$$' -bench Lists -benchtime 20x -timeout 1h
+
 FUZZ_TIME ?= 30s
 
 .PHONY: fuzz
