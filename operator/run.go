@@ -38,6 +38,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/stepper"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/watch"
 	"github.com/offstage-dev/offstage/runner"
 	httprunner "github.com/offstage-dev/offstage/runner/http"
 	"github.com/offstage-dev/offstage/runner/mcp"
@@ -212,6 +213,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	}
 	api := &gateway.Gateway{
 		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog, Memory: p.memory,
+		Hub: watch.NewHub(mgr.GetCache(), p.store),
 		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
 			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,
@@ -225,7 +227,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	}
 	return errors.Join(
 		p.catalog.Watch(ctx), p.catalog.FollowTools(alive),
-		p.intake.Watch(ctx), p.watch(ctx, &v1alpha1.BackgroundTask{}),
+		p.intake.Watch(ctx), p.watch(ctx, &v1alpha1.BackgroundTask{}), p.watch(ctx, &v1alpha1.AgentTrigger{}),
 		(&controllers.ToolReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),

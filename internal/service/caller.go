@@ -25,8 +25,11 @@ type Resource string
 // The resources.
 const (
 	Agents Resource = "agents"
+	Tools  Resource = "tools"
 	Runs   Resource = "agentruns"
 	Tasks  Resource = "backgroundtasks"
+	// Triggers start runs without a caller.
+	Triggers Resource = "agenttriggers"
 	// Threads has no objects. It exists in roles alone, so that reading runs does not open whole conversations.
 	Threads Resource = "threads"
 )
