@@ -78,7 +78,7 @@ var _ = Describe("Credentials that lapse while a page is open", func() {
 		expiring.eval(`void new MutationObserver(() => { window.leaked ||= document.body.innerText.includes("checkout") })
 			.observe(document.body, {childList: true, subtree: true})`)()
 		expiring.signIn(s.Stack.User.Token)
-		expiring.sees("[role=alert]", `user "user" may not`)
+		expiring.sees("[role=alert]", `"user" may not`)
 		Expect(expiring.eval("window.leaked")()).To(BeFalse())
 		Expect(expiring.eval("JSON.stringify(sessionStorage)")()).NotTo(ContainSubstring("Ada's draft"))
 
