@@ -88,7 +88,7 @@ var _ = Describe("The chat", func() {
 		s.Step().Reply(scripted.Fail(http.StatusTooManyRequests, "slow down"))
 		again := s.Step()
 		t.sees(".ending", "The model failed", "slow down", "Trying again")
-		again.Reply(scripted.Fail(http.StatusBadRequest, "not allowed"))
+		again.Reply(scripted.Fail(http.StatusNotFound, "not allowed"))
 		t.sees(".message[data-failed]", "Refuse this.")
 
 		t.say("Ship it.")
@@ -99,7 +99,7 @@ var _ = Describe("The chat", func() {
 		t.sees(".message", "Welcome.")
 		t.click("button", "Approve")
 		s.deploy.Next().Return(`"done"`)
-		s.Step().Reply(scripted.Fail(http.StatusBadRequest, "the provider is cross"))
+		s.Step().Reply(scripted.Fail(http.StatusNotFound, "the provider is cross"))
 		failures := HaveExactElements("Refuse this.", MatchRegexp("not allowed.*Retry$"),
 			"Ship it.", "Asked.", "Thanks.", "Welcome.", MatchRegexp("the provider is cross.*Retry$"))
 		Eventually(said).Should(failures)

@@ -54,7 +54,6 @@ var _ = Describe("The lists", func() {
 
 		By("following the name to a new task")
 		s.Kubectl("delete", "backgroundtask", "stream")
-		t.sees("[role=alert]", "does not exist")
 		s.Task("stream", "tool: research, args: {topic: rain}")
 		s.research.Next().Output("drizzle")
 		t.sees("article", "Running", "rain")

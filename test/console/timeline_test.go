@@ -118,6 +118,8 @@ var _ = Describe("A run's timeline", func() {
 		}
 		Expect(edge("Turn 1", "right")).To(BeNumerically("<", edge("Turn 3", "left")))
 		Expect(edge("rollback", "right")).To(BeNumerically("<=", edge("Turn 4", "left")+4))
+		t.reload()
+		t.sees(".details", "Approved by admin", "Draining 2.14.0")
 		t.inspect("timeline")
 		t.click(".close", "×")
 		Eventually(t.texts(".details")).Should(BeEmpty())
@@ -137,7 +139,7 @@ var _ = Describe("A run's timeline", func() {
 			case last.Text == "Ship it.":
 				return scripted.CallTool("ship", `{}`)
 			case request.Model == "shipper" && request.Count("shipped") > 0 && len(ship.Calls()) == 1:
-				return scripted.Fail(http.StatusBadRequest, "the model is confused")
+				return scripted.Fail(http.StatusNotFound, "the model is confused")
 			}
 			return scripted.Say("Fine.")
 		})
@@ -171,7 +173,7 @@ var _ = Describe("A run's timeline", func() {
 		}
 		last := s.Step()
 		t.sees(".caution", "The model failed", "slow down")
-		last.Reply(scripted.Fail(http.StatusBadRequest, "no such model"))
+		last.Reply(scripted.Fail(http.StatusNotFound, "no such model"))
 		t.sees("main > .problem", "The model failed", "no such model")
 		Eventually(t.bars("Turn 1")).Should(Equal(strings.Repeat("model-failed pending ", 3) + "model-failed"))
 		t.click(".lane", "Turn 1")
