@@ -72,6 +72,8 @@ func newLateObject(run *store.Run, context json.RawMessage) *v1alpha1.AgentRun {
 	}
 	if run.Thread.Name != "" {
 		object.Spec.Memory = &v1alpha1.RunMemory{Thread: run.Thread.Name, Resource: run.Thread.Resource}
+	} else {
+		object.Spec.Resource = run.Thread.Resource
 	}
 	if context != nil {
 		object.Spec.Context = &apiextensionsv1.JSON{Raw: context}

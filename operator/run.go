@@ -30,6 +30,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/gateway"
 	"github.com/offstage-dev/offstage/internal/intake"
+	"github.com/offstage-dev/offstage/internal/issuers"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/model"
@@ -174,6 +175,7 @@ func (p *parts) newManager(config *rest.Config) (ctrl.Manager, error) {
 func (p *parts) assemble(o *Operator, guarded *http.Client, runners map[v1alpha1.RunnerKind]runner.Runner) {
 	p.catalog = &catalog.Catalog{
 		Cache: p.manager.GetCache(), Live: p.manager.GetAPIReader(), Policy: p.policy, Runners: runners, Functions: &o.Hooks,
+		Issuers: issuers.NewVerifier(netguard.Guard{AllowLoopback: p.allowLoopback}, p.clock),
 	}
 	p.ledger = &ledger.Ledger{
 		Store: p.store, RetryDelay: p.retryDelay, Retention: p.retention,

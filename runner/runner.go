@@ -114,6 +114,8 @@ type Call struct {
 	Run      string `json:"run,omitempty"`
 	Thread   string `json:"thread,omitempty"`
 	Resource string `json:"resource,omitempty"`
+	// Issuer is set if Resource is a claim of an end user's token.
+	Issuer string `json:"issuer,omitempty"`
 	// Attempt counts from 1, across retries and resumes.
 	Attempt int32 `json:"attempt"`
 	// Suspension is the number that the next suspension will have.

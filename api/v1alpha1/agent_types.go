@@ -34,6 +34,10 @@ type AgentSpec struct {
 	// +optional
 	Agents []ObjectName `json:"agents,omitempty"`
 
+	// EndUsers lets a browser call this agent with a token from your own OpenID Connect issuer.
+	// +optional
+	EndUsers *EndUsers `json:"endUsers,omitempty"`
+
 	// MaxSteps bounds the model calls of one turn. Default: 20.
 	// +kubebuilder:validation:Minimum=1
 	// +optional

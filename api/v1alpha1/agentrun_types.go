@@ -8,6 +8,7 @@ import (
 // AgentRunSpec is one request to an agent. It cannot be changed.
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
 // +kubebuilder:validation:XValidation:rule="[has(self.prompt), has(self.messages), has(self.storedInput), has(self.followTask), has(self.retryOf)].filter(x, x).size() == 1",message="set exactly one of prompt and messages"
+// +kubebuilder:validation:XValidation:rule="!(has(self.resource) && has(self.memory))",message="with memory, put the resource in memory.resource"
 type AgentRunSpec struct {
 	// Agent names the Agent, in this namespace, to run.
 	Agent ObjectName `json:"agent"`
@@ -48,6 +49,11 @@ type AgentRunSpec struct {
 	// +optional
 	Memory *RunMemory `json:"memory,omitempty"`
 
+	// Resource is whom a run with no memory belongs to. Offstage sets it, for an end user.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Resource string `json:"resource,omitempty"`
+
 	// IfBusy says what to do if another run has its turn on the thread: Wait for it, or Interrupt it.
 	// An interrupted turn keeps its text so far, and its foreground calls go on as tasks. Default: Wait.
 	// +optional
@@ -74,6 +80,14 @@ type AgentRunSpec struct {
 	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
 
 	RunOptions `json:",inline"`
+}
+
+// Owner returns the resource that the run names, with or without memory.
+func (s *AgentRunSpec) Owner() string {
+	if s.Memory != nil {
+		return s.Memory.Resource
+	}
+	return s.Resource
 }
 
 // IfBusy is what a new run does about a turn that is under way on its thread.

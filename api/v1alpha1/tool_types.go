@@ -39,6 +39,11 @@ type ToolSpec struct {
 	// +optional
 	RequireApprovalWhen Expression `json:"requireApprovalWhen,omitempty"`
 
+	// AnsweredBy says who sees and answers the tool's questions and approvals: Staff, or with EndUser the
+	// conversation's end user too. Default: Staff.
+	// +optional
+	AnsweredBy Answerer `json:"answeredBy,omitempty"`
+
 	// HTTP runs the tool as a POST to a URL.
 	// +optional
 	HTTP *HTTPTool `json:"http,omitempty"`

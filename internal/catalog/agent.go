@@ -93,6 +93,9 @@ func (c *Catalog) CheckAgent(ctx context.Context, object *v1alpha1.Agent) error 
 	if _, err := c.resolve(ctx, object, false, nil, map[string]*Agent{}); err != nil {
 		return err
 	}
+	if err := c.checkEndUsers(ctx, object); err != nil {
+		return err
+	}
 	spec := &object.Spec
 	return c.checkCallbacks(ctx, object.Namespace, spec.OnTurnFinished, spec.OnRunFinished,
 		spec.BackgroundTasks.OnTaskComplete, spec.BackgroundTasks.OnTaskFailed, spec.BackgroundTasks.OnTaskSuspended,

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/issuers"
 	"github.com/offstage-dev/offstage/internal/policy"
 	"github.com/offstage-dev/offstage/runner"
 )
@@ -31,6 +32,8 @@ type Catalog struct {
 	Live    client.Reader
 	Policy  policy.Manager
 	Runners map[v1alpha1.RunnerKind]runner.Runner
+	// Issuers checks the tokens of end users.
+	Issuers *issuers.Verifier
 	// Functions says which Go callbacks and output processors this build has.
 	Functions Functions
 	// ToolChanged is called when a runner has news of a Tool.
@@ -81,7 +84,7 @@ func (c *Catalog) Watch(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.watchBundles(ctx)
+	return errors.Join(c.indexEndUsers(ctx), c.watchBundles(ctx))
 }
 
 // Version returns a context that ends with the next change. Take it before a

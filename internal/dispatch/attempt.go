@@ -17,6 +17,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/memory"
@@ -105,10 +106,11 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 		Tool: tool.Tool, Member: tool.Member, Header: tool.header, TaskUID: call.UID, Deadline: call.Deadline,
 		CABundle: tool.CABundle, ThreadID: call.Thread.ID,
 		Call: runner.Call{
-			Namespace: call.Namespace, Task: call.Name, Run: call.Origin.RunID, Thread: call.Thread.Name, Resource: call.Thread.Resource,
+			Namespace: call.Namespace, Task: call.Name, Run: call.Origin.RunID, Thread: call.Thread.Name,
 			Attempt: call.Attempt, Suspension: call.Suspensions() + 1, IdempotencyKey: fmt.Sprintf("%x", key[:16]),
 		},
 	}
+	attempt.Issuer, attempt.Resource = enduser.SplitResource(call.Thread.Resource)
 	db := d.store.Work
 	var errs [5]error
 	attempt.Session, errs[4] = d.formerSession(call, tool)

@@ -43,6 +43,7 @@ func Terms(agent *v1alpha1.Agent, tool *catalog.Callable, settings policy.Settin
 	if tool.Tool != nil {
 		spec := &tool.Tool.Spec
 		terms.Pod, terms.Idempotent = spec.Pod != nil, spec.Idempotent
+		terms.EndUserAnswers = spec.AnsweredBy == v1alpha1.AnsweredByEndUser
 	}
 	return terms
 }

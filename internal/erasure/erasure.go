@@ -41,7 +41,7 @@ type Report struct {
 
 // Thread erases a thread with its runs and tasks.
 func (e *Eraser) Thread(ctx context.Context, namespace, name string) (Report, error) {
-	matches := func(memory *v1alpha1.RunMemory) bool { return memory.Thread == name }
+	matches := func(spec *v1alpha1.AgentRunSpec) bool { return spec.Memory != nil && spec.Memory.Thread == name }
 	return e.erase(ctx, namespace, ledger.Erasure{}, matches, func() ([]string, error) {
 		return []string{store.ConversationOf(store.ThreadID(namespace, name))}, nil
 	})
@@ -49,7 +49,7 @@ func (e *Eraser) Thread(ctx context.Context, namespace, name string) (Report, er
 
 // Resource erases all threads, runs and tasks of a resource.
 func (e *Eraser) Resource(ctx context.Context, namespace, resource string) (Report, error) {
-	matches := func(memory *v1alpha1.RunMemory) bool { return memory.Resource == resource }
+	matches := func(spec *v1alpha1.AgentRunSpec) bool { return spec.Owner() == resource }
 	return e.erase(ctx, namespace, ledger.Erasure{Resource: resource}, matches, func() ([]string, error) {
 		return e.Ledger.Store.ConversationsOfResource(namespace, resource)
 	})
@@ -57,7 +57,7 @@ func (e *Eraser) Resource(ctx context.Context, namespace, resource string) (Repo
 
 func (e *Eraser) erase(
 	ctx context.Context, namespace string, erasure ledger.Erasure,
-	matches func(*v1alpha1.RunMemory) bool, find func() ([]string, error),
+	matches func(*v1alpha1.AgentRunSpec) bool, find func() ([]string, error),
 ) (report Report, err error) {
 	// An erasure that has begun is finished, whether or not its client stays.
 	ctx = context.WithoutCancel(ctx)
@@ -120,12 +120,12 @@ func objectsLeft(err error) error {
 }
 
 func (e *Eraser) runsWith(
-	ctx context.Context, namespace string, matches func(*v1alpha1.RunMemory) bool,
+	ctx context.Context, namespace string, matches func(*v1alpha1.AgentRunSpec) bool,
 ) (found []*v1alpha1.AgentRun, err error) {
 	var list v1alpha1.AgentRunList
 	err = e.Client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	for i := range list.Items {
-		if run := &list.Items[i]; run.Spec.Memory != nil && matches(run.Spec.Memory) {
+		if run := &list.Items[i]; matches(&run.Spec) {
 			found = append(found, run.DeepCopy())
 		}
 	}

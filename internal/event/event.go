@@ -86,6 +86,9 @@ type Event struct {
 	Suspension int32   `json:"suspension,omitempty"`
 	Finish     *Finish `json:"finish,omitempty"`
 
+	// ForEndUser says that the end user may see and answer the question of a suspension.
+	ForEndUser bool `json:"forEndUser,omitempty"`
+
 	Shortened *v1alpha1.ShortenedResult `json:"shortened,omitempty"`
 
 	// Tasks names the run's open tasks, and ElapsedMs is the run's age.

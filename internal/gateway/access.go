@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
@@ -70,21 +71,26 @@ func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertifi
 func (g *Gateway) authenticate(x *exchange) (err error) {
 	x.grant = &grant{authorization: x.Header.Get("Authorization")}
 	x.caller = x.grant
-	x.grant.Caller, err = g.identify(x.Request)
+	x.grant.Caller, err = g.identify(x.Request, x.PathValue("namespace"))
 	if err != nil && asProblem(err).status == http.StatusUnauthorized {
 		x.response.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	return err
 }
 
-func (g *Gateway) identify(request *http.Request) (service.Caller, error) {
+func (g *Gateway) identify(request *http.Request, namespace string) (service.Caller, error) {
+	if endUser, err := g.identifyEndUser(request, namespace); err != nil {
+		return nil, err
+	} else if endUser != nil {
+		return service.EndUserCaller(endUser), nil
+	}
 	identity, ok, err := g.Access.authenticator.AuthenticateRequest(request)
 	// Clients give up on a 401, so that must not be the answer while nobody can check their token.
 	if causes, several := errors.AsType[utilerrors.Aggregate](err); several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
 		return nil, problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
 	}
 	if !ok {
-		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts; over TLS, one of its client certificates will also do")
+		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts, or one with the issuer and audience of an Agent's endUsers; over TLS, one of the cluster's client certificates will also do")
 	}
 	return clusterUser{identity.User, g.Access.authorizer}, nil
 }
@@ -101,6 +107,8 @@ type clusterUser struct {
 }
 
 func (c clusterUser) Name() string { return c.user.GetName() }
+
+func (clusterUser) EndUser() *enduser.User { return nil }
 
 // Authorize checks that the caller could do the same with kubectl.
 func (c clusterUser) Authorize(ctx context.Context, action service.Action) error {
@@ -123,8 +131,15 @@ func (c clusterUser) Authorize(ctx context.Context, action service.Action) error
 		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource, api.Group, where)
 }
 
+// authorizeList is for staff. A list that end users may read goes through service.AuthorizeList.
 func (x *exchange) authorizeList(resource service.Resource) error {
 	return x.caller.Authorize(x.Context(), service.Action{Verb: "list", Resource: resource, Namespace: x.namespace})
+}
+
+// resourceFilter returns the stored resource that the query names, if any.
+func (x *exchange) resourceFilter() string {
+	query := x.URL.Query()
+	return service.StoredResource(x.caller, query.Get("issuer"), query.Get("resourceId"))
 }
 
 func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {

@@ -9,12 +9,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/wire"
 )
 
 func (g *Gateway) listAgents(x *exchange) (err error) {
+	if user := x.caller.EndUser(); user != nil {
+		return g.listAgentsOf(x, user)
+	}
 	if err := x.authorizeList(service.Agents); err != nil {
 		return err
 	}
@@ -35,16 +39,35 @@ func (g *Gateway) listAgents(x *exchange) (err error) {
 	return x.reply(http.StatusOK, agents)
 }
 
-func (g *Gateway) getAgent(x *exchange) error {
-	object, err := g.Service.Agent(x.Context(), x.caller, x.namespace, x.PathValue("agent"))
-	if err != nil {
-		return err
+func (g *Gateway) listAgentsOf(x *exchange, user *enduser.User) (err error) {
+	agents := map[string]wire.Agent{}
+	for _, name := range user.Agents() {
+		if agents[name], err = g.describeNamed(x, name); err != nil {
+			return err
+		}
 	}
-	agent, err := g.describe(x.Context(), object)
+	return x.reply(http.StatusOK, agents)
+}
+
+func (g *Gateway) getAgent(x *exchange) error {
+	agent, err := g.describeNamed(x, x.PathValue("agent"))
 	if err != nil {
 		return err
 	}
 	return x.reply(http.StatusOK, agent)
+}
+
+func (g *Gateway) describeNamed(x *exchange, name string) (wire.Agent, error) {
+	object, err := g.Service.Agent(x.Context(), x.caller, x.namespace, name)
+	if err != nil {
+		return wire.Agent{}, err
+	}
+	agent, err := g.describe(x.Context(), object)
+	if x.caller.EndUser() != nil {
+		// These come from the catalog, and not from what the service has shown.
+		agent.Tools, agent.Message = map[string]wire.AgentTool{}, ""
+	}
+	return agent, err
 }
 
 func (g *Gateway) describe(ctx context.Context, object *v1alpha1.Agent) (wire.Agent, error) {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/internal/erasure"
+	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -18,7 +19,8 @@ func (g *Gateway) deleteThread(x *exchange) error {
 }
 
 func (g *Gateway) deleteResource(x *exchange) error {
-	report, err := g.Service.DeleteResource(x.Context(), x.caller, x.namespace, x.PathValue("resource"))
+	ref := service.ResourceRef{Namespace: x.namespace, Issuer: x.URL.Query().Get("issuer"), Name: x.PathValue("resource")}
+	report, err := g.Service.DeleteResource(x.Context(), x.caller, ref)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ type Gateway struct {
 	Catalog *catalog.Catalog
 	Memory  memory.Budget
 
-	streams atomic.Int64
+	streams     atomic.Int64
+	userStreams userStreams
 }
 
 // route is one method and path, below /api and /namespaces/{namespace}/api.
@@ -115,11 +116,11 @@ func (g *Gateway) Handler() http.Handler {
 	mux.Handle("/", g.handle(route{anyNamespace: true, serve: func(_ *Gateway, x *exchange) error {
 		return notFound("there is no route %s %s", x.Method, x.URL.Path)
 	}}))
-	return allowOrigins(g.Options.AllowedOrigins, mux)
+	return g.allowOrigins(mux)
 }
 
 func (g *Gateway) handle(route route) http.HandlerFunc {
-	parameters := parametersOf(route)
+	parameters, forEndUsers := parametersOf(route), isForEndUsers(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		defer x.claimMemory(&g.Memory)()
@@ -132,6 +133,9 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		}
 		if err == nil {
 			g.checkNamespace(x)
+			err = x.admitEndUser(forEndUsers)
+		}
+		if err == nil {
 			err = route.serve(g, x)
 		}
 		if err != nil {
@@ -159,6 +163,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	}
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
+	} else if problem.status == http.StatusTooManyRequests {
+		x.response.Header().Set("Retry-After", "5")
 	}
 	_ = x.reply(problem.status, problem)
 }
@@ -169,6 +175,11 @@ func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) er
 		defer g.streams.Add(-1)
 		if open, limit := g.streams.Add(1), int64(g.Options.MaxStreams); open > limit && limit > 0 {
 			return problemf(http.StatusServiceUnavailable, "this replica has reached --gateway-max-streams (%d)", limit)
+		}
+		user := x.caller.EndUser()
+		defer g.userStreams.add(user, -1)
+		if g.userStreams.add(user, 1) > maxUserStreams {
+			return problemf(http.StatusTooManyRequests, "an end user may have %d streams open", maxUserStreams)
 		}
 		telemetry.OpenStreams.Inc()
 		defer telemetry.OpenStreams.Dec()

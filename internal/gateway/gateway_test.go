@@ -135,7 +135,7 @@ var _ = Describe("--gateway-allowed-origins", func() {
 	It("allows no origin by default", func() {
 		request, response := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
 		request.Header.Set("Origin", "https://app.example.test")
-		allowOrigins(nil, http.NotFoundHandler()).ServeHTTP(response, request)
+		new(Gateway).allowOrigins(http.NotFoundHandler()).ServeHTTP(response, request)
 		Expect(response.Header()).NotTo(HaveKey("Access-Control-Allow-Origin"))
 	})
 })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -17,7 +18,8 @@ const (
 )
 
 func (g *Gateway) listThreads(x *exchange) error {
-	if err := x.authorizeList(service.Threads); err != nil {
+	owner, err := service.AuthorizeList(x.Context(), x.caller, service.Threads, x.namespace)
+	if err != nil {
 		return err
 	}
 	page, pageErr := x.page(threadsPerPage)
@@ -27,7 +29,7 @@ func (g *Gateway) listThreads(x *exchange) error {
 		return err
 	}
 	page.Descending = direction != ascending
-	filter := store.ThreadFilter{Namespace: x.namespace, Among: x.among, Resource: x.URL.Query().Get("resourceId"), ByUpdate: by == "updatedAt"}
+	filter := store.ThreadFilter{Namespace: x.namespace, Among: x.among, Resource: x.resourceFilter(), Owner: owner, ByUpdate: by == "updatedAt"}
 	asked := page
 	if !metadata.empty() {
 		asked.Size = 0
@@ -46,7 +48,7 @@ func (g *Gateway) listThreads(x *exchange) error {
 				return nil
 			}
 		}
-		return list.add(render.Thread(thread))
+		return list.add(render.Thread(x.caller.EndUser().ShowThread(thread)))
 	}); err != nil {
 		return err
 	}
@@ -91,7 +93,13 @@ func (g *Gateway) replyMessages(
 	x *exchange, thread store.ThreadRef, entries []store.Entry, object func() (any, error),
 ) error {
 	list := x.newListReply("messages")
-	add := func(message wire.Message) error { return list.add(message) }
+	add := func(message wire.Message) error {
+		// Staff may have put instructions on an end user's thread.
+		if message.Role == string(chat.RoleSystem) && x.caller.EndUser() != nil {
+			return nil
+		}
+		return list.add(message)
+	}
 	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, add); err != nil {
 		return err
 	}

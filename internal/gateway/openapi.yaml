@@ -5,6 +5,7 @@ info:
   description: >-
     Runs, background tasks and threads, in the shapes that Mastra's clients know.
     x-permissions lists the RBAC verbs on offstage.dev resources that an operation asks for.
+    With x-end-users, an end user may call it for what is their own.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: /api
@@ -21,6 +22,7 @@ paths:
   /openapi.json:
     get:
       operationId: getOpenAPI
+      x-end-users: true
       summary: This document.
       x-permissions: []
       responses:
@@ -32,6 +34,7 @@ paths:
   /agents:
     get:
       operationId: listAgents
+      x-end-users: true
       summary: List agents by name, or by namespace/name for all namespaces.
       x-permissions: [list agents]
       x-all-namespaces: true
@@ -45,6 +48,7 @@ paths:
       - &agent {name: agent, in: path, required: true, schema: {type: string}}
     get:
       operationId: getAgent
+      x-end-users: true
       summary: Describe an agent.
       x-permissions: [get agents]
       responses:
@@ -56,6 +60,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: streamRun
+      x-end-users: true
       summary: Start a run and stream it. A runId that exists attaches to its run, which needs get agentruns.
       x-permissions: [create agentruns]
       parameters: &cursor
@@ -71,6 +76,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: streamRunUntilIdle
+      x-end-users: true
       summary: As stream, with untilIdle on by default.
       x-permissions: [create agentruns]
       parameters: *cursor
@@ -80,6 +86,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: generate
+      x-end-users: true
       summary: Start a run and reply when its stream would end. A run that fails is a 424.
       x-permissions: [create agentruns]
       requestBody: *runRequest
@@ -92,6 +99,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: resumeStream
+      x-end-users: true
       summary: Answer a run's suspended task and stream what follows. With untilIdle, a finished run needs create agentruns too.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: &resumeRequest
@@ -102,6 +110,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: resumeStreamUntilIdle
+      x-end-users: true
       summary: As resume-stream, with untilIdle on by default.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: *resumeRequest
@@ -110,6 +119,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: observeRun
+      x-end-users: true
       summary: Replay a run's whole stream, and follow it to its end.
       x-permissions: [get agentruns]
       parameters: *cursor
@@ -123,6 +133,7 @@ paths:
       - &run {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
     post:
       operationId: abortRun
+      x-end-users: true
       summary: Cancel a run and its tasks.
       x-permissions: [patch agentruns]
       responses:
@@ -136,6 +147,7 @@ paths:
   /runs:
     get:
       operationId: listRuns
+      x-end-users: true
       summary: List runs by age.
       x-permissions: [list agentruns]
       x-all-namespaces: true
@@ -143,6 +155,7 @@ paths:
         - &agentId {name: agentId, in: query, schema: {type: string}}
         - &threadId {name: threadId, in: query, schema: {type: string}}
         - &resourceId {name: resourceId, in: query, schema: {type: string}}
+        - &issuer {name: issuer, in: query, description: Says that the resource is an end user of this issuer., schema: {type: string}}
         - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/RunStatus"}}}
         - &orderDirection {name: orderDirection, in: query, schema: {enum: [asc, desc], default: asc}}
         - &page {name: page, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -168,6 +181,7 @@ paths:
     parameters: [*run]
     get:
       operationId: getRun
+      x-end-users: true
       summary: Get a run, with all of its answer.
       x-permissions: [get agentruns]
       responses: &runReply
@@ -179,6 +193,7 @@ paths:
     parameters: [*run]
     get:
       operationId: replayRun
+      x-end-users: true
       summary: Replay a run's stream, and follow it to its end.
       x-permissions: [get agentruns]
       parameters:
@@ -193,6 +208,7 @@ paths:
     parameters: [*run]
     post:
       operationId: cancelRun
+      x-end-users: true
       summary: Cancel a run and its tasks.
       x-permissions: [patch agentruns]
       responses: *runReply
@@ -200,6 +216,7 @@ paths:
     parameters: [*run]
     post:
       operationId: retryRun
+      x-end-users: true
       summary: Start a run that takes up where a failed one stopped. A repeated request gives the same run.
       x-permissions: [create agentruns, get agentruns]
       responses: *runReply
@@ -207,6 +224,7 @@ paths:
   /background-tasks:
     get:
       operationId: listTasks
+      x-end-users: true
       summary: List tasks, with a preview in place of each value over 16 KiB.
       x-permissions: [list backgroundtasks]
       x-all-namespaces: true
@@ -215,6 +233,7 @@ paths:
         - *threadId
         - &runId {name: runId, in: query, schema: {type: string}}
         - *resourceId
+        - *issuer
         - &taskId {name: taskId, in: query, schema: {type: string}}
         - {name: toolName, in: query, schema: {type: string}}
         - {name: toolCallId, in: query, schema: {type: string}}
@@ -242,16 +261,18 @@ paths:
   /background-tasks/stream:
     get:
       operationId: streamTasks
+      x-end-users: true
       summary: Stream the running tasks, and then every change. It never ends.
       x-permissions: [watch backgroundtasks]
       x-all-namespaces: true
-      parameters: [*agentId, *threadId, *runId, *resourceId, *taskId, *lastEventHeader, *lastEventQuery]
+      parameters: [*agentId, *threadId, *runId, *resourceId, *issuer, *taskId, *lastEventHeader, *lastEventQuery]
       responses: *stream
   /background-tasks/{task}:
     parameters:
       - &task {name: task, in: path, required: true, description: The name of the BackgroundTask., schema: {type: string}}
     get:
       operationId: getTask
+      x-end-users: true
       summary: Get a task, with all of its values.
       x-permissions: [get backgroundtasks]
       responses: &taskReply
@@ -263,6 +284,7 @@ paths:
     parameters: [*task]
     get:
       operationId: getResult
+      x-end-users: true
       summary: Get the whole result of a completed task. Any other task is a 409.
       x-permissions: [get backgroundtasks]
       responses:
@@ -274,6 +296,7 @@ paths:
     parameters: [*task]
     post:
       operationId: resumeTask
+      x-end-users: true
       summary: Answer a suspension.
       x-permissions: [patch backgroundtasks]
       requestBody:
@@ -283,6 +306,7 @@ paths:
     parameters: [*task]
     get:
       operationId: replayTask
+      x-end-users: true
       summary: Replay what the log has of a task's chunks, and follow the task to its end.
       x-permissions: [get backgroundtasks]
       parameters:
@@ -310,6 +334,7 @@ paths:
     parameters: [*task]
     post:
       operationId: cancelTask
+      x-end-users: true
       summary: Cancel a task.
       x-permissions: [patch backgroundtasks]
       responses: *taskReply
@@ -317,11 +342,13 @@ paths:
   /memory/threads:
     get:
       operationId: listThreads
+      x-end-users: true
       summary: List threads, newest first.
       x-permissions: [list threads]
       x-all-namespaces: true
       parameters:
         - *resourceId
+        - *issuer
         - name: metadata
           in: query
           description: Keeps the threads that have each of these values.
@@ -339,6 +366,7 @@ paths:
         default: *problem
     post:
       operationId: createThread
+      x-end-users: true
       summary: Create a thread. One that exists is returned as it is, which needs get threads.
       x-permissions: [create threads]
       requestBody:
@@ -352,13 +380,16 @@ paths:
     parameters: &thread
       - {name: thread, in: path, required: true, schema: {type: string}}
       - {name: resourceId, in: query, description: A thread of another resource is then a 404., schema: {type: string}}
+      - *issuer
     get:
       operationId: getThread
+      x-end-users: true
       summary: Get a thread.
       x-permissions: [get threads]
       responses: *threadReply
     patch:
       operationId: updateThread
+      x-end-users: true
       summary: Replace a thread's title or metadata, or give it a resource if it has none.
       x-permissions: [patch threads]
       requestBody:
@@ -366,6 +397,7 @@ paths:
       responses: *threadReply
     delete:
       operationId: deleteThread
+      x-end-users: true
       summary: Erase a thread with its runs and tasks, and cancel those that are open.
       x-permissions: [delete threads]
       responses: &erasureReply
@@ -394,6 +426,7 @@ paths:
   /memory/resources/{resource}:
     parameters:
       - {name: resource, in: path, required: true, schema: {type: string}}
+      - *issuer
     delete:
       operationId: deleteResource
       summary: Erase all threads, runs and tasks of a resource.
@@ -431,6 +464,7 @@ paths:
     parameters: *thread
     get:
       operationId: listMessages
+      x-end-users: true
       summary: List messages. With no orderBy, page 0 has the newest, in the order of the conversation.
       x-permissions: [get threads]
       parameters:

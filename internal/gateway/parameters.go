@@ -24,7 +24,7 @@ var mastraParameters = map[string][]string{
 
 // The parameters and parts of a path that hold an id.
 var (
-	idParameters = []string{"runId", "threadId", "resourceId"}
+	idParameters = []string{"runId", "threadId", "resourceId", "issuer"}
 	idSegments   = []string{"run", "thread", "resource"}
 )
 
@@ -71,6 +71,9 @@ func (x *exchange) checkURL(known []string) error {
 		if err := ledger.CheckID(query.Get(name)); err != nil && slices.Contains(idParameters, name) {
 			return badRequest(name, "%v", err)
 		}
+	}
+	if query.Get("issuer") != "" && query.Get("resourceId") == "" && x.PathValue("resource") == "" {
+		return badRequest("issuer", "needs a resourceId")
 	}
 	return nil
 }

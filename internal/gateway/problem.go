@@ -48,6 +48,7 @@ var statusCodes = map[service.Kind]int{
 	service.Conflict:    http.StatusConflict,
 	service.Gone:        http.StatusGone,
 	service.Forbidden:   http.StatusForbidden,
+	service.TooMany:     http.StatusTooManyRequests,
 	service.Unavailable: http.StatusServiceUnavailable,
 	service.Full:        http.StatusInsufficientStorage,
 }

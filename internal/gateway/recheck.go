@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -97,7 +98,10 @@ func (g *Gateway) recheck(request *http.Request, granted *grant, namespace strin
 	ctx := request.Context()
 	again := (&http.Request{URL: request.URL, TLS: request.TLS, Header: http.Header{}}).WithContext(ctx)
 	again.Header.Set("Authorization", granted.authorization)
-	caller, err := g.identify(again)
+	caller, err := g.identify(again, cmp.Or(namespace, allNamespaces))
+	if err == nil && !stillReaches(granted.EndUser(), caller.EndUser()) {
+		err = service.Errorf(service.Forbidden, "an Agent no longer takes this token")
+	}
 	granted.mutex.Lock()
 	actions := slices.Clone(granted.actions)
 	granted.mutex.Unlock()

@@ -14,12 +14,13 @@ import (
 var runStatuses = []string{"pending", "running", "suspended", "completed", "failed", "cancelled"}
 
 func (g *Gateway) listRuns(x *exchange) (err error) {
-	if err := x.authorizeList(service.Runs); err != nil {
+	owner, err := service.AuthorizeList(x.Context(), x.caller, service.Runs, x.namespace)
+	if err != nil {
 		return err
 	}
-	query := x.URL.Query()
-	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: query.Get("threadId")}
-	search.Resource = query.Get("resourceId")
+	query, user := x.URL.Query(), x.caller.EndUser()
+	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: user.StoredID(query.Get("threadId"))}
+	search.Resource, search.Owner = x.resourceFilter(), owner
 	if search.Phases, err = x.statuses(runStatuses); err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 		return err
 	}
 	list := x.newListReply("runs")
-	if err := runs.Each(x.Context(), func(run *store.Run) error { return list.add(render.Run(run)) }); err != nil {
+	if err := runs.Each(x.Context(), func(run *store.Run) error { return list.add(render.Run(user.ShowRun(run))) }); err != nil {
 		return err
 	}
 	return list.end(wire.RunList{Total: runs.Total})

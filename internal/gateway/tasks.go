@@ -16,7 +16,7 @@ import (
 var taskStatuses = []string{"pending", "running", "suspended", "completed", "failed", "cancelled", "timed_out"}
 
 func (g *Gateway) listTasks(x *exchange) error {
-	if err := x.authorizeList(service.Tasks); err != nil {
+	if _, err := service.AuthorizeList(x.Context(), x.caller, service.Tasks, x.namespace); err != nil {
 		return err
 	}
 	filter, err := x.taskFilter()
@@ -33,7 +33,7 @@ func (g *Gateway) listTasks(x *exchange) error {
 	}
 	list := x.newListReply("tasks")
 	if err := calls.Each(x.Context(), func(call *store.Call) (err error) {
-		task := render.Task(call)
+		task := render.Task(x.caller.EndUser().ShowCall(call))
 		if call.Open() && call.Attempt > 0 {
 			if task.LatestOutput, err = g.Store.LatestOutput(call); err != nil {
 				return err
@@ -48,7 +48,7 @@ func (g *Gateway) listTasks(x *exchange) error {
 
 func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
 	query := x.URL.Query()
-	filter = store.TaskFilter{TaskScope: x.taskScope(), ToolName: query.Get("toolName"), ToolCallID: query.Get("toolCallId")}
+	filter = store.TaskFilter{TaskScope: service.StoredScope(x.caller, x.taskScope()), ToolName: query.Get("toolName"), ToolCallID: query.Get("toolCallId")}
 	if filter.Statuses, err = x.statuses(taskStatuses); err != nil {
 		return filter, err
 	}

@@ -12,7 +12,7 @@ func (x *exchange) taskScope() store.TaskScope {
 	query := x.URL.Query()
 	return store.TaskScope{
 		Namespace: x.namespace, Among: x.among, Task: query.Get("taskId"),
-		Agent: query.Get("agentId"), RunID: query.Get("runId"), Thread: query.Get("threadId"), Resource: query.Get("resourceId"),
+		Agent: query.Get("agentId"), RunID: query.Get("runId"), Thread: query.Get("threadId"), Resource: x.resourceFilter(),
 	}
 }
 

@@ -42,7 +42,7 @@ func idInto(target *string) func(field) error {
 // threadRef names the thread in the path, which must belong to the query's resourceId.
 func (x *exchange) threadRef() service.ThreadRef {
 	return service.ThreadRef{
-		Namespace: x.namespace, Name: x.PathValue("thread"), Resource: x.URL.Query().Get("resourceId"),
+		Namespace: x.namespace, Name: x.PathValue("thread"), Resource: x.resourceFilter(),
 	}
 }
 

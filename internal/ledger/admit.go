@@ -170,10 +170,9 @@ func (c *change) newRun(a *Admission) *store.Run {
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
 		Timeout: spec.Timeout, FollowTask: string(spec.FollowTask), Interrupts: spec.IfBusy == v1alpha1.IfBusyInterrupt,
 	}
-	if run.FromGateway = fromGateway(object); spec.Memory != nil {
-		// A run that never joins its thread is still this resource's to erase.
-		run.Thread.Resource = spec.Memory.Resource
-	}
+	run.FromGateway = fromGateway(object)
+	// A run that never joins its thread is still this resource's to erase.
+	run.Thread.Resource = spec.Owner()
 	if run.UID = object.UID; a.Delay == 0 {
 		return run
 	}

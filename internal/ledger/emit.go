@@ -69,7 +69,7 @@ func TaskEvent(kind event.Type, call *store.Call) event.Event {
 		e.Call.Args, e.At = call.Args, call.StartedAt.UnixMilli()
 	case event.TaskSuspended:
 		e.Call.Args, e.At = call.Args, call.Suspension.At.UnixMilli()
-		e.Suspension, e.Value = call.Suspension.Number, call.Suspension.Payload
+		e.Suspension, e.Value, e.ForEndUser = call.Suspension.Number, call.Suspension.Payload, call.Suspension.ForEndUser
 	case event.TaskCompleted, event.TaskFailed, event.TaskCancelled:
 		e.At, e.Value = call.FinishedAt.UnixMilli(), call.Result
 		if call.Error != nil {

@@ -29,6 +29,7 @@ func checkIDs(object *v1alpha1.AgentRun) error {
 	}
 	for _, id := range []struct{ field, text string }{
 		{"runId", object.Spec.RunID}, {"memory.thread", memory.Thread}, {"memory.resource", memory.Resource},
+		{"resource", object.Spec.Resource},
 	} {
 		if err := CheckID(id.text); err != nil {
 			return fmt.Errorf("%s: %w", id.field, err)
@@ -49,6 +50,6 @@ func fromGateway(object *v1alpha1.AgentRun) bool {
 func (a *Admission) dropBadIDs() {
 	if a.badID = checkIDs(a.Object); a.badID != nil {
 		a.Object = a.Object.DeepCopy()
-		a.Object.Spec.RunID, a.Object.Spec.Memory = "", nil
+		a.Object.Spec.RunID, a.Object.Spec.Memory, a.Object.Spec.Resource = "", nil, ""
 	}
 }

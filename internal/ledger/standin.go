@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
 )
@@ -95,7 +96,8 @@ func (c *change) standIn(source *store.Run, call *store.Call) *store.Run {
 // subagent's run, its object is made from the record.
 func (c *change) successorOf(source *store.Run, timeout v1alpha1.Duration) *store.Run {
 	id := digest(fmt.Sprint(source.ID, "/successor/", c.Next()))
-	name := ObjectName(source.Agent, id)
+	// The successor of an end user's run is theirs too.
+	name := enduser.PrefixOf(source.RunID) + ObjectName(source.Agent, id)
 	run := &store.Run{
 		Lifecycle: c.begin(id, source.Namespace, name),
 		RunID:     name, Agent: source.Agent, Thread: source.Thread, UntilIdle: source.UntilIdle,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -174,8 +175,13 @@ func (c *change) reportToParent(child *store.Run) error {
 	case child.Phase == v1alpha1.PhaseCancelled:
 		return c.cancelCall(call, v1alpha1.ReasonCancelled, "the subagent's run was cancelled")
 	case child.Phase == v1alpha1.PhaseFailed:
+		cause := child.Message
+		if enduser.IsResource(child.Thread.Resource) {
+			// An end user is shown the outcome, and a provider's error may quote the subagent's instructions.
+			cause = child.Reason
+		}
 		return c.failAttempt(call, &Failure{
-			Reason: v1alpha1.ReasonSubagentFailed, Message: fmt.Sprintf("subagent %q failed: %s", child.Agent, child.Message),
+			Reason: v1alpha1.ReasonSubagentFailed, Message: fmt.Sprintf("subagent %q failed: %s", child.Agent, cause),
 		})
 	case child.Phase == v1alpha1.PhaseCompleted:
 		text, err := c.text(child.Text)
@@ -197,7 +203,7 @@ func (c *change) passUp(call *store.Call, child *store.Run) error {
 	source := awaited[0]
 	if err := c.suspend(call, store.Suspension{
 		Approval: source.Suspension.Approval, Payload: c.Copy(call.ID, source.Suspension.Payload),
-		Source: source.ID, SourceNumber: source.Suspension.Number,
+		Source: source.ID, SourceNumber: source.Suspension.Number, ForEndUser: source.Suspension.ForEndUser,
 	}); err != nil {
 		return err
 	}

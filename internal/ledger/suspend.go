@@ -53,6 +53,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 	}
 
 	suspension.Number, suspension.At = call.Suspensions()+1, c.Now
+	if suspension.Source == "" {
+		suspension.ForEndUser = call.Terms.EndUserAnswers
+	}
 	call.Suspension, call.Announced, call.Error = &suspension, false, nil
 	reason, message := v1alpha1.ReasonAwaitingResume, "to answer: "+ResumeCommand(call)
 	if suspension.Approval {
@@ -83,7 +86,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 func (c *change) tellStep(run *store.Run, reply *store.Reply, call *store.Call) error {
 	described := describeReply(reply, call)
 	described.Args = call.Args
-	err := c.emit(run, event.Event{Type: event.CallSuspended, Call: described, Value: call.Suspension.Payload})
+	err := c.emit(run, event.Event{
+		Type: event.CallSuspended, Call: described, Value: call.Suspension.Payload, ForEndUser: call.Suspension.ForEndUser,
+	})
 	if err != nil || call.Mode != store.ModeBackground {
 		return err
 	}

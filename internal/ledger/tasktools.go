@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
@@ -96,7 +97,8 @@ func (c *change) reportOn(calls []*store.Call) ([]taskReport, error) {
 			TaskID: call.Name, ToolName: call.ToolName, Args: glimpse(call.Args), Status: call.Status(), Reason: call.Reason,
 			Age: c.Now.Sub(call.CreatedAt).Round(time.Second).String(), LatestOutput: outputs[call.ID],
 		}
-		if call.Suspended() {
+		// An end user is shown this report, and whatever the model makes of it.
+		if call.Suspended() && (call.Suspension.ForEndUser || !enduser.IsResource(call.Thread.Resource)) {
 			reports[i].Question = glimpse(call.Suspension.Payload)
 		}
 		if call.Error != nil {

@@ -2,39 +2,46 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/wire"
 )
 
-var erasers = map[string]func(*client.Client, context.Context, string) (wire.Erasure, error){
-	"thread": (*client.Client).DeleteThread, "resource": (*client.Client).DeleteResource,
-}
-
 func (a *app) deleteCommand() *cobra.Command {
+	var issuer string
 	cmd := &cobra.Command{
 		Use:   "delete thread|resource ID",
 		Short: "Erase a conversation, or all of one person's, with their runs and tasks",
 		Example: `  kubectl offstage delete thread energy
-  kubectl offstage delete resource ada@example.com`,
+  kubectl offstage delete resource ada@example.com
+  kubectl offstage delete resource 1842 --issuer https://login.example.com`,
 		Args: arguments(1, 2), ValidArgs: []string{"thread", "resource"},
-		RunE: a.action(a.erase),
+		RunE: a.action(func(ctx context.Context, args []string) error { return a.erase(ctx, args, issuer) }),
 	}
+	cmd.Flags().StringVar(&issuer, "issuer", "", "The issuer whose end user the resource is")
 	a.bindOutput(cmd)
 	return cmd
 }
 
-func (a *app) erase(ctx context.Context, args []string) error {
+func (a *app) erase(ctx context.Context, args []string, issuer string) (err error) {
+	var erased wire.Erasure
 	kind, id, _ := strings.Cut(strings.Join(args, "/"), "/")
-	erase := erasers[kind]
-	if erase == nil || id == "" {
+	switch {
+	case kind != "thread" && kind != "resource", id == "":
 		return fmt.Errorf("%q: write thread ID or resource ID; kubectl delete is for runs and tasks", kind)
+	case kind == "thread" && issuer != "":
+		return errors.New("--issuer is for a resource; name an end user's thread as kubectl offstage threads lists it")
+	case kind == "thread":
+		erased, err = a.client.DeleteThread(ctx, id)
+	case issuer != "":
+		erased, err = a.client.DeleteEndUser(ctx, issuer, id)
+	default:
+		erased, err = a.client.DeleteResource(ctx, id)
 	}
-	erased, err := erase(a.client, ctx, id)
 	if err != nil {
 		return err
 	} else if a.output != "" {

@@ -32,8 +32,11 @@ func (s *Service) AnswerTask(
 	if err := answer.complete(call); err != nil {
 		return nil, err
 	}
+	if err := checkAnswerer(caller, call, &answer); err != nil {
+		return nil, err
+	}
 	answered, err := s.Ledger.Answer(call.Ref(), answer.Suspension, answer.Data, caller.Name())
-	return answered.Call, err
+	return caller.EndUser().ShowCall(answered.Call), err
 }
 
 // complete turns the time of a suspension into its number, and no data into null.

@@ -1,6 +1,10 @@
 package service
 
-import "context"
+import (
+	"context"
+
+	"github.com/offstage-dev/offstage/internal/enduser"
+)
 
 // Caller is whom the service works for.
 type Caller interface {
@@ -9,6 +13,9 @@ type Caller interface {
 	// Authorize returns nil if the caller may take an action. Otherwise it returns an Error that is Forbidden, or
 	// Unavailable if it cannot tell.
 	Authorize(ctx context.Context, action Action) error
+	// EndUser is nil for staff. An end user is refused every Action, and reaches only what the service finds to be
+	// theirs.
+	EndUser() *enduser.User
 }
 
 // Action is something that a caller wants to do, in the terms of Kubernetes roles.

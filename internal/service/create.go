@@ -36,7 +36,7 @@ func runObject(request *RunRequest, spec v1alpha1.AgentRunSpec) *v1alpha1.AgentR
 		Spec: spec,
 	}
 	if spec.RunID == "" {
-		object.Name = ledger.ObjectName(string(spec.Agent), rand.Text())
+		object.Name = request.user.StoredID(ledger.ObjectName(string(spec.Agent), rand.Text()))
 	}
 	if len(validation.IsValidLabelValue(string(spec.Agent))) == 0 {
 		object.Labels[v1alpha1.LabelAgent] = string(spec.Agent)

@@ -3,10 +3,13 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/erasure"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/tenancy"
@@ -16,29 +19,64 @@ import (
 func (s *Service) DeleteThread(ctx context.Context, caller Caller, ref ThreadRef) (erasure.Report, error) {
 	_, missing := s.thread(ctx, caller, "delete", ref)
 	// An earlier version left the runs of a thread that it deleted. Only a thread tells whose they are.
-	if missing != nil && (AsError(missing).Kind != NotFound || ref.Resource != "") {
+	user := caller.EndUser()
+	if missing != nil && (AsError(missing).Kind != NotFound || ref.Resource != "" || user != nil) {
 		return erasure.Report{}, missing
 	}
 	if _, err := s.Namespaces.Check(ctx, ref.Namespace); err != nil {
 		return erasure.Report{}, err
 	}
-	report, err := s.Eraser.Thread(ctx, ref.Namespace, ref.Name)
+	report, err := s.Eraser.Thread(ctx, ref.Namespace, user.StoredID(ref.Name))
 	if err == nil && report.Threads+report.Runs+report.Tasks+len(report.Applied) == 0 {
 		return report, missing
 	}
 	return report, explainErasure(ctx, err)
 }
 
-// DeleteResource erases all threads, runs and tasks of a resource. It is no error if there are none.
-func (s *Service) DeleteResource(ctx context.Context, caller Caller, namespace, resource string) (erasure.Report, error) {
-	if err := caller.Authorize(ctx, Action{"deletecollection", Threads, namespace, ""}); err != nil {
+// ResourceRef names a resource. Issuer is set for that of an end user.
+type ResourceRef struct{ Namespace, Issuer, Name string }
+
+// DeleteResource erases all threads, runs and tasks of a resource. It is no error if there are none, unless an
+// end user has that name and the caller may have forgotten the issuer.
+func (s *Service) DeleteResource(ctx context.Context, caller Caller, ref ResourceRef) (erasure.Report, error) {
+	if err := caller.Authorize(ctx, Action{"deletecollection", Threads, ref.Namespace, ""}); err != nil {
 		return erasure.Report{}, err
 	}
-	if resource == "" {
+	if ref.Name == "" {
 		return erasure.Report{}, invalid("resource", "is required")
 	}
-	report, err := s.Eraser.Resource(ctx, namespace, resource)
-	return report, explainErasure(ctx, err)
+	report, err := s.Eraser.Resource(ctx, ref.Namespace, enduser.Resource(ref.Issuer, ref.Name))
+	if err != nil || ref.Issuer != "" || report.Threads+report.Runs+report.Tasks > 0 {
+		return report, explainErasure(ctx, err)
+	}
+	issuers, err := s.issuersWithData(ctx, ref)
+	if err == nil && len(issuers) > 0 {
+		err = invalid("issuer", "is required, since %q has conversations only as an end user of %s",
+			ref.Name, strings.Join(issuers, " and "))
+	}
+	return report, err
+}
+
+// issuersWithData returns those of a namespace's issuers whose end user with a name has a conversation.
+func (s *Service) issuersWithData(ctx context.Context, ref ResourceRef) (issuers []string, err error) {
+	agents, err := s.Catalog.AgentsWithEndUsers(ctx, ref.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	known := sets.New[string]()
+	for i := range agents {
+		known.Insert(strings.TrimSuffix(agents[i].Spec.EndUsers.Issuer, "/"))
+	}
+	for _, issuer := range sets.List(known) {
+		found, err := s.Store.ConversationsOfResource(ref.Namespace, enduser.Resource(issuer, ref.Name))
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 {
+			issuers = append(issuers, issuer)
+		}
+	}
+	return issuers, nil
 }
 
 func explainErasure(ctx context.Context, err error) error {

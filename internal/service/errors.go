@@ -26,6 +26,8 @@ const (
 	// Gone is a run that has finished and has no record.
 	Gone
 	Forbidden
+	// TooMany is a request beyond a limit of its caller's.
+	TooMany
 	// Unavailable may pass by itself.
 	Unavailable
 	// Full says that the database has no more room.

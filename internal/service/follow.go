@@ -29,7 +29,7 @@ type runReader struct {
 func (s *Service) FollowRun(
 	ctx context.Context, caller Caller, run *store.Run, cursor int64, maxIdle time.Duration, to Sink,
 ) error {
-	_, err := s.followRun(ctx, run, cursor, maxIdle, to)
+	_, err := s.followRun(ctx, run, cursor, maxIdle, shownTo(caller, to))
 	return err
 }
 
@@ -38,7 +38,7 @@ func (s *Service) FollowRun(
 func (s *Service) FollowResumed(
 	ctx context.Context, caller Caller, resumed *Resumed, maxIdle time.Duration, to Sink,
 ) error {
-	call := resumed.Task
+	call, to := resumed.stored, shownTo(caller, to)
 	run := call.Follower
 	if call.Mode == store.ModeAwaited {
 		run = call.Origin.Run

@@ -27,24 +27,33 @@ type ResumeRequest struct {
 // Resumed is a task that has been answered. FollowResumed delivers what comes of that.
 type Resumed struct {
 	Task *store.Call
+	// stored is the task with its stored ids.
+	stored *store.Call
 	// cursor is where the log was just before the answer.
 	cursor int64
 }
 
 // Resume answers a run's suspended task.
 func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequest) (*Resumed, error) {
-	run, err := s.Run(ctx, caller, request.Run.RunRef)
+	run, err := s.run(ctx, caller, "get", request.Run.RunRef)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkUnchanged(run, &request.Run); err != nil {
+	user := caller.EndUser()
+	if user != nil {
+		// The answer to a guess would tell them the run's own.
+		if err := refuseOptions(&request.Run); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.checkUnchanged(user.ShowRun(run), &request.Run); err != nil {
 		return nil, err
 	}
-	call, err := s.suspendedCall(run, request)
+	call, err := s.suspendedCall(caller, run, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := caller.Authorize(ctx, Action{"patch", Tasks, request.Run.Namespace, call.Name}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"patch", Tasks, request.Run.Namespace, call.Name}); err != nil {
 		return nil, err
 	}
 	answer := request.Answer
@@ -55,6 +64,9 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 	open := call.Suspension.Number
 	if cmp.Or(answer.Suspension, open) != open {
 		return nil, Errorf(Conflict, "the open suspension of task %q is %d, not %d", call.Name, open, answer.Suspension)
+	}
+	if err := checkAnswerer(caller, call, &answer); err != nil {
+		return nil, err
 	}
 	if err := ledger.CheckAnswer(call, answer.Data); err != nil {
 		return nil, err
@@ -68,7 +80,7 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 	if err != nil {
 		return nil, err
 	}
-	return &Resumed{Task: answered.Call, cursor: answered.Cursor}, nil
+	return &Resumed{Task: user.ShowCall(answered.Call), stored: answered.Call, cursor: answered.Cursor}, nil
 }
 
 // checkUnchanged refuses an option that differs from the run's own, which would otherwise be ignored.
@@ -107,21 +119,21 @@ func (s *Service) suspendedCalls(run *store.Run) ([]*store.Call, error) {
 }
 
 // suspendedCall returns the one suspended task that a request means.
-func (s *Service) suspendedCall(run *store.Run, request *ResumeRequest) (*store.Call, error) {
+func (s *Service) suspendedCall(caller Caller, run *store.Run, request *ResumeRequest) (*store.Call, error) {
 	calls, err := s.suspendedCalls(run)
 	calls = slices.DeleteFunc(calls, func(call *store.Call) bool {
 		otherCall := request.ToolCallID != "" && call.ToolCallID != request.ToolCallID
 		otherTask := request.Task != "" && call.Name != request.Task
-		return otherCall || otherTask
+		return otherCall || otherTask || !caller.EndUser().OwnsCall(call)
 	})
 	switch {
 	case err != nil:
 		return nil, err
 	case len(calls) == 0:
-		return nil, Errorf(Conflict, "run %q has no suspended task that fits the request", run.RunID)
+		return nil, Errorf(Conflict, "run %q has no suspended task that fits the request", request.Run.ID)
 	case len(calls) > 1:
 		return nil, invalid("toolCallId",
-			"run %q has %d suspended tasks: name one with toolCallId or taskId", run.RunID, len(calls))
+			"run %q has %d suspended tasks: name one with toolCallId or taskId", request.Run.ID, len(calls))
 	}
 	return calls[0], nil
 }
@@ -130,7 +142,7 @@ func (s *Service) suspendedCall(run *store.Run, request *ResumeRequest) (*store.
 func (s *Service) takeOverTask(
 	ctx context.Context, caller Caller, request *RunRequest, finished *store.Run, call *store.Call,
 ) error {
-	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"create", Runs, request.Namespace, ""}); err != nil {
 		return err
 	}
 	spec := v1alpha1.AgentRunSpec{
@@ -140,6 +152,8 @@ func (s *Service) takeOverTask(
 	spec.ToolChoice = ""
 	if call.Thread.Name != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: call.Thread.Name, Resource: call.Thread.Resource}
+	} else {
+		spec.Resource = call.Thread.Resource
 	}
 	runContext, err := s.Store.Load(finished.Context)
 	if err != nil {
@@ -147,6 +161,8 @@ func (s *Service) takeOverTask(
 	} else if runContext != nil {
 		spec.Context = &apiextensionsv1.JSON{Raw: runContext}
 	}
-	_, err = s.createRun(ctx, ledger.Admission{Object: runObject(request, spec), Delay: finished.ObjectDelay})
+	// It does not count against an end user's open runs, since that could keep an outcome from its turn.
+	own := &RunRequest{RunRef: request.RunRef, Traceparent: request.Traceparent, user: caller.EndUser()}
+	_, err = s.createRun(ctx, ledger.Admission{Object: runObject(own, spec), Delay: finished.ObjectDelay})
 	return err
 }

@@ -8,14 +8,18 @@ import (
 
 // RetryRun starts a run that takes up where a failed one stopped. A repeated request gives the same run.
 func (s *Service) RetryRun(ctx context.Context, caller Caller, ref RunRef) (*store.Run, error) {
-	if err := caller.Authorize(ctx, Action{"create", Runs, ref.Namespace, ""}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"create", Runs, ref.Namespace, ""}); err != nil {
 		return nil, err
 	}
-	run, err := s.Run(ctx, caller, ref)
+	run, err := s.run(ctx, caller, "get", ref)
 	if err != nil {
 		return nil, err
 	}
-	return s.Ledger.RetryRun(run.Ref())
+	user := caller.EndUser()
+	retry, err := s.withinOpenRuns(user, ref.Namespace, run.RetriedAs.Name, func() (*store.Run, error) {
+		return s.Ledger.RetryRun(run.Ref())
+	})
+	return user.ShowRun(retry), err
 }
 
 // RetryTask starts a task that makes a failed one's call again. A repeated request gives the same task.

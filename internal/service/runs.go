@@ -20,7 +20,8 @@ type RunRef struct {
 
 // Run returns a run.
 func (s *Service) Run(ctx context.Context, caller Caller, ref RunRef) (*store.Run, error) {
-	return s.run(ctx, caller, "get", ref)
+	run, err := s.run(ctx, caller, "get", ref)
+	return caller.EndUser().ShowRun(run), err
 }
 
 // CancelRun cancels a run and its tasks. It returns the run as it is now, and whether there was anything to cancel.
@@ -34,30 +35,34 @@ func (s *Service) CancelRun(ctx context.Context, caller Caller, ref RunRef) (run
 		return nil, false, err
 	}
 	run, err = s.Store.Run(run.ID)
-	return run, stopped, err
+	return caller.EndUser().ShowRun(run), stopped, err
 }
 
 func cancelledBy(caller Caller) string { return "cancelled by " + caller.Name() }
 
-// run returns a run, if the caller may use a verb on it.
+// run returns a run as it is stored, if the caller may use a verb on it.
 func (s *Service) run(ctx context.Context, caller Caller, verb string, ref RunRef) (*store.Run, error) {
 	if ref.ID == "" {
 		return nil, invalid("runId", "is required")
 	}
-	name := runName(ref.ID)
-	run, err := s.Store.RunKnownAs(ref.Namespace, ref.ID)
+	user := caller.EndUser()
+	name := runName(user.StoredID(ref.ID))
+	run, err := s.Store.RunKnownAs(ref.Namespace, user.StoredID(ref.ID))
 	if err == nil {
 		name = run.Name
 	}
-	if err := caller.Authorize(ctx, Action{verb, Runs, ref.Namespace, name}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{verb, Runs, ref.Namespace, name}); err != nil {
 		return nil, err
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		// Its object may be so new that no reconciler has seen it.
-		run, err = s.runFromObject(ctx, ref)
+		run, err = s.runFromObject(ctx, ref, name)
 	}
 	if err == nil && run.Erased {
 		return nil, Errorf(NotFound, "run %q was erased, and its id cannot be used again yet", ref.ID)
+	}
+	if err == nil && !user.OwnsRun(run) {
+		return nil, orNotFound(store.ErrNotFound, "run", ref.ID)
 	}
 	if err == nil && ref.Agent != "" && run.Agent != ref.Agent {
 		return nil, Errorf(Conflict, "run %q is a run of another agent", ref.ID)
@@ -65,9 +70,9 @@ func (s *Service) run(ctx context.Context, caller Caller, verb string, ref RunRe
 	return run, err
 }
 
-func (s *Service) runFromObject(ctx context.Context, ref RunRef) (*store.Run, error) {
+func (s *Service) runFromObject(ctx context.Context, ref RunRef, name string) (*store.Run, error) {
 	object := &v1alpha1.AgentRun{}
-	switch err := s.Live.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: runName(ref.ID)}, object); {
+	switch err := s.Live.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: name}, object); {
 	case absent(err):
 		return nil, Errorf(NotFound, "run %q does not exist", ref.ID)
 	case err != nil:

@@ -2,12 +2,14 @@
 // adapter on it, so that all have the same rules.
 //
 // A method that takes a name checks its caller's rights. One that takes a record trusts that the service has
-// returned that record to the same caller. AsError gives the kind of any error that a method returns.
+// returned that record to the same caller. A record that a method returns is as its caller may see it, which for an
+// end user is a copy with their own ids. AsError gives the kind of any error that a method returns.
 package service
 
 import (
 	"time"
 
+	"github.com/moby/locker"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/catalog"
@@ -33,6 +35,9 @@ type Service struct {
 	MaxObjectDelay time.Duration
 	// Heartbeat is the longest silence on a stream.
 	Heartbeat time.Duration
+
+	// starts has a lock for each end user who is starting a run.
+	starts locker.Locker
 }
 
 // Deferred is a part of a request that is parsed only once the caller is allowed and the target is found.

@@ -36,6 +36,8 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	}
 	if thread := request.Thread; thread.Name != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: thread.Name, Resource: thread.Resource}
+	} else {
+		spec.Resource = thread.Resource
 	}
 	if err := s.checkNames(ctx, request.Namespace, &spec); err != nil {
 		return admission, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -30,10 +31,22 @@ type RunRequest struct {
 	Options           v1alpha1.RunOptions
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
+
+	// user is set once an end user's request has its stored ids.
+	user *enduser.User
 }
 
 // Start starts the run that a request asks for. If its ID has a run already, it returns that one.
 func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
+	run, err := s.start(ctx, caller, request)
+	return caller.EndUser().ShowRun(run), err
+}
+
+func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (*store.Run, error) {
+	request, err := s.asStored(caller, asked)
+	if err != nil {
+		return nil, err
+	}
 	if request.ID != "" {
 		_, err := s.Store.Work.RunKnownAs(request.Namespace, request.ID)
 		if errors.Is(err, store.ErrFailed) {
@@ -41,19 +54,21 @@ func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest)
 			return nil, err
 		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
-			return s.Run(ctx, caller, request.RunRef)
+			return s.run(ctx, caller, "get", asked.RunRef)
 		}
 	}
-	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"create", Runs, request.Namespace, ""}); err != nil {
 		return nil, err
 	}
 	admission, err := s.admission(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.createRun(ctx, admission)
+	run, err := s.withinOpenRuns(request.user, request.Namespace, request.ID, func() (*store.Run, error) {
+		return s.createRun(ctx, admission)
+	})
 	if apierrors.IsAlreadyExists(err) || errors.Is(err, store.ErrNameTaken) {
-		return s.Run(ctx, caller, request.RunRef)
+		return s.run(ctx, caller, "get", asked.RunRef)
 	} else if err != nil {
 		return nil, err
 	}

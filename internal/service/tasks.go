@@ -13,7 +13,8 @@ type TaskRef = types.NamespacedName
 
 // Task returns a task.
 func (s *Service) Task(ctx context.Context, caller Caller, ref TaskRef) (*store.Call, error) {
-	return s.task(ctx, caller, "get", ref)
+	call, err := s.task(ctx, caller, "get", ref)
+	return caller.EndUser().ShowCall(call), err
 }
 
 // CancelTask cancels a task, and returns it as it is now.
@@ -25,16 +26,17 @@ func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef) (*
 	if err := s.Ledger.CancelCall(call.Ref(), cancelledBy(caller)); err != nil {
 		return nil, err
 	}
-	return s.Store.Call(call.ID)
+	call, err = s.Store.Call(call.ID)
+	return caller.EndUser().ShowCall(call), err
 }
 
-// task returns a task, if the caller may use a verb on it.
+// task returns a task as it is stored, if the caller may use a verb on it.
 func (s *Service) task(ctx context.Context, caller Caller, verb string, ref TaskRef) (*store.Call, error) {
-	if err := caller.Authorize(ctx, Action{verb, Tasks, ref.Namespace, ref.Name}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{verb, Tasks, ref.Namespace, ref.Name}); err != nil {
 		return nil, err
 	}
 	call, err := s.Store.Task(ref)
-	if err == nil && call.Erased {
+	if err == nil && (call.Erased || !caller.EndUser().OwnsCall(call)) {
 		call, err = nil, store.ErrNotFound
 	}
 	return call, orNotFound(err, "task", ref.Name)

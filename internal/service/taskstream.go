@@ -17,9 +17,10 @@ import (
 func (s *Service) WatchTasks(
 	ctx context.Context, caller Caller, scope store.TaskScope, read Deferred[*int64], to Sink,
 ) error {
-	if err := caller.Authorize(ctx, Action{"watch", Tasks, scope.Namespace, scope.Task}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"watch", Tasks, scope.Namespace, scope.Task}); err != nil {
 		return err
 	}
+	scope, to = StoredScope(caller, scope), shownTo(caller, to)
 	cursor, err := read()
 	if err != nil {
 		return err
@@ -41,6 +42,13 @@ func (s *Service) WatchTasks(
 	return reader.follow(ctx, func() (bool, error) { return false, nil })
 }
 
+// StoredScope returns the scope that finds the tasks which a caller means, and for an end user no others.
+func StoredScope(caller Caller, scope store.TaskScope) store.TaskScope {
+	user := caller.EndUser()
+	scope.RunID, scope.Thread, scope.Owner = user.StoredID(scope.RunID), user.StoredID(scope.Thread), user.Owner()
+	return scope
+}
+
 // FollowTask delivers what the log has of one task after a cursor and, with toEnd, all that comes until it ends.
 func (s *Service) FollowTask(
 	ctx context.Context, caller Caller, call *store.Call, cursor int64, toEnd bool, to Sink,
@@ -58,7 +66,7 @@ func (s *Service) FollowTask(
 	}
 	// What came before its record was of an earlier task with the name.
 	scope := store.TaskScope{Namespace: call.Namespace, Task: call.Name}
-	reader := s.newTaskReader(to, scope, max(cursor, call.LogStart))
+	reader := s.newTaskReader(shownTo(caller, to), scope, max(cursor, call.LogStart))
 	reader.afterGap = func(_ context.Context, bounds store.Bounds) error {
 		reader.cursor = bounds.Trimmed
 		return resync(to, "the log no longer has the start of this task's chunks")

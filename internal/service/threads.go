@@ -15,7 +15,7 @@ import (
 // ThreadRef names a thread.
 type ThreadRef struct {
 	Namespace, Name string
-	// Resource hides a thread that belongs to another. Empty means any.
+	// Resource, from StoredResource, hides a thread that belongs to another. Empty means any.
 	Resource string
 }
 
@@ -50,7 +50,8 @@ func (t *ThreadRequest) apply(tx *store.Tx, thread *store.Thread) error {
 
 // Thread returns a thread.
 func (s *Service) Thread(ctx context.Context, caller Caller, ref ThreadRef) (*store.Thread, error) {
-	return s.thread(ctx, caller, "get", ref)
+	thread, err := s.thread(ctx, caller, "get", ref)
+	return caller.EndUser().ShowThread(thread), err
 }
 
 // CreateThread creates a thread, with a random name unless it is given one. It returns a thread that exists as it
@@ -58,14 +59,20 @@ func (s *Service) Thread(ctx context.Context, caller Caller, ref ThreadRef) (*st
 func (s *Service) CreateThread(
 	ctx context.Context, caller Caller, namespace, agent string, read Deferred[ThreadRequest],
 ) (*store.Thread, error) {
-	if err := caller.Authorize(ctx, Action{"create", Threads, namespace, ""}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"create", Threads, namespace, ""}); err != nil {
 		return nil, err
 	}
 	request, err := read()
 	if err != nil {
 		return nil, err
 	}
-	name := cmp.Or(request.Name, strings.ToLower(rand.Text()))
+	user := caller.EndUser()
+	if user != nil {
+		if agent, request.Resource, err = ownThread(user, agent, request); err != nil {
+			return nil, err
+		}
+	}
+	name := user.StoredID(cmp.Or(request.Name, strings.ToLower(rand.Text())))
 	id, existed := store.ThreadID(namespace, name), false
 	var thread *store.Thread
 	err = s.Store.Change(store.ConversationOf(id), func(tx *store.Tx) (err error) {
@@ -81,15 +88,17 @@ func (s *Service) CreateThread(
 	if err != nil {
 		return nil, err
 	} else if !existed {
-		return thread, nil
+		return user.ShowThread(thread), nil
+	} else if !user.OwnsThread(thread) {
+		return nil, errThreadOfOtherToken(request.Name)
 	}
-	if err := caller.Authorize(ctx, Action{"get", Threads, namespace, name}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"get", Threads, namespace, name}); err != nil {
 		return nil, err
 	}
 	if err := request.checkResource(thread); err != nil {
 		return nil, err
 	}
-	return thread, nil
+	return user.ShowThread(thread), nil
 }
 
 // UpdateThread changes a thread's title and metadata, and gives it a resource if it has none.
@@ -104,6 +113,8 @@ func (s *Service) UpdateThread(
 	if err != nil {
 		return nil, err
 	}
+	user := caller.EndUser()
+	request.Resource = StoredResource(caller, "", request.Resource)
 	if err := s.Store.Change(store.ConversationOf(thread.ID), func(tx *store.Tx) (err error) {
 		if thread, err = tx.Thread(); err != nil {
 			return err
@@ -112,16 +123,17 @@ func (s *Service) UpdateThread(
 	}); err != nil {
 		return nil, err
 	}
-	return thread, nil
+	return user.ShowThread(thread), nil
 }
 
-// thread returns a thread, if the caller may use a verb on it.
+// thread returns a thread as it is stored, if the caller may use a verb on it.
 func (s *Service) thread(ctx context.Context, caller Caller, verb string, ref ThreadRef) (*store.Thread, error) {
-	if err := caller.Authorize(ctx, Action{verb, Threads, ref.Namespace, ref.Name}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{verb, Threads, ref.Namespace, ref.Name}); err != nil {
 		return nil, err
 	}
-	thread, err := s.Store.Thread(store.ThreadID(ref.Namespace, ref.Name))
-	if err == nil && ledger.CheckResource(thread.ThreadRef, ref.Resource) != nil {
+	user := caller.EndUser()
+	thread, err := s.Store.Thread(store.ThreadID(ref.Namespace, user.StoredID(ref.Name)))
+	if err == nil && (ledger.CheckResource(thread.ThreadRef, ref.Resource) != nil || !user.OwnsThread(thread)) {
 		thread, err = nil, store.ErrNotFound
 	}
 	return thread, orNotFound(err, "thread", ref.Name)

@@ -22,7 +22,7 @@ type Outcome struct {
 func (s *Service) Wait(
 	ctx context.Context, caller Caller, run *store.Run, maxIdle time.Duration, to Sink,
 ) (*Outcome, error) {
-	last, err := s.followRun(ctx, run, 0, maxIdle, to)
+	last, err := s.followRun(ctx, run, 0, maxIdle, shownTo(caller, to))
 	if err != nil {
 		return nil, err
 	}
@@ -30,14 +30,15 @@ func (s *Service) Wait(
 	if outcome.Last, err = s.Store.Run(last); err != nil {
 		return nil, err
 	}
-	if outcome.Last.Phase == v1alpha1.PhaseFailed {
+	user := caller.EndUser()
+	if outcome.Last = user.ShowRun(outcome.Last); outcome.Last.Phase == v1alpha1.PhaseFailed {
 		return outcome, nil
 	}
 	suspended, err := s.suspendedCalls(outcome.Last)
 	if err != nil {
 		return nil, err
 	} else if len(suspended) > 0 {
-		outcome.Suspended = suspended[0]
+		outcome.Suspended = user.ShowCall(suspended[0])
 	}
 	outcome.Entries, err = s.Store.RunEntries(run.ID)
 	return outcome, err

@@ -115,6 +115,8 @@ type Terms struct {
 	Pod             bool `json:"pod,omitempty"`
 	Idempotent      bool `json:"idempotent,omitempty"`
 	RequireApproval bool `json:"requireApproval,omitempty"`
+	// EndUserAnswers says that the Tool has answeredBy: EndUser.
+	EndUserAnswers bool `json:"endUserAnswers,omitempty"`
 	// OutputProcessors are the supervisor's. They cover a subagent too, since its text reaches the same stream.
 	OutputProcessors []string `json:"outputProcessors,omitempty"`
 
@@ -130,6 +132,8 @@ type Suspension struct {
 	Approval bool          `json:"approval,omitempty"`
 	Payload  payload.Value `json:"payload"`
 	At       time.Time     `json:"at"`
+	// ForEndUser says that the conversation's end user may see and answer it.
+	ForEndUser bool `json:"forEndUser,omitempty"`
 	// Repeats names an earlier task of the thread with the tool and arguments that are to be approved.
 	Repeats string `json:"repeats,omitempty"`
 	// Source and SourceNumber name the suspension in a subagent that this one stands for.

@@ -17,6 +17,7 @@ type TaskScope struct {
 	Namespace, Task, Agent, RunID, Thread, Resource string
 	// Among narrows a filter to some namespaces.
 	Among []string
+	Owner *Owner
 }
 
 // Scope returns the values by which streams and lists find the call.
@@ -48,6 +49,7 @@ func (s TaskScope) conditions(taskColumn string) conditions {
 	c.equal("run_id", s.RunID)
 	c.equal("thread_name", s.Thread)
 	c.equal("resource", s.Resource)
+	c.ownedBy(s.Owner, "run_id")
 	return c
 }
 
@@ -113,6 +115,7 @@ func (r *Reader) RunningTasks(ctx context.Context, scope TaskScope) (calls []*Ca
 type RunSearch struct {
 	Namespace, Agent, ThreadName, Resource string
 	Among, Phases                          []string
+	Owner                                  *Owner
 }
 
 // SearchRuns returns a page of runs by age, and the number of all that match.
@@ -120,6 +123,7 @@ func (r *Reader) SearchRuns(search RunSearch, p Page) (*Listing[*Run], error) {
 	var c conditions
 	c.add("gone_at IS NULL AND phase <> ?", erasedStatus)
 	c.equal("resource", search.Resource)
+	c.ownedBy(search.Owner, "run_id")
 	c.equal("namespace", search.Namespace)
 	c.oneOf("namespace", search.Among)
 	c.equal("agent", search.Agent)

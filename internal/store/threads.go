@@ -83,6 +83,7 @@ type ThreadFilter struct {
 	Namespace, Resource string
 	// Among narrows the filter to some namespaces.
 	Among []string
+	Owner *Owner
 	// ByUpdate orders threads by their latest message in place of their age.
 	ByUpdate bool
 }
@@ -93,6 +94,7 @@ func (r *Reader) ListThreads(filter ThreadFilter, p Page) (*Listing[*Thread], er
 	c.equal("namespace", filter.Namespace)
 	c.oneOf("namespace", filter.Among)
 	c.equal("resource", filter.Resource)
+	c.ownedBy(filter.Owner, "name")
 	order := "created_at"
 	if filter.ByUpdate {
 		order = "updated_at"

@@ -22,6 +22,7 @@ const (
 	HeaderRun            = "Offstage-Run"
 	HeaderThread         = "Offstage-Thread"
 	HeaderResource       = "Offstage-Resource"
+	HeaderIssuer         = "Offstage-Issuer"
 	HeaderAttempt        = "Offstage-Attempt"
 	HeaderSuspension     = "Offstage-Suspension"
 	HeaderContext        = "Offstage-Context"
@@ -63,6 +64,7 @@ func describeCall(header http.Header, attempt *runner.Attempt) {
 		HeaderRun:            escapeID(attempt.Run),
 		HeaderThread:         escapeID(attempt.Thread),
 		HeaderResource:       escapeID(attempt.Resource),
+		HeaderIssuer:         escapeID(attempt.Issuer),
 		HeaderAttempt:        strconv.Itoa(int(attempt.Attempt)),
 		HeaderSuspension:     strconv.Itoa(int(attempt.Suspension)),
 		HeaderContext:        asciiJSON(attempt.Context),

@@ -28,6 +28,7 @@ func (r *Runner) work(ctx context.Context, attempt *runner.Attempt, pod *corev1.
 			"OFFSTAGE_RUN":             attempt.Run,
 			"OFFSTAGE_THREAD":          attempt.Thread,
 			"OFFSTAGE_RESOURCE":        attempt.Resource,
+			"OFFSTAGE_ISSUER":          attempt.Issuer,
 			"OFFSTAGE_ATTEMPT":         strconv.Itoa(int(attempt.Attempt)),
 			"OFFSTAGE_SUSPENSION":      strconv.Itoa(int(attempt.Suspension)),
 			"OFFSTAGE_IDEMPOTENCY_KEY": attempt.IdempotencyKey,

@@ -73,7 +73,8 @@ func (c *contract) check(request *http.Request, got reply) {
 	Expect(op.Get("responses."+status).Exists()).To(BeTrue(), "status %s of %s is not documented", status, pattern)
 	for name := range request.URL.Query() {
 		name, _, _ = strings.Cut(name, "[")
-		Expect(name == "resourceId" || op.Get(`parameters.#(name=="`+name+`")`).Exists()).To(BeTrue(), "%s of %s is not documented", name, pattern)
+		ofPath := name == "resourceId" || name == "issuer"
+		Expect(ofPath || op.Get(`parameters.#(name=="`+name+`")`).Exists()).To(BeTrue(), "%s of %s is not documented", name, pattern)
 	}
 
 	switch got.Header.Get("Content-Type") {

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -47,6 +48,8 @@ func TestGateway(t *testing.T) {
 type scene struct {
 	*world.World
 	research, lookup *world.Endpoint
+	// token is an admin's, unless it is set.
+	token string
 }
 
 func newScene() scene {
@@ -97,11 +100,11 @@ func (r reply) At(path string) string { return gjson.Get(r.Body, path).Raw }
 
 func (r reply) Text(path string) string { return gjson.Get(r.Body, path).String() }
 
-// request prepares an admin's request for a path below the namespace's /api.
+// request prepares a request for a path below the namespace's /api.
 func (s scene) request(method, path, body string) *http.Request {
 	GinkgoHelper()
 	request := must(http.NewRequestWithContext(s.StreamContext(), method, s.Gateway().URL+path, strings.NewReader(body)))
-	request.Header.Set("Authorization", "Bearer "+s.Stack.Admin.Token)
+	request.Header.Set("Authorization", "Bearer "+cmp.Or(s.token, s.Stack.Admin.Token))
 	return request
 }
 
@@ -140,6 +143,12 @@ func (s scene) generate(fields ...string) reply {
 // in returns the scene with its requests sent to another namespace.
 func (s scene) in(namespace string) scene {
 	s.World = &world.World{Stack: s.Stack, Manager: s.Manager, Ctx: s.Ctx, Namespace: namespace}
+	return s
+}
+
+// as returns the scene with another caller.
+func (s scene) as(token string) scene {
+	s.token = token
 	return s
 }
 

@@ -355,6 +355,71 @@ spec:
                   is good for.
                 maxLength: 16384
                 type: string
+              endUsers:
+                description: EndUsers lets a browser call this agent with a token
+                  from your own OpenID Connect issuer.
+                properties:
+                  allowedOrigins:
+                    description: |-
+                      AllowedOrigins are the sites whose pages may call this agent, such as https://shop.example.com
+                      or https://*.example.com.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  audience:
+                    description: Audience is a value that a token must have in aud.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for the issuer, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  contextClaims:
+                    description: ContextClaims name the claims that reach tools as
+                      context. One that a token lacks is left out.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  issuer:
+                    description: |-
+                      Issuer is the URL of an OpenID Connect issuer, as its tokens have it in iss. It must be https,
+                      unless it is on loopback and the manager allows that.
+                    maxLength: 250
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a URL with no query, such as https://login.example.com
+                      rule: self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')
+                  resourceClaim:
+                    description: 'ResourceClaim names the claim that becomes the resource
+                      of the user''s threads and runs. Default: sub.'
+                    maxLength: 256
+                    type: string
+                required:
+                - audience
+                - issuer
+                type: object
               fallbackModels:
                 description: FallbackModels take over, in order, when the model keeps
                   failing. Each is a whole model.

@@ -59,6 +59,14 @@ spec:
             description: ToolSpec says what a tool takes, where it runs, and whether
               it runs in the background.
             properties:
+              answeredBy:
+                description: |-
+                  AnsweredBy says who sees and answers the tool's questions and approvals: Staff, or with EndUser the
+                  conversation's end user too. Default: Staff.
+                enum:
+                - Staff
+                - EndUser
+                type: string
               background:
                 description: Background opts the tool in to running as a background
                   task, and sets its limits.
