@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
@@ -95,9 +97,11 @@ func (g *Gateway) identify(request *http.Request, namespace string) (service.Cal
 	return clusterUser{identity.User, g.Access.authorizer}, nil
 }
 
+// reviewFailed reports whether a token's review gave no verdict, because it failed, broke off or was given up.
 func reviewFailed(err error) bool {
 	_, refused := errors.AsType[*apierrors.StatusError](err)
-	return refused || service.Unreachable(err)
+	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err)
+	return refused || brokeOff || service.Unreachable(err) || service.Stopping(err)
 }
 
 // clusterUser is a caller whom Kubernetes knows.
