@@ -32,13 +32,13 @@ func (g *Gateway) replyParsedMessages(x *exchange, thread store.ThreadRef, entri
 	list := x.newListReply("messages")
 	for i, entry := range entries {
 		if err := render.Messages(x.Context(), g.Store.Reader, thread, entries[i:i+1], func(message wire.Message) error {
-			message.RunID = runIDs[entry.Run]
+			message.RunID = x.caller.EndUser().OwnID(runIDs[entry.Run])
 			for j, part := range message.Content.Parts {
 				if message.Role == string(chat.RoleAssistant) && part.Type == "text" {
 					message.Content.Parts[j].Markdown = markdown.Parse(part.Text)
 				}
 			}
-			return list.add(message)
+			return list.addMessage(message)
 		}); err != nil {
 			return err
 		}
