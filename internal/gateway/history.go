@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -17,7 +18,8 @@ const (
 )
 
 func (g *Gateway) listThreads(x *exchange) error {
-	if err := x.authorizeList(service.Threads); err != nil {
+	owner, err := service.AuthorizeList(x.Context(), x.caller, service.Threads, x.namespace)
+	if err != nil {
 		return err
 	}
 	page, pageErr := x.page(threadsPerPage)
@@ -30,10 +32,10 @@ func (g *Gateway) listThreads(x *exchange) error {
 	page.Descending = direction != ascending
 	query := x.URL.Query()
 	filter := store.ThreadFilter{
-		Namespace: x.namespace, Among: x.among, Resource: query.Get("resourceId"), ByUpdate: by == "updatedAt",
+		Namespace: x.namespace, Among: x.among, Resource: x.resourceFilter(), Owner: owner, ByUpdate: by == "updatedAt",
 		Agent: query.Get("onlyAgentId"), Text: query.Get("search"), FirstResource: query.Get("firstResourceId"),
 	}
-	if previews {
+	if previews && x.caller.EndUser() == nil {
 		// A preview is part of a message, which the right to list threads does not open.
 		action := service.Action{Verb: "get", Resource: service.Threads, Namespace: x.namespace}
 		if err := x.caller.Authorize(x.Context(), action); err != nil {
@@ -58,7 +60,7 @@ func (g *Gateway) listThreads(x *exchange) error {
 				return nil
 			}
 		}
-		shown := render.Thread(thread)
+		shown := render.Thread(x.caller.EndUser().ShowThread(thread))
 		if previews && thread.Title == "" {
 			if shown.Preview, err = g.previewOf(x, thread); err != nil {
 				return err
@@ -113,8 +115,7 @@ func (g *Gateway) replyMessages(
 	x *exchange, thread store.ThreadRef, entries []store.Entry, object func() (any, error),
 ) error {
 	list := x.newListReply("messages")
-	add := func(message wire.Message) error { return list.add(message) }
-	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, add); err != nil {
+	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, list.addMessage); err != nil {
 		return err
 	}
 	x.reading.Release()
@@ -123,6 +124,14 @@ func (g *Gateway) replyMessages(
 		return err
 	}
 	return list.end(rest)
+}
+
+func (l *listReply) addMessage(message wire.Message) error {
+	// Staff may have put instructions on an end user's thread.
+	if message.Role == string(chat.RoleSystem) && l.exchange.caller.EndUser() != nil {
+		return nil
+	}
+	return l.add(message)
 }
 
 // messageFilter reads the query's filter, and returns a test for the entries that it leaves out.

@@ -58,6 +58,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 	}
 
 	suspension.Number, suspension.At = call.Suspensions()+1, c.Now
+	if suspension.Source == "" {
+		suspension.ForEndUser = call.Terms.EndUserAnswers
+	}
 	call.EarlierSuspensions = call.AllSuspensions()
 	call.Suspension, call.Announced, call.Error = &suspension, false, nil
 	reason, message := v1alpha1.ReasonAwaitingResume, "to answer: "+ResumeCommand(call)
@@ -89,7 +92,9 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 func (c *change) tellStep(run *store.Run, reply *store.Reply, call *store.Call) error {
 	described := describeReply(reply, call)
 	described.Args = call.Args
-	err := c.emit(run, event.Event{Type: event.CallSuspended, Call: described, Value: call.Suspension.Payload})
+	err := c.emit(run, event.Event{
+		Type: event.CallSuspended, Call: described, Value: call.Suspension.Payload, ForEndUser: call.Suspension.ForEndUser,
+	})
 	if err != nil || call.Mode != store.ModeBackground {
 		return err
 	}
@@ -192,9 +197,6 @@ func CheckAnswer(call *store.Call, data json.RawMessage) error {
 func alreadyAnswered(call *store.Call, number int32) *Refusal {
 	refusal := refuse("suspension %d already has another answer, which stands", number)
 	refusal.Task, refusal.Standing = call, number
-	if by := call.Answers[number].By; by != "" {
-		refusal.Message += fmt.Sprintf(" (given by %s)", by)
-	}
 	if call.Phase == v1alpha1.PhaseSuspended {
 		refusal.Message += "; to answer the open one: " + ResumeCommand(call)
 	}

@@ -3,8 +3,11 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -33,6 +36,26 @@ func checkRecord(call *store.Call, seen string) error {
 	return refusal
 }
 
+// explainRefusal says why a task did not wait for an answer. Staff also learn which answer stands, and whose it is.
+func explainRefusal(caller Caller, err error) error {
+	refusal, refused := errors.AsType[*ledger.Refusal](err)
+	if !refused || refusal.Task == nil {
+		return err
+	}
+	conflict := Errorf(Conflict, "%s", refusal.Message)
+	if conflict.Reason = NotSuspended; refusal.Standing == 0 {
+		return conflict
+	}
+	if conflict.Reason = AlreadyAnswered; caller.EndUser() != nil {
+		return conflict
+	}
+	conflict.Task, conflict.Suspension = refusal.Task, refusal.Standing
+	if by := refusal.Task.Answers[refusal.Standing].By; by != "" {
+		conflict.Message = fmt.Sprintf("%s has answered: %s", by, refusal.Message)
+	}
+	return conflict
+}
+
 // given returns what is stored beside an answer's data.
 func (a *Answer) given(caller Caller) store.Answer {
 	return store.Answer{By: caller.Name(), Reason: a.Reason}
@@ -53,11 +76,15 @@ func (s *Service) AnswerTask(
 	if err := answer.complete(call); err != nil {
 		return nil, err
 	}
+	if err := checkAnswerer(caller, call, &answer); err != nil {
+		return nil, err
+	}
 	answered, err := s.Ledger.Answer(call.Ref(), answer.Suspension, answer.Data, answer.given(caller))
-	return answered.Call, err
+	return caller.EndUser().ShowCall(answered.Call), explainRefusal(caller, err)
 }
 
-// complete checks that the answer is meant for a task. It turns the time of a suspension into its number, and no data into null.
+// complete checks that the answer is meant for a task. It turns the time of a suspension into its number, and no
+// data into null.
 func (a *Answer) complete(call *store.Call) error {
 	if len(a.Reason) > maxReasonBytes {
 		return invalid("reason", "must have at most %d bytes", maxReasonBytes)

@@ -26,6 +26,8 @@ const (
 	// Gone is a run that has finished and has no record.
 	Gone
 	Forbidden
+	// TooMany is a request beyond a limit of its caller's.
+	TooMany
 	// Unavailable may pass by itself.
 	Unavailable
 	// Full says that the database has no more room.
@@ -54,16 +56,6 @@ const (
 	NotSuspended    = "NotSuspended"
 	Replaced        = "Replaced"
 )
-
-func conflictOf(refusal *ledger.Refusal) *Error {
-	conflict := Errorf(Conflict, "%s", refusal.Message)
-	if refusal.Standing != 0 {
-		conflict.Reason, conflict.Task, conflict.Suspension = AlreadyAnswered, refusal.Task, refusal.Standing
-	} else if refusal.Task != nil {
-		conflict.Reason = NotSuspended
-	}
-	return conflict
-}
 
 func (e *Error) Error() string {
 	if e.Field != "" {
@@ -98,7 +90,7 @@ func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.BadData {
 		return invalid("resumeData", "%s", refusal.Message)
 	} else if ok {
-		return conflictOf(refusal)
+		return Errorf(Conflict, "%s", refusal.Message)
 	}
 	if conflict, ok := errors.AsType[*ledger.ThreadConflict](err); ok {
 		return invalid("memory.resource", "%v", conflict)
