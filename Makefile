@@ -179,7 +179,7 @@ export PATH := $(PATH):/usr/sbin:$(BIN)/pgbouncer
 
 .PHONY: pgbouncer
 pgbouncer:
-	@command -v pgbouncer >/dev/null || hack/pgbouncer.sh $(BIN)/pgbouncer
+	@command -v pgbouncer >/dev/null || hack/unpack.sh pgbouncer /usr/sbin/pgbouncer $(BIN)/pgbouncer
 
 # Node and the npm packages that some suites run as real peers.
 .PHONY: node

@@ -5,11 +5,9 @@ package controllers
 import (
 	"context"
 	"errors"
-	"regexp"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -20,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -31,9 +30,6 @@ const (
 	refusalPatience  = time.Minute
 	workers          = 16
 )
-
-// deliberate matches the refusals of a quota, an admission policy and an admission webhook.
-var deliberate = regexp.MustCompile(`exceeded quota|denied (the )?request`)
 
 // mirror reads and writes objects for a reconciler, and keeps it from acting on a cache that is behind its own writes.
 type mirror struct {
@@ -165,8 +161,7 @@ func (m *mirror) createObject(ctx context.Context, object client.Object) (refuse
 	key := client.ObjectKeyFromObject(object)
 	err = m.client.Create(ctx, object)
 	switch {
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err),
-		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), apierrors.IsForbidden(err) && deliberate.MatchString(err.Error()):
+	case intake.IsRefusal(err):
 		refused = true
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		// An API server that has just started says this of everything.

@@ -38,6 +38,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/stepper"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/trigger"
 	"github.com/offstage-dev/offstage/runner"
 	httprunner "github.com/offstage-dev/offstage/runner/http"
 	"github.com/offstage-dev/offstage/runner/mcp"
@@ -71,6 +72,9 @@ type parts struct {
 // Run runs the manager until ctx ends, and then drains it. It waits while another manager has the database.
 func (o *Operator) Run(ctx context.Context, config *rest.Config) (err error) {
 	if err := errors.Join(o.options.complete(), o.checkCallbacks()); err != nil {
+		return err
+	}
+	if err := checkCRDs(config); err != nil {
 		return err
 	}
 	stopTracing, err := telemetry.StartTracing(ctx)
@@ -210,12 +214,15 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 	if err != nil {
 		return err
 	}
+	starter := trigger.New(trigger.Config{
+		Intake: p.intake, Client: mgr.GetClient(), Clock: p.clock, MaxObjectDelay: p.maxObjectDelay,
+	})
 	api := &gateway.Gateway{
 		Options: p.gateway, Access: access, Client: mgr.GetClient(), Store: p.store, Catalog: p.catalog, Memory: p.memory,
 		Service: &service.Service{
 			Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Heartbeat: p.gateway.Heartbeat,
 			Store: p.store, Ledger: p.ledger, Catalog: p.catalog, Intake: p.intake, MaxObjectDelay: p.maxObjectDelay,
-			Eraser: eraser, Namespaces: p.intake.Namespaces,
+			Eraser: eraser, Namespaces: p.intake.Namespaces, Triggers: starter,
 		},
 	}
 	server := api.Server(alive)
@@ -230,6 +237,7 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.TaskReconciler{Ledger: p.ledger, Namespaces: p.intake.Namespaces, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.TriggerReconciler{Starter: starter, Store: p.store, Namespaces: p.namespaces}).SetupWithManager(mgr),
 		mgr.Add(everyReplica(server.Start)),
 		p.serveTLS(ctx, api.Server(alive)),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.store.SweepEvery(ctx, p.taskEventLife) })),

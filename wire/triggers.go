@@ -13,7 +13,7 @@ type Trigger struct {
 	TimeZone          string `json:"timeZone,omitempty"`
 	ConcurrencyPolicy string `json:"concurrencyPolicy"`
 	Suspended         bool   `json:"suspended"`
-	// Ready says that the trigger can start runs. If not, Reason and Message say why.
+	// Ready says that the trigger and its agent can be used. If not, Reason and Message say why.
 	Ready   bool   `json:"ready"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -35,3 +35,21 @@ type SkippedRun struct {
 type TriggerList struct {
 	Triggers []Trigger `json:"triggers"`
 }
+
+// Firing is the reply to a webhook's delivery, and to a request to run a trigger now.
+type Firing struct {
+	Outcome FiringOutcome `json:"outcome"`
+	// RunID is that of the run which this delivery started or, for a repeat, the first one did.
+	RunID string `json:"runId,omitempty"`
+}
+
+// FiringOutcome is what became of a delivery that was not refused.
+type FiringOutcome string
+
+// The outcomes.
+const (
+	FiringStarted FiringOutcome = "started"
+	FiringRepeat  FiringOutcome = "repeat"
+	// FiringIgnored says that the webhook's condition was false.
+	FiringIgnored FiringOutcome = "ignored"
+)

@@ -82,10 +82,15 @@ type ValueSource struct {
 // Callback is told of an event at least once, across restarts.
 // +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.function)",message="set exactly one of url and function"
 // +kubebuilder:validation:XValidation:rule="has(self.url) || !has(self.signingSecretRef)",message="signingSecretRef goes with url"
+// +kubebuilder:validation:XValidation:rule="has(self.url) || !has(self.body)",message="body goes with url"
 type Callback struct {
 	// URL receives a POST in the Standard Webhooks format.
 	// +optional
 	URL URL `json:"url,omitempty"`
+
+	// Body is CEL over event, and gives the JSON to send, such as a chat service's message. Default: the event itself.
+	// +optional
+	Body Expression `json:"body,omitempty"`
 
 	// SigningSecretRef holds the key that signs each POST: whsec_ followed by
 	// base64, or any other text, which is used as it is.

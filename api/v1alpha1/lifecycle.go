@@ -110,6 +110,16 @@ const (
 	ReasonObjectRefused    = "ObjectRefused"
 )
 
+// Reasons why a trigger started no run, besides those that a run could fail for.
+const (
+	ReasonEarlierRunOpen   = "EarlierRunOpen"
+	ReasonMissedDeadline   = "MissedDeadline"
+	ReasonTriggerSuspended = "TriggerSuspended"
+	ReasonExpressionFailed = "ExpressionFailed"
+	// ReasonReplaced is that of a run which its trigger cancelled, to start a newer one.
+	ReasonReplaced = "Replaced"
+)
+
 // Reasons of runs.
 const (
 	ReasonWaitingForThread = "WaitingForThread"

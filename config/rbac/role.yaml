@@ -75,6 +75,7 @@ rules:
   - offstage.dev
   resources:
   - agentruns/status
+  - agenttriggers/status
   - backgroundtasks/status
   - tools/status
   verbs:

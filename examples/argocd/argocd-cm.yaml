@@ -16,6 +16,9 @@ data:
     for _, ready in ipairs(status.conditions or {}) do
       if ready.type == "Ready" and status.observedGeneration == obj.metadata.generation then
         if ready.status == "True" then
+          if obj.spec.suspend then
+            return {status = "Suspended", message = "The trigger is suspended"}
+          end
           return {status = "Healthy", message = "Ready"}
         end
         return {
@@ -27,6 +30,8 @@ data:
     return {status = "Progressing", message = "Waiting for the Offstage manager"}
 
   resource.customizations.health.offstage.dev_Tool: *readiness
+
+  resource.customizations.health.offstage.dev_AgentTrigger: *readiness
 
   resource.customizations.health.offstage.dev_AgentRun: &progress |
     local health = {Completed = "Healthy", Suspended = "Suspended", Failed = "Degraded", Cancelled = "Degraded"}
@@ -55,6 +60,17 @@ data:
         action.lua: |
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["offstage.dev/cancel"] = "true"
+          return obj
+
+  resource.customizations.actions.offstage.dev_AgentTrigger: |
+    discovery.lua: |
+      return {["run-now"] = {displayName = "Run now", iconClass = "fa fa-fw fa-play"}}
+    definitions:
+      - name: run-now
+        action.lua: |
+          local os = require("os")
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["offstage.dev/run-now"] = os.date("%Y-%m-%dT%H:%M:%SZ", os.time(os.date("!*t")))
           return obj
 
   # Argo CD runs an action even if it is disabled, so each one checks again.

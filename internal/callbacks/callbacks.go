@@ -40,6 +40,9 @@ const (
 	wholeOutbox = "*"
 )
 
+// errNoBody is not worth another try, which would evaluate the same expression on the same event.
+var errNoBody = errors.New("the callback has nothing to send")
+
 // Courier delivers callbacks. Each has a goroutine while it is tried, so a receiver that hangs holds up no other.
 type Courier struct {
 	Store   *store.Store
@@ -94,6 +97,9 @@ func (c *Courier) try(ctx context.Context, id string) error {
 	switch err := c.deliver(ctx, delivery); {
 	case err == nil:
 		telemetry.CallbackTried(delivery.Namespace, "delivered")
+	case errors.Is(err, errNoBody):
+		telemetry.CallbackTried(delivery.Namespace, "abandoned")
+		log.FromContext(ctx).Error(err, "Giving up on a callback", "id", id, "namespace", delivery.Namespace)
 	case c.Clock.Since(delivery.CreatedAt) < giveUpAfter:
 		telemetry.CallbackTried(delivery.Namespace, "failed")
 		return err
@@ -130,6 +136,9 @@ func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
 		return c.Hooks.Call(ctx, function.Name, event)
 	}
 
+	if body, err = catalog.CallbackBody(&delivery.Callback, body); err != nil {
+		return fmt.Errorf("%w: %w", errNoBody, err)
+	}
 	client := c.Guarded
 	var signer *standardwebhooks.Webhook
 	if delivery.FromManager {
@@ -147,8 +156,12 @@ func (c *Courier) deliver(ctx context.Context, delivery *store.Delivery) error {
 // readBody waits for the memory that a callback's body takes until it is delivered.
 func (c *Courier) readBody(ctx context.Context, claim *memory.Claim, delivery *store.Delivery) ([]byte, error) {
 	outline, largeBytes := render.Callback(delivery)
+	cost := bodyCost
+	if delivery.Callback.Body != "" {
+		cost += memory.Cost
+	}
 	if largeBytes > payload.InlineBytes {
-		if err := claim.Resize(ctx, bodyCost*largeBytes); err != nil {
+		if err := claim.Resize(ctx, cost*largeBytes); err != nil {
 			return nil, err
 		}
 	}

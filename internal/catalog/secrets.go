@@ -88,6 +88,9 @@ func NewSigner(secret string) (*standardwebhooks.Webhook, error) {
 // checkCallbacks reports the first callback that could not be delivered as things stand.
 func (c *Catalog) checkCallbacks(ctx context.Context, namespace string, callbacks ...*v1alpha1.Callback) error {
 	for _, callback := range callbacks {
+		if err := checkCallbackBody(callback); err != nil {
+			return err
+		}
 		switch {
 		case callback == nil:
 		case callback.Function != nil && !c.Functions.HasCallback(callback.Function.Name):

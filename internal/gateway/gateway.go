@@ -43,6 +43,8 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
+	// ownCredential says that serve authenticates the request itself. Its exchange has no caller.
+	ownCredential bool
 }
 
 var routes = []route{
@@ -74,6 +76,8 @@ var routes = []route{
 	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
 
 	{method: http.MethodGet, path: "/triggers", serve: (*Gateway).listTriggers, anyNamespace: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}", serve: (*Gateway).deliverWebhook, ownCredential: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}/run", serve: (*Gateway).runTrigger},
 
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},
@@ -125,15 +129,20 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		defer x.claimMemory(&g.Memory)()
-		err := g.authenticate(x)
+		var err error
+		if !route.ownCredential {
+			err = g.authenticate(x)
+		}
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
 		if err == nil && route.path != "" {
 			err = x.checkURL(parameters)
 		}
-		if err == nil {
+		if err == nil && !route.ownCredential {
 			g.checkNamespace(x)
+		}
+		if err == nil {
 			err = route.serve(g, x)
 		}
 		if err != nil {

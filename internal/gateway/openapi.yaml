@@ -332,6 +332,31 @@ paths:
                 properties:
                   triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
         default: *problem
+  /triggers/{trigger}:
+    parameters:
+      - &trigger {name: trigger, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: deliverWebhook
+      summary: Deliver to a trigger's webhook, with its own token or signature.
+      security: [{webhookToken: []}, {gitHubSignature: []}, {standardSignature: []}]
+      x-permissions: []
+      requestBody: &delivery
+        description: Any JSON, of up to 1 MiB.
+        content: {application/json: {schema: {}}}
+      responses: &firingReply
+        "200":
+          description: The delivery is a repeat, or the trigger's condition is false.
+          content: &firing {application/json: {schema: {$ref: "#/components/schemas/Firing"}}}
+        "202": {description: The run is stored., content: *firing}
+        default: *problem
+  /triggers/{trigger}/run:
+    parameters: [*trigger]
+    post:
+      operationId: runTrigger
+      summary: Start a trigger's run now. A body stands for that of a delivery to its webhook.
+      x-permissions: [patch agenttriggers]
+      requestBody: *delivery
+      responses: *firingReply
 
   /memory/threads:
     get:
@@ -477,6 +502,9 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Any token that the cluster's API server accepts.}
+    webhookToken: {type: http, scheme: bearer, description: The token in a trigger's tokenSecretRef.}
+    gitHubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: Made with a trigger's signingSecretRef.}
+    standardSignature: {type: apiKey, in: header, name: webhook-signature, description: Made with a trigger's signingSecretRef.}
   responses:
     Problem:
       description: Why the request failed.
@@ -496,7 +524,7 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: Why it failed.}
+        reason: {type: string, description: "Why it failed, or why a trigger started none."}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -700,6 +728,13 @@ components:
           additionalProperties: false
           required: [time, reason, message]
           properties: {time: *time, reason: *string, message: *string}
+    Firing:
+      type: object
+      additionalProperties: false
+      required: [outcome]
+      properties:
+        outcome: {enum: [started, repeat, ignored]}
+        runId: {type: string, description: "The run that this delivery started or, for a repeat, the first one did."}
     TaskStatus: {enum: [pending, running, suspended, completed, failed, cancelled, timed_out]}
     Task:
       type: object

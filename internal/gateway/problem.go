@@ -13,7 +13,7 @@ type problem struct {
 	status  int
 	Message string  `json:"error"`
 	Issues  []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed.
+	// RunID and Reason are those of a run that failed. Reason also says why a trigger started none.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }

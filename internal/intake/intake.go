@@ -34,7 +34,8 @@ type Intake struct {
 func (i *Intake) Watch(ctx context.Context) error {
 	return i.Cache.IndexField(ctx, &v1alpha1.AgentRun{}, newOnThread, func(object client.Object) []string {
 		run := object.(*v1alpha1.AgentRun)
-		if run.Spec.Memory == nil || run.Status.Reason != "" || FromGateway(run) {
+		hasRecord := run.Status.Reason != "" || run.Annotations[v1alpha1.AnnotationRecord] != ""
+		if run.Spec.Memory == nil || hasRecord || FromGateway(run) {
 			return nil
 		}
 		return []string{run.Spec.Memory.Thread}

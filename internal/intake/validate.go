@@ -22,8 +22,8 @@ import (
 	"github.com/offstage-dev/offstage/config/crd"
 )
 
-// maxIDLength is the schema's bound on the ids of a run, a thread and a resource.
-const maxIDLength = 512
+// MaxIDLength is the schema's bound on the ids of a run, a thread and a resource.
+const MaxIDLength = 512
 
 // specSchema checks a spec with the API server's own code.
 type specSchema struct {
@@ -82,7 +82,7 @@ func isPlain(spec *v1alpha1.AgentRunSpec) bool {
 		ids = append(ids, spec.Memory.Thread, spec.Memory.Resource)
 	}
 	for _, id := range ids {
-		if utf8.RuneCountInString(id) > maxIDLength {
+		if utf8.RuneCountInString(id) > MaxIDLength {
 			return false
 		}
 	}

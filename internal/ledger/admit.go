@@ -38,6 +38,8 @@ type Admission struct {
 	Delay time.Duration
 	// Refusable says that a client waits to hear whether the run was stored.
 	Refusable bool
+	// Firing is stored with the run of the trigger that owns Object. The object is then made from the record.
+	Firing *store.Firing
 
 	id string
 	// upload takes the place of an Input that is not at hand.
@@ -48,11 +50,14 @@ type Admission struct {
 	badID    error
 }
 
+// recordFirst reports whether the run gets its record before its object exists.
+func (a *Admission) recordFirst() bool { return a.Delay > 0 || a.Firing != nil }
+
 // AdmitRun gives a run its record, unless it has one. It fails with store.ErrNameTaken if the name or id is
 // another run's and one of the two began without an object, since the API server could not then keep them apart.
 // A run with a Delay fails with a *ThreadConflict where one with an object would get a failed record.
 func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
-	if a.id = string(a.Object.UID); a.Delay > 0 {
+	if a.id = string(a.Object.UID); a.recordFirst() {
 		a.id = strings.ToLower(rand.Text())
 	}
 	a.dropBadIDs()
@@ -61,7 +66,7 @@ func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
 	}
 	for range admitTries {
 		run, err := l.admit(a)
-		if !errors.Is(err, store.ErrNameTaken) || a.Delay > 0 {
+		if !errors.Is(err, store.ErrNameTaken) || a.recordFirst() {
 			return run, err
 		}
 		if run, err = l.clearName(&a); run != nil || err != nil {
@@ -78,7 +83,7 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	case spec.FollowTask != "":
 		a.followed, err = l.Store.Work.Task(types.NamespacedName{Namespace: namespace, Name: string(spec.FollowTask)})
 	case spec.StoredInput == nil:
-		a.Input = messagesOf(spec)
+		a.Input = MessagesOf(spec)
 	case a.Input == nil:
 		a.upload, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
 	}
@@ -88,7 +93,8 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	return err
 }
 
-func messagesOf(spec *v1alpha1.AgentRunSpec) json.RawMessage {
+// MessagesOf returns the prompt or the messages of a spec, as they are stored.
+func MessagesOf(spec *v1alpha1.AgentRunSpec) json.RawMessage {
 	var messages []chat.Message
 	for _, message := range spec.Messages {
 		messages = append(messages, chat.Say(chat.Role(message.Role), message.Content))
@@ -115,13 +121,18 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		if l.Withdrawn(a.id) {
 			return errWithdrawn
 		}
-		if a.Delay == 0 {
+		if !a.recordFirst() {
 			if result.run, err = c.Run(a.id); !errors.Is(err, store.ErrNotFound) {
 				result.isNew = false
 				return err
 			}
 		}
 		result.run, result.isNew = c.newRun(&a), true
+		if a.Firing != nil {
+			trigger := a.Firing.Trigger
+			result.run.Trigger = &store.TriggerRef{Name: trigger.Key.Name, UID: trigger.UID, TTL: object.Spec.TTLAfterFinished}
+			c.AddFiring(*a.Firing, result.run)
+		}
 		return c.admitRun(result.run, &a)
 	})); err != nil {
 		if a.RefusedBy(err) && errors.Is(err, store.ErrFailed) {
@@ -129,7 +140,7 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		}
 		return nil, err
 	}
-	if stored := object.Spec.StoredInput; stored != nil && result.isNew && a.Delay == 0 {
+	if stored := object.Spec.StoredInput; stored != nil && result.isNew && !a.recordFirst() {
 		// One that stays is swept after a day.
 		_ = l.Store.ReleaseUpload(object.Namespace, stored.Digest)
 	}
@@ -174,7 +185,7 @@ func (c *change) newRun(a *Admission) *store.Run {
 		// A run that never joins its thread is still this resource's to erase.
 		run.Thread.Resource = spec.Memory.Resource
 	}
-	if run.UID = object.UID; a.Delay == 0 {
+	if run.UID = object.UID; !a.recordFirst() {
 		return run
 	}
 	// A run that times out needs its object by then.
@@ -228,7 +239,7 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 	}
 	if spec.Memory != nil {
 		err := c.joinThread(run, *spec.Memory)
-		if _, conflicts := errors.AsType[*ThreadConflict](err); conflicts && a.Delay == 0 {
+		if _, conflicts := errors.AsType[*ThreadConflict](err); conflicts && !a.recordFirst() {
 			return refuse(v1alpha1.ReasonThreadConflict, "memory.resource: "+err.Error())
 		} else if err != nil {
 			return err

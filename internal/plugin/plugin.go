@@ -100,7 +100,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Talk", a.runCommand(), a.chatCommand(), a.consoleCommand())
+	group("Talk", a.runCommand(), a.chatCommand(), a.triggerCommand(), a.consoleCommand())
 	group("Look", a.watchCommand(), a.logsCommand(), a.resultCommand(), a.treeCommand(), a.threadsCommand())
 	group("Answer", a.inboxCommand(), a.verdictCommand(true), a.verdictCommand(false), a.resumeCommand(), a.cancelCommand(),
 		a.retryCommand())

@@ -16,6 +16,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/tenancy"
+	"github.com/offstage-dev/offstage/internal/trigger"
 )
 
 // Service carries out what callers ask for.
@@ -29,6 +30,7 @@ type Service struct {
 	Intake     *intake.Intake
 	Eraser     *erasure.Eraser
 	Namespaces *tenancy.Guard
+	Triggers   *trigger.Starter
 	// MaxObjectDelay bounds the objectDelay of Agents.
 	MaxObjectDelay time.Duration
 	// Heartbeat is the longest silence on a stream.

@@ -39,6 +39,7 @@ func IsOver(err error) bool { return errors.Is(err, ErrEvicted) || errors.Is(err
 
 // PostgreSQL's error codes.
 const (
+	rowWrittenTwice     = "21000"
 	notNullViolation    = "23502"
 	foreignKeyViolation = "23503"
 	uniqueViolation     = "23505"
@@ -61,6 +62,8 @@ func classify(err error) error {
 			return ErrNoSlot
 		case code == sqlitecodes.SQLITE_CONSTRAINT_UNIQUE && strings.Contains(failure.Error(), "runs.namespace"):
 			return ErrNameTaken
+		case code == sqlitecodes.SQLITE_CONSTRAINT_NOTNULL && strings.Contains(failure.Error(), "triggers.serial"):
+			return ErrTriggerMoved
 		case code == sqlitecodes.SQLITE_CONSTRAINT_PRIMARYKEY:
 			return errConflict
 		}
@@ -73,6 +76,10 @@ func classify(err error) error {
 			return ErrNoSlot
 		case code == uniqueViolation && table == "runs":
 			return ErrNameTaken
+		case code == notNullViolation && table == "triggers":
+			return ErrTriggerMoved
+		case code == rowWrittenTwice:
+			return errConflict
 		case code == foreignKeyViolation, code == notNullViolation && table == "head":
 			return ErrEvicted
 		case code == uniqueViolation, code == deadlockDetected, code == notNullViolation && table == "conversations":
@@ -84,7 +91,7 @@ func classify(err error) error {
 
 // refused reports whether a commit failed for what it held, so that a part of it might succeed.
 func refused(err error) bool {
-	for _, refusal := range []error{errConflict, ErrNameTaken, ErrNoSlot, ErrFull} {
+	for _, refusal := range []error{errConflict, ErrNameTaken, ErrNoSlot, ErrFull, ErrTriggerMoved} {
 		if errors.Is(err, refusal) {
 			return true
 		}

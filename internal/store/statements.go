@@ -113,6 +113,8 @@ var (
 		"thread_name", "resource", "version", "stamp", "mode", "status", "open", "started_at", "suspended_at",
 		"completed_at", "gone_at", "due_at", "state")
 	addDelivery = insert("deliveries", "id text, owner text, conversation text, state bytea")
+	saveTrigger = defineSaveTrigger()
+	addFiring   = insert("firings", "run text, run_name text, triggered_by text, digest text, expires_at bigint")
 	// Two uploads of the same messages may share a commit.
 	addUpload = define("namespace text, digest text, created_at bigint, value bytea", `
 		INSERT INTO uploads (namespace, digest, waiting, created_at, value)

@@ -34,6 +34,7 @@ func (s *Store) Sweep(ctx context.Context, taskEventLife time.Duration) error {
 		s.sweepRecords(ctx, "runs", now, (*Tx).sweepRun),
 		s.sweepRecords(ctx, "calls", now, (*Tx).sweepCall),
 		s.trimTaskEvents(ctx, now.Add(-taskEventLife)),
+		s.sweepFirings(now),
 		s.sweepUploads(now.Add(-uploadLife).UnixMilli()),
 		s.Work.exec(`DELETE FROM slots WHERE name IN (SELECT name FROM slots WHERE used = 0 `+s.engine.skipLocked()+`)`),
 	)

@@ -90,6 +90,12 @@ spec:
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -137,10 +143,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskComplete:
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -188,10 +202,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskFailed:
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -239,10 +261,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskSuspended:
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -290,6 +320,8 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   taskTools:
                     description: |-
                       TaskTools gives an agent that has background tools the tools task_status and cancel_task,
@@ -921,6 +953,11 @@ spec:
               onRunFinished:
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -967,10 +1004,17 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               onTurnFinished:
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -1017,6 +1061,8 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               outputProcessors:
                 description: |-
                   OutputProcessors names Go functions, registered in your own build of the

@@ -84,6 +84,12 @@ spec:
                   onCancelled:
                     description: OnCancelled is told when a task of this tool is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -131,9 +137,17 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onComplete:
                     description: OnComplete is told when a task of this tool completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -181,10 +195,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onFailed:
                     description: OnFailed is told when a task of this tool fails for
                       good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -232,10 +254,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onSuspended:
                     description: OnSuspended is told each time a task of this tool
                       suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -283,6 +313,8 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   suspendTimeout:
                     description: 'SuspendTimeout fails a task whose suspension nobody
                       answers in this time. Omitted: it waits for ever.'
