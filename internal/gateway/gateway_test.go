@@ -55,6 +55,13 @@ var _ = Describe("The OpenAPI document", func() {
 		Expect(documented).To(Equal(served))
 	})
 
+	It("says which routes have a credential of their own", func() {
+		for _, route := range routes {
+			operation := document.Get("paths").Map()[route.path].Get(strings.ToLower(route.method))
+			Expect(operation.Get("security").Exists()).To(Equal(route.ownCredential), route.path)
+		}
+	})
+
 	DescribeTable("has each field that a handler uses, and no other", func(schema string, known readers) {
 		maps.DeleteFunc(known, func(_ string, read func(field) error) bool {
 			err := read(field{Result: gjson.Parse("1")})

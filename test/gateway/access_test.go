@@ -60,6 +60,11 @@ var _ = Describe("Access", func() {
 
 	It("asks for the documented verb on every route, and for no other", func() {
 		for pattern, op := range s.contract().operations {
+			if op.Get("security").Exists() {
+				// It has a credential of its own, and no role opens it.
+				Expect(status(sample(s, op, s.Stack.Admin.Token))).To(Equal(http.StatusUnauthorized), pattern)
+				continue
+			}
 			permissions := op.Get("x-permissions").Array()
 			granted := s.in(must(s.Stack.NewNamespace(s.Ctx)))
 			for _, permission := range permissions {
