@@ -24,7 +24,7 @@ type AgentTriggerSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 
 	// Run is the spec of each AgentRun. A webhook's body follows its prompt or messages, marked as data.
-	// +kubebuilder:validation:XValidation:rule="!(has(self.runId) || has(self.storedInput) || has(self.followTask) || has(self.retryOf))",message="a trigger cannot set runId, storedInput, followTask or retryOf"
+	// +kubebuilder:validation:XValidation:rule="!(has(self.runId) || has(self.resource) || has(self.storedInput) || has(self.followTask) || has(self.retryOf))",message="a trigger cannot set runId, resource, storedInput, followTask or retryOf"
 	Run AgentRunSpec `json:"run"`
 }
 

@@ -44,7 +44,8 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
-	// ownCredential says that serve authenticates the request itself. Its exchange has no caller.
+	// ownCredential says that serve authenticates the request itself. Its exchange has no caller, and its query,
+	// to which a sender may add what it likes, is not read.
 	ownCredential bool
 }
 
@@ -137,7 +138,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
-		if err == nil && route.path != "" {
+		if err == nil && route.path != "" && !route.ownCredential {
 			err = x.checkURL(parameters)
 		}
 		if err == nil && !route.ownCredential {

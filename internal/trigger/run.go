@@ -29,6 +29,9 @@ func (s *Starter) admission(
 	Own(run, store.TriggerRef{Name: object.Name, UID: object.UID, TTL: spec.TTLAfterFinished})
 	if o.thread != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: o.thread, Resource: resourceOf(object)}
+	} else if object.Spec.Webhook != nil && spec.Memory == nil {
+		// One erasure then reaches all that senders have said.
+		spec.Resource = resourceOf(object)
 	}
 	admission = ledger.Admission{Object: run, Input: setInput(spec, o.data)}
 

@@ -133,8 +133,8 @@ func evaluateName(field expression.Field, source v1alpha1.Expression, values exp
 	}
 }
 
-// resourceOf names the owner of the threads that a webhook chooses. An object's name has no colon, so the threads of
-// two triggers cannot meet.
+// resourceOf names the owner of a webhook's runs and threads. An object's name has no colon, so the threads of two
+// triggers cannot meet.
 func resourceOf(object *v1alpha1.AgentTrigger) string { return "trigger:" + object.Name }
 
 func threadOf(object *v1alpha1.AgentTrigger, values expression.Values) (string, error) {

@@ -88,6 +88,7 @@ var _ = Describe("A trigger with a mistake", func() {
 		Entry(nil, "at least 1s", "schedule: {cron: '@daily', startingDeadline: 0s}"),
 		Entry(nil, "at most one of webhook.thread and run.memory", byToken, "webhook: {thread: body.a}, run: {memory: {thread: t}}"),
 		Entry(nil, "cannot set runId", byToken, "run: {runId: same}"),
+		Entry(nil, "cannot set runId", byToken, "run: {resource: somebody}"),
 		Entry(nil, "cannot set runId", byToken, "run: {prompt: null, followTask: somebodys}"),
 		Entry(nil, "cannot set runId", byToken, "run: {prompt: null, storedInput: {digest: d, start: s, bytes: 1}}"),
 	)

@@ -116,8 +116,9 @@ var _ = Describe("A webhook", func() {
 		Expect(deliver(fmt.Sprintf(`{"thread": "%0512d", "text": "y"}`, 0))).
 			To(beRefused(http.StatusUnprocessableEntity, "webhook.thread: with its prefix it is over 512"))
 
+		w.RunIn(started(deliver(`{"thread": "", "text": "canary on no thread"}`)), v1alpha1.PhaseCompleted)
 		Expect(stored()).To(ContainSubstring("canary"))
-		Expect(must(api().DeleteResource(w.Ctx, "trigger:alerts")).Runs).To(Equal(2))
+		Expect(must(api().DeleteResource(w.Ctx, "trigger:alerts")).Runs).To(Equal(3))
 		Expect(stored()).NotTo(ContainSubstring("canary"))
 		Expect(w.Kubectl("get", "offstage", "--output=json")).NotTo(ContainSubstring("canary"))
 		Expect(deliver(`{"thread": "chat", "text": "canary one"}`)).To(beRepeatOf(first))

@@ -287,6 +287,11 @@ spec:
                     x-kubernetes-validations:
                     - message: must not be blank
                       rule: self.trim().size() > 0
+                  resource:
+                    description: Resource is whom a run with no memory belongs to.
+                      Offstage sets it, for an end user.
+                    maxLength: 512
+                    type: string
                   retryOf:
                     description: RetryOf names the failed run that this one takes
                       up. Offstage sets it, on a request to retry.
@@ -355,14 +360,16 @@ spec:
                 - agent
                 type: object
                 x-kubernetes-validations:
-                - message: a trigger cannot set runId, storedInput, followTask or
-                    retryOf
-                  rule: '!(has(self.runId) || has(self.storedInput) || has(self.followTask)
-                    || has(self.retryOf))'
+                - message: a trigger cannot set runId, resource, storedInput, followTask
+                    or retryOf
+                  rule: '!(has(self.runId) || has(self.resource) || has(self.storedInput)
+                    || has(self.followTask) || has(self.retryOf))'
                 - message: set exactly one of prompt and messages
                   rule: '[has(self.prompt), has(self.messages), has(self.storedInput),
                     has(self.followTask), has(self.retryOf)].filter(x, x).size() ==
                     1'
+                - message: with memory, put the resource in memory.resource
+                  rule: '!(has(self.resource) && has(self.memory))'
               schedule:
                 description: Schedule starts a run at set times.
                 properties:
