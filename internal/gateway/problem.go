@@ -15,7 +15,7 @@ type problem struct {
 	status  int
 	Message string  `json:"error"`
 	Issues  []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. An answer that is refused has a Reason too.
+	// RunID and Reason are those of a run that failed. A refused answer or trigger has a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Answer is the one that stands for a Suspension.
