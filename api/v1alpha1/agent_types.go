@@ -54,6 +54,14 @@ type AgentSpec struct {
 	// +optional
 	ObjectDelay Duration `json:"objectDelay,omitempty"`
 
+	// Budget bounds the tokens that the agent uses.
+	// +optional
+	Budget AgentBudget `json:"budget,omitzero"`
+
+	// RecordRequests keeps each request to the model, with its reply, for as long as its run.
+	// +optional
+	RecordRequests bool `json:"recordRequests,omitempty"`
+
 	// OutputProcessors names Go functions, registered in your own build of the
 	// manager, that change or block the model's text before it is streamed or stored.
 	// +kubebuilder:validation:MaxItems=16

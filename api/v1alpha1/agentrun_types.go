@@ -212,7 +212,7 @@ type AgentRunStatus struct {
 	// +optional
 	Turns int32 `json:"turns,omitempty"`
 
-	// Usage sums the tokens of every turn.
+	// Usage sums the tokens of every turn, with those of failed tries, summaries and subagents.
 	// +optional
 	Usage Usage `json:"usage,omitzero"`
 

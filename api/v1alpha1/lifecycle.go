@@ -116,6 +116,7 @@ const (
 	ReasonInTurn           = "InTurn"
 	ReasonWaitingForTasks  = "WaitingForTasks"
 	ReasonWaitingForModel  = "WaitingForModel"
+	ReasonBudgetExhausted  = "BudgetExhausted"
 	ReasonTasksSuspended   = "TasksSuspended"
 	ReasonContinued        = "Continued"
 	ReasonMaxStepsReached  = "MaxStepsReached"

@@ -203,6 +203,54 @@ paths:
       summary: Start a run that takes up where a failed one stopped. A repeated request gives the same run.
       x-permissions: [create agentruns, get agentruns]
       responses: *runReply
+  /runs/{run}/requests:
+    parameters: [*run]
+    get:
+      operationId: listRequests
+      summary: List what a run sent to its models, oldest first. Its Agent must have had recordRequests.
+      x-permissions: [get agentruns, get threads]
+      parameters:
+        - {name: step, in: query, description: Keeps the tries of one step., schema: {type: integer, minimum: 1}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [requests, total]
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/ModelRequest"}}
+                  total: {type: integer}
+        default: *problem
+
+  /usage:
+    get:
+      operationId: getUsage
+      summary: Sum the tokens that agents have used, and say how much is left of their budgets.
+      x-permissions: [list agentruns]
+      x-all-namespaces: true
+      parameters:
+        - *agentId
+        - *resourceId
+        - {name: model, in: query, schema: {type: string}}
+        - {name: fromDate, in: query, description: "Inclusive. Default: the start of the day 29 days ago.", schema: {type: string}}
+        - {name: toDate, in: query, description: Exclusive., schema: {type: string}}
+        - name: groupBy
+          in: query
+          explode: false
+          description: "Default: all four. Days are in UTC, and rows are always by namespace."
+          schema: {type: array, items: {enum: [day, agent, model, resource]}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of rows, and the budgets.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}
+        default: *problem
 
   /background-tasks:
     get:
@@ -657,6 +705,85 @@ components:
         createdAt: *time
         startedAt: *time
         completedAt: *time
+    UsageReport:
+      type: object
+      additionalProperties: false
+      required: [usage, total, totalUsage, budgets]
+      properties:
+        usage:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, inputTokens, outputTokens, totalTokens]
+            properties:
+              day: {type: string, format: date}
+              namespace: *string
+              agentId: *string
+              model: *string
+              resourceId: {type: string, description: "Absent for runs that had none, and for one that was erased."}
+              inputTokens: *count
+              outputTokens: *count
+              totalTokens: *count
+              reasoningTokens: *count
+              cachedInputTokens: *count
+              estimatedTokens: {type: integer, description: The part of totalTokens that no provider reported.}
+              subagentTokens: {type: integer, description: "Used on the agent's behalf, and not part of totalTokens."}
+        total: {type: integer, description: Counts the rows of all pages.}
+        totalUsage: *usage
+        budgets:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, agentId, usedTokens]
+            properties:
+              namespace: *string
+              agentId: *string
+              tokensPerRun: *positive
+              tokensPerDay: *positive
+              tokensPerResourcePerDay: *positive
+              usedTokens: {type: integer, description: "In the last 24 hours, with those of subagents."}
+              resourceUsedTokens: {type: integer, description: The same for the resourceId of the query.}
+              spentUntil: {type: string, format: date-time, description: When a daily budget that is spent has room again.}
+    ModelRequest:
+      description: One try of a step as the provider got it, less credentials. It has a reply or an error.
+      type: object
+      additionalProperties: false
+      required: [turn, step, purpose, model, url, headers, body, startedAt, durationMs, usage]
+      properties:
+        turn: *positive
+        step: {type: integer, minimum: 1, description: Counts through all turns. The tries of one step share it.}
+        purpose: {enum: [step, summary]}
+        model: *string
+        url: *string
+        headers: {type: object, additionalProperties: *string}
+        body: {type: object, description: In the provider's own format.}
+        startedAt: *time
+        durationMs: *count
+        reply:
+          type: object
+          additionalProperties: false
+          required: [text, finishReason]
+          properties:
+            text: *string
+            reasoningText: *string
+            toolCalls:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [toolCallId, toolName, args]
+                properties: {toolCallId: *string, toolName: *string, args: *object}
+            finishReason: *string
+            withheld: {type: boolean, description: "Text and reasoning are left out, as the run has output processors."}
+        error:
+          type: object
+          additionalProperties: false
+          required: [message]
+          properties: {message: *string, statusCode: *count}
+        usage: *usage
+        estimated: {type: boolean, description: The provider did not report all of the usage.}
     TaskStatus: {enum: [pending, running, suspended, completed, failed, cancelled, timed_out]}
     Task:
       type: object

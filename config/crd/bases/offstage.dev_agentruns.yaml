@@ -520,7 +520,8 @@ spec:
                 format: int32
                 type: integer
               usage:
-                description: Usage sums the tokens of every turn.
+                description: Usage sums the tokens of every turn, with those of failed
+                  tries, summaries and subagents.
                 properties:
                   cachedInputTokens:
                     description: CachedInputTokens is the part of the input that the

@@ -350,6 +350,28 @@ spec:
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
                 type: object
+              budget:
+                description: Budget bounds the tokens that the agent uses.
+                properties:
+                  tokensPerDay:
+                    description: TokensPerDay bounds all runs of the last 24 hours.
+                      Past it new requests are refused, and other runs wait.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerResourcePerDay:
+                    description: TokensPerResourcePerDay is tokensPerDay for the runs
+                      of each resource. It does not bound runs that have none.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerRun:
+                    description: TokensPerRun fails a run that needs another step
+                      after it has used this many.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                type: object
               description:
                 description: Description tells a supervisor's model what this agent
                   is good for.
@@ -1026,6 +1048,10 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              recordRequests:
+                description: RecordRequests keeps each request to the model, with
+                  its reply, for as long as its run.
+                type: boolean
               tools:
                 description: Tools names the Tools, in this namespace, that the model
                   may call.
