@@ -39,7 +39,9 @@ func (p *parts) work(signalled, running context.Context) error {
 		return unlessEnded(accepting, err)
 	}
 	defer stopForwarding()
-	state := telemetry.State{Store: p.store, Pools: p.dispatcher.Pools, Leading: p.leading, Memory: p.memory}
+	state := telemetry.State{
+		Store: p.store, Agents: p.manager.GetCache(), Pools: p.dispatcher.Pools, Leading: p.leading, Memory: p.memory,
+	}
 	if err := metrics.Registry.Register(state); err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func (d *Dispatcher) decide(ctx context.Context, ref store.Ref) error {
 		d.forgetJob(ref)
 	}
 	switch {
-	case call == nil:
+	case call == nil, call.AwaitsBudget():
 	case call.Phase == v1alpha1.PhaseRunning:
 		return d.decideRunning(ctx, call, owned)
 	case call.Phase == v1alpha1.PhasePending && d.admits(call, owned):

@@ -80,6 +80,11 @@ func (e *Eraser) erase(
 			return report, err
 		}
 	}
+	if erasure.Resource != "" {
+		if err := e.Ledger.Store.ForgetUsageOf(namespace, erasure.Resource); err != nil {
+			return report, err
+		}
+	}
 	// A finished run may have no record, and one that was erased before is still its owner's to delete.
 	for _, object := range objects {
 		if IsApplied(object) {

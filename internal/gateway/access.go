@@ -107,7 +107,7 @@ func (c clusterUser) Authorize(ctx context.Context, action service.Action) error
 	api := v1alpha1.GroupVersion
 	decision, _, err := c.authorizer.Authorize(ctx, authorizer.AttributesRecord{
 		User: c.user, Verb: action.Verb, Namespace: action.Namespace, Name: action.Name, ResourceRequest: true,
-		APIGroup: api.Group, APIVersion: api.Version, Resource: string(action.Resource),
+		APIGroup: api.Group, APIVersion: api.Version, Resource: string(action.Resource.InRoles()),
 	})
 	if decision == authorizer.DecisionAllow {
 		return nil
@@ -120,7 +120,7 @@ func (c clusterUser) Authorize(ctx context.Context, action service.Action) error
 		where = fmt.Sprintf("namespace %q", action.Namespace)
 	}
 	return service.Errorf(service.Forbidden,
-		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource, api.Group, where)
+		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource.InRoles(), api.Group, where)
 }
 
 func (x *exchange) authorizeList(resource service.Resource) error {

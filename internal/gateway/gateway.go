@@ -4,7 +4,9 @@ package gateway
 import (
 	"context"
 	"errors"
+	"math"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +65,9 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
+	{method: http.MethodGet, path: "/runs/{run}/requests", serve: (*Gateway).listRequests},
+
+	{method: http.MethodGet, path: "/usage", serve: (*Gateway).getUsage, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
@@ -159,6 +164,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	}
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
+	} else if problem.retryAfter > 0 {
+		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(problem.retryAfter.Seconds()))))
 	}
 	_ = x.reply(problem.status, problem)
 }

@@ -237,7 +237,7 @@ paths:
         - *agentId
         - *resourceId
         - {name: model, in: query, schema: {type: string}}
-        - {name: fromDate, in: query, description: "Inclusive. Default: the start of the day 29 days ago.", schema: {type: string}}
+        - {name: fromDate, in: query, description: "Inclusive. Default: 29 days before toDate, or before today.", schema: {type: string}}
         - {name: toDate, in: query, description: Exclusive., schema: {type: string}}
         - name: groupBy
           in: query
@@ -245,7 +245,7 @@ paths:
           description: "Default: all four. Days are in UTC, and rows are always by namespace."
           schema: {type: array, items: {enum: [day, agent, model, resource]}}
         - *page
-        - {name: perPage, in: query, description: "Default: all.", schema: {$ref: "#/components/schemas/PageSize"}}
+        - {name: perPage, in: query, description: "Default: all. A page holds at most 50000 rows.", schema: {$ref: "#/components/schemas/PageSize"}}
       responses:
         "200":
           description: One page of rows, and the budgets.
@@ -525,7 +525,7 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: Why it failed.}
+        reason: {type: string, description: "Why it failed, or BudgetExhausted in a 429, which has the header Retry-After."}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.

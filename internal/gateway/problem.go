@@ -4,16 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
 // problem is the body of a response that is not a success.
 type problem struct {
-	status  int
-	Message string  `json:"error"`
-	Issues  []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed.
+	status int
+	// retryAfter is for the header of that name, unless it is 0.
+	retryAfter time.Duration
+	Message    string  `json:"error"`
+	Issues     []issue `json:"issues,omitempty"`
+	// RunID and Reason are those of a run that failed. A budget that is spent has a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
@@ -61,6 +65,11 @@ func asProblem(err error) *problem {
 		return badRequest(failure.Field, "%s", failure.Message)
 	case service.Refused:
 		return problemf(int(failure.Code), "%s", failure.Message)
+	case service.Exhausted:
+		return &problem{
+			status: http.StatusTooManyRequests, retryAfter: failure.RetryAfter,
+			Message: failure.Message, Reason: v1alpha1.ReasonBudgetExhausted,
+		}
 	default:
 		return problemf(statusCodes[failure.Kind], "%s", failure.Message)
 	}

@@ -82,16 +82,18 @@ func (x *exchange) count(name string, fallback, least int) (int, error) {
 	return int(count), nil
 }
 
-// statuses reads the query's status, which may be repeated or hold a list with commas.
-func (x *exchange) statuses(known []string) ([]string, error) {
-	statuses := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()["status"], " "), ",", " ")))
-	for _, status := range statuses {
-		if !slices.Contains(known, status) {
-			return nil, badRequest("status", "must be one of %s", strings.Join(known, ", "))
+func (x *exchange) statuses(known []string) ([]string, error) { return x.choices("status", known) }
+
+// choices reads a parameter that may be repeated or hold a list with commas.
+func (x *exchange) choices(name string, known []string) ([]string, error) {
+	choices := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()[name], " "), ",", " ")))
+	for _, choice := range choices {
+		if !slices.Contains(known, choice) {
+			return nil, badRequest(name, "must be one of %s", strings.Join(known, ", "))
 		}
 	}
-	slices.Sort(statuses)
-	return slices.Compact(statuses), nil
+	slices.Sort(choices)
+	return slices.Compact(choices), nil
 }
 
 func parseDate(name, text string) (time.Time, error) {

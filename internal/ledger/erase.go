@@ -149,6 +149,7 @@ func (c *change) eraseRun(run *store.Run) {
 	*run = store.Run{
 		Lifecycle: tombstone(run.Lifecycle), RunID: run.RunID, SharesID: run.SharesID, FromGateway: run.FromGateway,
 		Agent: run.Agent, Thread: store.ThreadRef{ID: run.ID}, Parent: run.Parent, Trace: run.Trace,
+		Supervisors: run.Supervisors, LastCharge: run.LastCharge,
 		Steps: run.Steps, Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, StreamEnded: true,
 	}
 	keepUntil(&run.Lifecycle, run.FinishedAt.Add(c.ledger.Retention.Of(run.Phase)))

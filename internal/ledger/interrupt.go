@@ -105,14 +105,12 @@ func (c *change) cutStep(run *store.Run, step *Step) error {
 	}
 	text := step.Message.Text()
 	if text == "" {
-		run.Usage.Add(step.Usage)
-		run.Turn.Usage.Add(step.Usage)
 		if err := c.retract(run, run.Turn.StopMessage); err != nil {
 			return err
 		}
 		return c.endTurn(run, event.FinishAbort)
 	}
-	kept := &Step{Message: chat.Say(chat.RoleAssistant, text), Finish: event.FinishAbort, Usage: step.Usage}
+	kept := &Step{Message: chat.Say(chat.RoleAssistant, text), Finish: event.FinishAbort, Charge: step.Charge}
 	if err := errors.Join(c.tally(run, kept), c.emit(run, step.Events...)); err != nil {
 		return err
 	}

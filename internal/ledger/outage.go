@@ -101,19 +101,24 @@ func (l *Ledger) WakeRun(seen *store.Run) error {
 // resumeWoken gives a free thread to the oldest run that is due to try its model again, and returns its name.
 func (c *change) resumeWoken(thread string) (holder string) {
 	woken := c.OpenRuns(func(run *store.Run) bool {
-		return run.Stage == store.StageAwaitingModel && run.Thread.ID == thread && run.ModelWait.NextTry.IsZero()
+		isAsleep := !run.ModelWait.NextTry.IsZero() || run.AwaitsBudget()
+		return run.Stage == store.StageAwaitingModel && run.Thread.ID == thread && !isAsleep
 	})
 	if len(woken) == 0 {
 		return ""
 	}
 	woken[0].Stage = store.StageStepping
+	if woken[0].Reason != v1alpha1.ReasonWaitingForModel {
+		c.setRunPhase(woken[0], v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "")
+	}
 	c.SaveRun(woken[0])
 	return woken[0].Name
 }
 
 // dropMootTurn ends a turn that waits for its model only to answer outcomes which another run has taken over.
 func (c *change) dropMootTurn(run *store.Run) error {
-	if run.Stage != store.StageAwaitingModel || run.Turn.Steps > 0 || c.Awaited(run).Outcomes {
+	hasOwnWork := run.Turn.Steps > 0 || !run.Input.IsZero()
+	if run.Stage != store.StageAwaitingModel || hasOwnWork || c.Awaited(run).Outcomes {
 		return nil
 	}
 	lastAnswer := run.Text

@@ -105,17 +105,21 @@ func (c *change) proceed(run *store.Run) error {
 	return c.reportToParent(run)
 }
 
-// await suspends a run whose step waits only for suspended calls.
+// await suspends a run whose step waits only for suspended calls. If the others wait for a budget, the run says so.
 func (c *change) await(run *store.Run, awaited []*store.Call) error {
-	var suspended []string
+	var suspended, budgets []string
 	for _, call := range awaited {
 		if call.Phase == v1alpha1.PhaseSuspended {
 			suspended = append(suspended, call.Name)
+		} else if call.AwaitsBudget() {
+			budgets = append(budgets, call.Message)
 		}
 	}
 	phase, reason, message := v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, ""
 	if len(suspended) == len(awaited) {
 		phase, reason, message = v1alpha1.PhaseSuspended, v1alpha1.ReasonTasksSuspended, suspendedMessage(suspended)
+	} else if len(suspended)+len(budgets) == len(awaited) {
+		reason, message = v1alpha1.ReasonBudgetExhausted, budgets[0]
 	}
 	if !c.setRunPhase(run, phase, reason, message) {
 		c.SaveRun(run)

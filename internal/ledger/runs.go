@@ -146,7 +146,13 @@ func (c *change) abortRun(run *store.Run, phase v1alpha1.Phase, reason, message 
 		if phase == v1alpha1.PhaseCancelled {
 			finish = event.FinishAbort
 		}
-		if err := errors.Join(c.storeInput(run), c.closeTurn(run, finish)); err != nil {
+		// A run that has given up the thread would put its messages in the middle of another's turn.
+		if run.InTurn() {
+			if err := c.storeInput(run); err != nil {
+				return err
+			}
+		}
+		if err := c.closeTurn(run, finish); err != nil {
 			return err
 		}
 	}

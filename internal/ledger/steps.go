@@ -34,7 +34,8 @@ type Step struct {
 	Message chat.Message
 	// Finish is why the model stopped.
 	Finish string
-	Usage  v1alpha1.Usage
+	// Charge is for this reply and all the tries before it.
+	Charge Charge
 	// Plans has an entry for each of the reply's calls.
 	Plans    []Plan
 	MaxSteps int32
@@ -94,6 +95,9 @@ func (c *change) retract(run *store.Run, why string) error {
 // It fails with store.ErrNoSlot if it claims an attempt that has none.
 func (l *Ledger) RecordStep(id StepID, step *Step) error {
 	return l.write(onStep(id, func(c *change, run *store.Run) error {
+		if err := c.charge(run, step.Charge); err != nil {
+			return err
+		}
 		if run.Turn.Interrupted && len(step.Plans) > 0 {
 			return c.cutStep(run, step)
 		}
@@ -130,17 +134,13 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 }
 
 // BlockStep fails a run whose reply must not be kept.
-func (l *Ledger) BlockStep(id StepID, usage v1alpha1.Usage, message string) error {
-	return l.FailStep(id, usage, event.Error{Reason: v1alpha1.ReasonOutputBlocked, Message: message})
+func (l *Ledger) BlockStep(id StepID, message string) error {
+	return l.FailStep(id, event.Error{Reason: v1alpha1.ReasonOutputBlocked, Message: message})
 }
 
-// FailStep fails a run whose reply is of no use. Its tokens were spent all the same.
-func (l *Ledger) FailStep(id StepID, usage v1alpha1.Usage, cause event.Error) error {
-	return l.write(onStep(id, func(c *change, run *store.Run) error {
-		run.Usage.Add(usage)
-		run.Turn.Usage.Add(usage)
-		return c.failRun(run, cause)
-	}))
+// FailStep fails a run whose reply is of no use.
+func (l *Ledger) FailStep(id StepID, cause event.Error) error {
+	return l.write(onStep(id, func(c *change, run *store.Run) error { return c.failRun(run, cause) }))
 }
 
 // storeInput moves a run's own messages to its thread.
@@ -163,19 +163,18 @@ func Input(load Loader, run *store.Run) (messages []chat.Message, err error) {
 	return messages, err
 }
 
-// tally adds a step to the counts, usage and text of its run and turn.
+// tally adds a step to the counts and text of its run and turn.
 func (c *change) tally(run *store.Run, step *Step) error {
 	turn := &run.Turn
 	run.Steps++
 	run.Stage, run.Streaming = store.StageAwaitingCalls, false
 	run.ModelWait, run.BuildsOnTasks = store.ModelWait{}, run.BuildsOnTasks || len(step.Outcomes) > 0
-	run.Usage.Add(step.Usage)
+	run.BudgetWait = store.BudgetWait{}
 	turn.Steps++
 	turn.MaxSteps = step.MaxSteps
-	turn.Usage.Add(step.Usage)
 
 	text := step.Message.Text()
-	turn.Step = &store.Step{Text: c.Keep(run.ID, jsonvalue.Encode(text)), Finish: step.Finish, Usage: step.Usage}
+	turn.Step = &store.Step{Text: c.Keep(run.ID, jsonvalue.Encode(text)), Finish: step.Finish, Usage: step.Charge.Usage()}
 	earlier, err := c.text(turn.Text)
 	switch {
 	case earlier == "" || run.Options.OutputSchema != nil:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -63,7 +64,7 @@ func (c *change) release(call *store.Call) error {
 			return err
 		}
 		return c.proceedAfter(call)
-	case parent.Answered() || parent.Suspension.Source != call.ID:
+	case parent.Suspension == nil || parent.Answered() || parent.Suspension.Source != call.ID:
 		return nil
 	}
 	c.copyAnswer(call, parent)
@@ -93,10 +94,16 @@ func (c *change) delegate(call *store.Call) error {
 	if err != nil {
 		return err
 	}
+	if child.AwaitsBudget() {
+		c.wakeFromBudget(child)
+		return nil
+	}
 	awaited, err := c.awaitedCalls(child)
 	for _, inner := range awaited {
 		if err == nil && inner.Phase == v1alpha1.PhaseSuspended && inner.Answered() {
 			err = c.resume(inner)
+		} else if err == nil && inner.AwaitsBudget() {
+			err = c.move(inner, v1alpha1.PhasePending, v1alpha1.ReasonResumed, "")
 		}
 	}
 	if err != nil || child.Turn.Step == nil {
@@ -107,6 +114,9 @@ func (c *change) delegate(call *store.Call) error {
 
 // openSource returns the call inside a subagent that a suspension stands for, if that still waits.
 func (c *change) openSource(suspension *store.Suspension) (*store.Call, error) {
+	if suspension == nil {
+		return nil, nil
+	}
 	source, err := c.Call(suspension.Source)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -140,6 +150,7 @@ func (c *change) startChild(call *store.Call) error {
 		return err
 	}
 	child.Context, child.ObjectDelay = c.Copy(id, call.Context), origin.ObjectDelay
+	child.Supervisors = append(slices.Clip(origin.Supervisors), store.Supervisor{Run: origin.ID, Agent: origin.Agent})
 	c.delayObject(&child.Lifecycle, origin.ObjectDelay)
 	call.Child, call.ChildName = id, name
 	c.SaveRun(child)
@@ -176,6 +187,8 @@ func (c *change) reportToParent(child *store.Run) error {
 	case child.Phase == v1alpha1.PhaseFailed:
 		return c.failAttempt(call, &Failure{
 			Reason: v1alpha1.ReasonSubagentFailed, Message: fmt.Sprintf("subagent %q failed: %s", child.Agent, child.Message),
+			// Another run would only spend the budget again, or wait for it again.
+			Permanent: child.Reason == v1alpha1.ReasonBudgetExhausted,
 		})
 	case child.Phase == v1alpha1.PhaseCompleted:
 		text, err := c.text(child.Text)
@@ -184,6 +197,11 @@ func (c *change) reportToParent(child *store.Run) error {
 		return c.releaseIfMoot(call)
 	case call.Phase == v1alpha1.PhaseRunning && child.Phase == v1alpha1.PhaseSuspended:
 		return c.passUp(call, child)
+	case call.Phase == v1alpha1.PhaseRunning && child.Reason == v1alpha1.ReasonBudgetExhausted:
+		return c.holdForBudget(call, child.Message)
+	case call.AwaitsBudget() && !child.AwaitsBudget():
+		// One of the calls that the run waited for has ended, so it may have work again.
+		return c.requeue(call)
 	}
 	return nil
 }

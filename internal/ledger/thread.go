@@ -11,6 +11,8 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
+const waitsForEarlierRuns = "waiting for earlier runs to have their turns on the thread"
+
 // ThreadConflict says that a thread belongs to another resource than the one that wants to use it.
 type ThreadConflict struct {
 	Thread, Resource string
@@ -77,6 +79,10 @@ func (c *change) advanceThread(thread string) error {
 		}
 		holder = run.Name
 		if err := c.beginTurn(run); err != nil {
+			return err
+		}
+		if joined, err := c.joinBudgetWait(run); joined || err != nil {
+			// That has touched the thread, which is therefore advanced again.
 			return err
 		}
 	}
@@ -161,8 +167,7 @@ func (c *change) tellQueue(thread, holder string) {
 		if isInFront(run) && holder != "" {
 			c.waitForThread(run, v1alpha1.PhasePending, holder)
 		} else {
-			c.setRunPhase(run, v1alpha1.PhasePending, v1alpha1.ReasonWaitingForThread,
-				"waiting for earlier runs to have their turns on the thread")
+			c.setRunPhase(run, v1alpha1.PhasePending, v1alpha1.ReasonWaitingForThread, waitsForEarlierRuns)
 		}
 	}
 }
@@ -177,6 +182,8 @@ func (c *change) rest(run *store.Run) (wantsTurn bool, err error) {
 	switch awaited := c.Awaited(run); {
 	case awaited.Outcomes:
 		return true, nil
+	case awaited.Budget != "":
+		c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonBudgetExhausted, awaited.Budget)
 	case awaited.Active:
 		c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonWaitingForTasks, "waiting for background tasks")
 	case awaited.Suspended:

@@ -37,7 +37,7 @@ func (c *change) endTurn(run *store.Run, finish string) error {
 }
 
 func (c *change) closeTurn(run *store.Run, finish string) error {
-	run.ModelWait = store.ModelWait{}
+	run.ModelWait, run.BudgetWait = store.ModelWait{}, store.BudgetWait{}
 	run.Stage, run.Text, run.Turn.Text = store.StageIdle, run.Turn.Text, payload.Value{}
 	return c.emit(run, c.finished(event.TurnFinished, run, run.Text, event.Finish{Reason: finish, Usage: run.Turn.Usage}))
 }

@@ -53,14 +53,14 @@ type anthropicStream struct {
 func readAnthropic(body io.Reader, d *draft) error {
 	s := anthropicStream{draft: d, byIndex: map[int]*block{}, inputs: map[*block]json.RawMessage{}}
 	err := readToEnd(body, s.event)
-	if err != nil {
-		return err
-	}
 	d.usage = v1alpha1.Usage{
 		InputTokens:       s.tokens.Input + s.tokens.CacheWrite + s.tokens.CacheRead,
 		CachedInputTokens: s.tokens.CacheRead,
 		OutputTokens:      s.tokens.Output,
 		ReasoningTokens:   s.tokens.OutputDetails.Thinking,
+	}
+	if err != nil {
+		return err
 	}
 	d.finish, err = claudeFinish(s.reason)
 	return err

@@ -105,7 +105,9 @@ func (c *Client) ask(ctx context.Context, endpoint Endpoint, request *Request, l
 	pauses := c.newPauses(request.RetryFor)
 	for {
 		listener.Begin()
-		reply, err := c.try(ctx, call, listener)
+		began, draft := time.Now(), newDraft(call.target.spec.Name, call.realNames, listener)
+		reply, err := c.try(ctx, call, draft)
+		observe(endpoint, request, call, began, draft, reply, err)
 		learnt := call.target.quirks
 		if err == nil {
 			if learnt != known {
@@ -193,20 +195,20 @@ func (c *Client) prepare(endpoint Endpoint, request Request, q quirks) (*call, e
 
 var errSilent = errors.New("silent for too long")
 
-func (c *Client) try(ctx context.Context, call *call, listener Listener) (*Reply, error) {
+func (c *Client) try(ctx context.Context, call *call, draft *draft) (*Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(c.options.SilenceLimit, func() { cancel(errSilent) })
 	defer silence.Stop()
 
-	reply, err := c.exchange(ctx, call, listener, silence)
+	reply, err := c.exchange(ctx, call, draft, silence)
 	if err != nil && errors.Is(context.Cause(ctx), errSilent) {
 		return nil, transientf("the provider sent nothing for %s", c.options.SilenceLimit)
 	}
 	return reply, err
 }
 
-func (c *Client) exchange(ctx context.Context, call *call, listener Listener, silence *time.Timer) (*Reply, error) {
+func (c *Client) exchange(ctx context.Context, call *call, draft *draft, silence *time.Timer) (*Reply, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.url, bytes.NewReader(call.body))
 	if err != nil {
 		return nil, err
@@ -227,7 +229,6 @@ func (c *Client) exchange(ctx context.Context, call *call, listener Listener, si
 		return nil, err
 	}
 
-	draft := newDraft(call.target.spec.Name, call.realNames, listener)
 	if err := call.target.protocol.read(watchedReader{response.Body, silence, c.options.SilenceLimit}, draft); err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ func (s *responsesStream) event(data []byte) error {
 	case "response.completed", "response.incomplete":
 		return s.conclude(gjson.ParseBytes(event.Response))
 	case "response.failed":
+		s.count(gjson.GetBytes(event.Response, "usage"))
 		return providerFailure(0, string(event.Response))
 	case "error", "":
 		return providerFailure(0, string(data))
@@ -106,6 +107,7 @@ func (s *responsesStream) complete(b *block, item responsesItem) {
 }
 
 func (s *responsesStream) conclude(response gjson.Result) error {
+	s.count(response.Get("usage"))
 	switch reason := response.Get("incomplete_details.reason").Str; reason {
 	case "":
 	case "max_output_tokens":
@@ -115,12 +117,14 @@ func (s *responsesStream) conclude(response gjson.Result) error {
 	default:
 		return gaveUp(reason)
 	}
-	usage := response.Get("usage")
+	return errEnd
+}
+
+func (s *responsesStream) count(usage gjson.Result) {
 	s.usage = v1alpha1.Usage{
 		InputTokens:       usage.Get("input_tokens").Int(),
 		CachedInputTokens: usage.Get("input_tokens_details.cached_tokens").Int(),
 		OutputTokens:      usage.Get("output_tokens").Int(),
 		ReasoningTokens:   usage.Get("output_tokens_details.reasoning_tokens").Int(),
 	}
-	return errEnd
 }

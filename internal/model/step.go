@@ -34,6 +34,8 @@ type Request struct {
 	RetryFor time.Duration
 	// CheckAnswer, if set, says what is wrong with the text of a reply that makes no call.
 	CheckAnswer func(text string) error
+	// Observe, if set, is told of each try when it has ended, however it did.
+	Observe func(*Try)
 }
 
 // Tool is a tool as a model sees it.

@@ -29,4 +29,19 @@ const (
 	Tasks  Resource = "backgroundtasks"
 	// Threads has no objects. It exists in roles alone, so that reading runs does not open whole conversations.
 	Threads Resource = "threads"
+	// Usage is the tokens that agents have used, and Requests what runs have sent to their models.
+	Usage    Resource = "usage"
+	Requests Resource = "requests"
 )
+
+// InRoles returns the resource on which a role must grant an action.
+func (r Resource) InRoles() Resource {
+	switch r {
+	case Usage:
+		return Runs
+	case Requests:
+		return Threads
+	default:
+		return r
+	}
+}

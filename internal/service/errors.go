@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -32,6 +33,8 @@ const (
 	Full
 	// Refused says that the API server did not take a run, for a quota or an admission rule.
 	Refused
+	// Exhausted says that a daily budget is spent.
+	Exhausted
 )
 
 // Error is what a caller may be told of a failure.
@@ -42,6 +45,8 @@ type Error struct {
 	Field string
 	// Code is set for Refused, to the API server's own.
 	Code int32
+	// RetryAfter is set for Exhausted, to the time until the budget has room.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string {

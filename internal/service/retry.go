@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -14,6 +15,13 @@ func (s *Service) RetryRun(ctx context.Context, caller Caller, ref RunRef) (*sto
 	run, err := s.Run(ctx, caller, ref)
 	if err != nil {
 		return nil, err
+	}
+	// Without its agent the new run only waits, and the ledger says why any other cannot be retried.
+	agent, err := s.Catalog.AgentObject(ctx, run.Namespace, run.Agent)
+	if err == nil && run.Phase == v1alpha1.PhaseFailed && run.RetriedAs.ID == "" {
+		if err := s.checkBudget(agent, run.Thread.Name, run.Thread.Resource); err != nil {
+			return nil, err
+		}
 	}
 	return s.Ledger.RetryRun(run.Ref())
 }

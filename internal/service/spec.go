@@ -47,6 +47,9 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	if err != nil {
 		return admission, err
 	}
+	if err := s.checkBudget(agent, request.Thread.Name, request.Thread.Resource); err != nil {
+		return admission, err
+	}
 	admission.Input = setInput(&spec, messages)
 	admission.Object = runObject(request, spec)
 	return admission, nil

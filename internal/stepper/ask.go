@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/model"
 )
 
@@ -29,7 +28,7 @@ const (
 //
 // It ends, since each request after a refusal is smaller than the one before, or leaves out one more stage of results.
 func (s *Stepper) ask(
-	ctx context.Context, w *window, endpoint model.Endpoint, request model.Request, listener model.Listener,
+	ctx context.Context, w *window, endpoint model.Endpoint, request model.Request, listener model.Listener, m *meter,
 ) (*model.Reply, error) {
 	key := fmt.Sprint(endpoint.Spec.Name, " ", endpoint.Spec.BaseURL, " ", endpoint.Spec.ContextTokens)
 	g := s.gaugeOf(w, endpoint, key)
@@ -39,14 +38,14 @@ func (s *Stepper) ask(
 		fixed += toolSize(tool)
 	}
 
-	var spent v1alpha1.Usage
+	request.Observe = m.observeStep
 	// refusal is the latest for size, and refused the size of its request.
 	var refusal *model.Error
 	ceiling, refused := unlimited, unlimited
 	for {
 		room := min(g.capacity(maxOutput), ceiling) - fixed
 		w.fit(room - w.reserveSummary(room))
-		if err := s.summarize(ctx, w, endpoint, room, &spent); err != nil {
+		if err := s.summarize(ctx, w, endpoint, room, m); err != nil {
 			return nil, err
 		}
 		size := fixed + len(w.summary()) + w.size(every)
@@ -64,7 +63,6 @@ func (s *Stepper) ask(
 		failure, _ := errors.AsType[*model.Error](err)
 		switch {
 		case err == nil:
-			reply.Usage.Add(spent)
 			g.count(size, reply.RequestTokens)
 			w.remember(key, g)
 			return reply, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -27,7 +28,7 @@ type modelKey struct {
 // If the agent's own model rejects the request however much is left out, that is the result. If all fail, the result
 // is the failure that leaves the most hope.
 func (s *Stepper) askInTurn(
-	ctx context.Context, run *store.Run, w *window, request model.Request, relay *relay,
+	ctx context.Context, run *store.Run, w *window, request model.Request, relay *relay, meter *meter,
 ) (*model.Reply, error) {
 	agent := w.agent
 	switch {
@@ -42,8 +43,9 @@ func (s *Stepper) askInTurn(
 		endpoint := endpoints[key.place]
 		relay.model = endpoint.Spec.Name
 		recordReply := telemetry.StartStep(ctx, run, endpoint.Spec.Name)
-		reply, err := s.ask(ctx, w, endpoint, request, relay)
-		recordReply(reply)
+		meter.latest = v1alpha1.Usage{}
+		reply, err := s.ask(ctx, w, endpoint, request, relay, meter)
+		recordReply(reply, meter.latest)
 		failure, failed := errors.AsType[*model.Error](err)
 		if !failed || failure.Rejected && key.place == 0 {
 			return reply, err

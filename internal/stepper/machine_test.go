@@ -98,9 +98,11 @@ func move[T any](records map[string]*T, fits func(*T) bool, act func(*rapid.T, *
 	}
 }
 
-func stepping(run *store.Run) bool  { return run.Stage == store.StageStepping }
-func blocked(run *store.Run) bool   { return run.Stage == store.StageBlocked }
-func pending(call *store.Call) bool { return call.Phase == v1alpha1.PhasePending }
+func stepping(run *store.Run) bool { return run.Stage == store.StageStepping }
+func blocked(run *store.Run) bool  { return run.Stage == store.StageBlocked }
+func pending(call *store.Call) bool {
+	return call.Phase == v1alpha1.PhasePending && !call.AwaitsBudget()
+}
 func isTask(call *store.Call) bool  { return call.Mode != store.ModeInline }
 func working(call *store.Call) bool { return call.Phase == v1alpha1.PhaseRunning && !call.Subagent }
 func waiting(call *store.Call) bool { return call.Phase == v1alpha1.PhaseSuspended }
@@ -147,6 +149,9 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		})),
 		"lose the provider": seldom(move(m.runs, stepping, m.loseProvider)),
 		"wake":              move(m.runs, asleep, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.WakeRun(run)) }),
+		"spend a budget":    seldom(move(m.runs, dueOrHeld, m.spendBudget)),
+		"hold a subagent":   move(m.runs, func(run *store.Run) bool { return dueOrHeld(run) && run.Parent != "" }, m.spendBudget),
+		"raise a budget":    move(m.runs, m.heldUp, func(_ *rapid.T, run *store.Run) { m.must(m.ledger.EndBudgetWait(run.Ref())) }),
 		"cut a step":        move(m.runs, interrupted, m.cutStep),
 		"use a task tool":   seldom(move(m.runs, stepping, m.useTaskTool)),
 		"cancel a run":      seldom(move(m.runs, (*store.Run).Open, m.cancelRun)),
@@ -209,13 +214,16 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 	shown, err := gather(context.Background(), m.ledger.Store, run, m.agent)
 	m.must(err)
-	m.checkRequest(shown.messages(), run.ModelWait.Tries > 0 || run.RetryOf.ID != "")
+	m.checkRequest(shown.messages(), run.ModelWait.Tries > 0 || !run.BudgetWait.Since.IsZero() || run.RetryOf.ID != "")
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}
 	for i := range plans {
 		reply.Message.Parts = append(reply.Message.Parts, chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: json.RawMessage("{}")})
 	}
 	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes(), Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
+	step.Charge = m.chargeOf()
 	m.Expect(m.ledger.RecordStep(id, step)).To(Succeed())
+	m.must(m.ledger.ChargeRun(context.Background(), run.Ref(), step.Charge))
+	m.Expect(m.runs[run.ID].Usage.TotalTokens).To(Equal(run.Usage.TotalTokens+1), "a charge counts once")
 	m.Expect(m.ledger.RecordStep(id, step)).To(MatchError(ledger.ErrStale))
 	if run.Turn.Interrupted && len(plans) > 0 {
 		return
@@ -296,6 +304,8 @@ func (m *machine) finish() {
 			m.step(runs[0], nil)
 		} else if runs := matching(m.runs, asleep); len(runs) > 0 {
 			m.must(m.ledger.WakeRun(runs[0]))
+		} else if runs := matching(m.runs, m.heldUp); len(runs) > 0 {
+			m.must(m.ledger.EndBudgetWait(runs[0].Ref()))
 		} else if calls := matching(m.calls, pending); len(calls) > 0 {
 			m.claim(calls[0])
 		} else if calls := matching(m.calls, working); len(calls) > 0 {

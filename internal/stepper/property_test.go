@@ -92,7 +92,7 @@ func (m *machine) checkState() {
 		if run.Reason == v1alpha1.ReasonWaitingForThread {
 			waiters[run.Thread.ID] = run.Name
 		}
-		if parent := m.calls[run.Parent]; parent != nil && run.Open() && run.Phase != v1alpha1.PhaseSuspended {
+		if parent := m.calls[run.Parent]; parent != nil && run.Open() && run.Phase != v1alpha1.PhaseSuspended && run.Reason != v1alpha1.ReasonBudgetExhausted {
 			m.Expect(parent.Phase).To(Equal(v1alpha1.PhaseRunning), "%s works while its task holds no slot", run.Name)
 		}
 		if _, err := m.ledger.Store.Run(run.ID); run.GoneAt.IsZero() && (run.Open() || err == nil) {
@@ -100,6 +100,7 @@ func (m *machine) checkState() {
 		}
 	}
 	m.checkSlots()
+	m.checkBudgetWaits()
 	for thread, name := range waiters {
 		// A retry keeps its place in the queue until its agent has been looked at.
 		if len(matching(m.runs, func(run *store.Run) bool { return blocked(run) && run.Thread.ID == thread })) == 0 {

@@ -32,7 +32,24 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 	defer relay.claim.Close()
 	defer relay.close()
 
-	reply, err := s.askInTurn(ctx, run, window, newRequest(run, agent), relay)
+	meter := newMeter()
+	if agent.Spec.RecordRequests {
+		if meter.recorder, err = s.newRecorder(ctx, run, len(processors) > 0); err != nil {
+			return err
+		}
+	}
+	defer s.settle(ctx, run, meter)
+	// The tokens of a step that fails are counted first, so that whoever sees its run end sees them too.
+	fail := func(change func() error) error {
+		relay.close()
+		s.settle(ctx, run, meter)
+		return store.Persist(ctx, change)
+	}
+
+	reply, err := s.askInTurn(ctx, run, window, newRequest(run, agent), relay, meter)
+	if ctx.Err() != nil || err != nil {
+		s.settle(ctx, run, meter)
+	}
 	if ctx.Err() != nil {
 		return s.abandon(ctx, relay)
 	}
@@ -40,22 +57,20 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		return s.fail(ctx, run, relay, err)
 	}
 	if reply.Empty() && window.owesAnswer() {
-		relay.close()
 		cause := event.Error{Reason: v1alpha1.ReasonEmptyReply, Message: "the model replied with nothing, twice"}
-		return store.Persist(ctx, func() error { return s.Ledger.FailStep(id, reply.Usage, cause) })
+		return fail(func() error { return s.Ledger.FailStep(id, cause) })
 	}
 
 	if len(processors) > 0 {
 		if blocked, err := s.process(ctx, run, processors, &reply.Message); err != nil {
 			return err
 		} else if blocked != nil {
-			relay.close()
-			return store.Persist(ctx, func() error { return s.Ledger.BlockStep(id, reply.Usage, blocked.Error()) })
+			return fail(func() error { return s.Ledger.BlockStep(id, blocked.Error()) })
 		}
 	}
 	step := &ledger.Step{
 		Outcomes: window.outcomes(), Input: window.input, View: window.view(),
-		Message: reply.Message, Finish: string(reply.Finish), Usage: reply.Usage,
+		Message: reply.Message, Finish: string(reply.Finish), Charge: meter.charge,
 		MaxSteps: cmp.Or(run.Options.MaxSteps, agent.Spec.MaxSteps, defaultMaxSteps),
 	}
 	if step.Events, err = relay.rest(reply.Message); err != nil {
@@ -70,7 +85,10 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		step.Plans = append(step.Plans, plan)
 	}
 	// The reply is paid for, so it waits for the database instead of being asked for again.
-	return store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) })
+	if err = store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) }); err == nil {
+		meter.charge.Tokens = nil
+	}
+	return err
 }
 
 // processorsOf returns the output processors of a run, in order and each once.

@@ -86,7 +86,7 @@ func New(config Config) *Stepper {
 // Run makes steps until ctx ends, and then waits for those under way, until cutoff ends.
 func (s *Stepper) Run(ctx, cutoff context.Context) {
 	s.queue.ServeIn(ctx, s.workers, func(working context.Context, ref store.Ref) error {
-		if dealtWith, err := s.withoutModel(ref); dealtWith {
+		if dealtWith, err := s.withoutModel(working, ref); dealtWith {
 			return ledger.IgnoreStale(err)
 		}
 		return ledger.IgnoreStale(s.advanceInTurn(ctx, working, ref))
@@ -137,13 +137,15 @@ func interrupted(run *store.Run) bool {
 }
 
 // withoutModel deals with a run that is not to call its model now, and so needs no room.
-func (s *Stepper) withoutModel(ref store.Ref) (dealtWith bool, err error) {
+func (s *Stepper) withoutModel(ctx context.Context, ref store.Ref) (dealtWith bool, err error) {
 	run, owned := s.store.LiveRun(ref)
 	switch {
 	case run == nil || !owned:
 		return true, nil
 	case interrupted(run):
 		return true, s.Ledger.InterruptStep(stepID(run), "", nil)
+	case run.AwaitsBudget():
+		return true, s.awaitBudget(ctx, run)
 	default:
 		return s.awaitTry(run)
 	}
@@ -179,6 +181,9 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 		return err
 	case run.Stage == store.StageBlocked:
 		return s.Ledger.Unblock(ref, agent.Agent)
+	}
+	if stopped, err := s.stopForBudget(ctx, run); stopped {
+		return err
 	}
 	// A replica that was frozen may have been evicted, and another be making this very step.
 	if err := s.store.Confirm(ctx); err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/model"
@@ -56,9 +55,7 @@ func (w *window) reserveSummary(room int) int {
 
 // summarize adds the messages that have left the window to the summary. If the model fails, the step goes on with
 // the summary as it is, and the next one tries again.
-func (s *Stepper) summarize(
-	ctx context.Context, w *window, endpoint model.Endpoint, room int, spent *v1alpha1.Usage,
-) error {
+func (s *Stepper) summarize(ctx context.Context, w *window, endpoint model.Endpoint, room int, m *meter) error {
 	b := &w.bookmark
 	end, budget := max(b.Start, b.Recent), min(room*2/3, maxTranscriptBytes)
 	// A summary that a large message has squeezed would lose what it holds for good.
@@ -79,9 +76,9 @@ func (s *Stepper) summarize(
 		reply, err := s.Model.Step(ctx, endpoint, model.Request{
 			System:   fmt.Sprintf(summaryBriefing, w.summaryBytes/bytesPerWord),
 			Messages: []chat.Message{chat.Say(chat.RoleUser, prompt)},
+			Observe:  m.observeSummary,
 		}, unheard{})
 		if err == nil {
-			spent.Add(reply.Usage)
 			if summary := strings.TrimSpace(reply.Message.Text()); summary != "" {
 				b.Summary = ends(summary, maxSummaryBytes)
 			} else {

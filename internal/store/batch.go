@@ -25,6 +25,7 @@ type writes struct {
 	// erased holds the ids of the threads that these writes erase.
 	erased    []string
 	bookmarks []savedBookmark
+	usage     []usageEntry
 	home      home
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
@@ -71,7 +72,7 @@ func (w *writes) changesState() bool {
 	return len(w.runs)+len(w.calls)+len(w.appends) > 0 || w.thread != nil || w.final
 }
 
-func (w *writes) empty() bool { return !w.changesState() && len(w.rows)+len(w.log) == 0 }
+func (w *writes) empty() bool { return !w.changesState() && len(w.rows)+len(w.log)+len(w.usage) == 0 }
 
 // ids returns how many ids the events take.
 func (w *writes) ids() (count int64) {
@@ -92,6 +93,7 @@ func (w *writes) absorb(later *writes) {
 	w.outbox = append(w.outbox, later.outbox...)
 	w.appends = append(w.appends, later.appends...)
 	w.bookmarks = append(w.bookmarks, later.bookmarks...)
+	w.usage = append(w.usage, later.usage...)
 	for _, row := range later.log {
 		w.addToLog(row)
 	}
@@ -122,8 +124,8 @@ func mergeSlots(into, from map[string]slotChange) map[string]slotChange {
 
 // batch is one commit: the writes of several conversations, by statement.
 //
-// Every commit locks its conversations first, then the counts of slots, both in sorted order, and the head of the
-// log last. So commits cannot deadlock, and the head is locked only while the commit goes to disk.
+// Every commit locks its conversations first, then usage and the counts of slots, all in sorted order, and the
+// head of the log last. So commits cannot deadlock, and the head is locked only while the commit goes to disk.
 type batch struct {
 	fences []*fence
 	// rows holds the arguments for each statement, by its order.
@@ -137,29 +139,33 @@ type batch struct {
 
 func newBatch(group []*writes, now time.Time) *batch {
 	b := &batch{rows: make([][][]any, len(statements))}
-	add := func(s *statement, args []any) { b.rows[s.order] = append(b.rows[s.order], args) }
+	var usage []usageEntry
 	var slots map[string]slotChange
 	for _, w := range group {
 		if w.fence != nil {
 			b.fences = append(b.fences, w.fence)
 		}
 		for _, row := range w.rows {
-			add(row.statement, row.args)
+			b.add(row.statement, row.args)
 		}
 		for _, row := range w.log {
 			b.ids += row.ids()
-			add(addEvents, row.columns(b.ids, w.fence.id, now))
+			b.add(addEvents, row.columns(b.ids, w.fence.id, now))
 		}
 		slots = mergeSlots(slots, w.slots)
+		usage = append(usage, w.usage...)
 		b.size += w.size
 	}
+	b.addUsage(usage)
 	b.ids++
 	slices.SortFunc(b.fences, func(x, y *fence) int { return cmp.Compare(x.id, y.id) })
 	for _, name := range slices.Sorted(maps.Keys(slots)) {
-		add(countSlots, []any{name, int64(slots[name].delta), int64(slots[name].most)})
+		b.add(countSlots, []any{name, int64(slots[name].delta), int64(slots[name].most)})
 	}
 	return b
 }
+
+func (b *batch) add(s *statement, args []any) { b.rows[s.order] = append(b.rows[s.order], args) }
 
 // plain visits the statements that have rows and need nothing of the engine but to run them.
 func (b *batch) plain(yield func(*statement, [][]any) bool) {

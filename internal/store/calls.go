@@ -178,6 +178,11 @@ func (c *Call) Status() string {
 // Suspended reports whether the call waits for an answer.
 func (c *Call) Suspended() bool { return c.Phase == v1alpha1.PhaseSuspended }
 
+// AwaitsBudget reports whether the call is a subagent's that holds no slot, because its run waits for a budget.
+func (c *Call) AwaitsBudget() bool {
+	return c.Phase == v1alpha1.PhasePending && c.Reason == v1alpha1.ReasonBudgetExhausted
+}
+
 // RunsOn reports whether the call has an attempt under way in a replica.
 func (c *Call) RunsOn(replica string) bool {
 	return c.Phase == v1alpha1.PhaseRunning && c.Replica == replica

@@ -44,7 +44,7 @@ func (tx *Tx) Discard() {
 // EraseRun deletes all that a run owns, but not its record. The change's own events stay.
 func (tx *Tx) EraseRun(run *Run) {
 	for _, s := range []*statement{
-		deleteValues, eraseStreamValues, eraseStream, eraseRunMessages, deleteBookmarks, deleteSessions,
+		deleteValues, eraseStreamValues, eraseStream, eraseRunMessages, deleteBookmarks, deleteSessions, deleteRequests,
 	} {
 		tx.own.add(s, run.ID)
 	}

@@ -44,6 +44,8 @@ func (s *Store) ReleaseNamespace(name string, uid types.UID) error {
 		`DELETE FROM ` + events,
 		`DELETE FROM payload_parts WHERE owner IN (SELECT ` + uploadOwner + ` FROM uploads WHERE namespace = $1)`,
 		`DELETE FROM uploads WHERE namespace = $1`,
+		`DELETE FROM usage_minutes WHERE namespace = $1`,
+		`DELETE FROM usage_days WHERE namespace = $1`,
 	} {
 		if err := s.Work.exec(query, name); err != nil {
 			return err

@@ -22,7 +22,8 @@ const (
 	StageQueued        Stage = "Queued"
 	StageStepping      Stage = "Stepping"
 	StageAwaitingCalls Stage = "AwaitingCalls"
-	// StageAwaitingModel is within a turn, but has given up the thread until the model is tried again.
+	// StageAwaitingModel is within a turn, but has given up the thread until the model is tried again, or until a
+	// budget has room.
 	StageAwaitingModel Stage = "AwaitingModel"
 	// StageIdle is between turns.
 	StageIdle Stage = "Idle"
@@ -41,6 +42,8 @@ type Run struct {
 	Input payload.Value `json:"input,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
 	Parent string `json:"parent,omitempty"`
+	// Supervisors are the runs that a subagent's run works for, from the top down.
+	Supervisors []Supervisor `json:"supervisors,omitempty"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
@@ -67,6 +70,10 @@ type Run struct {
 	// Interrupts says that the run does not wait for the turn before its first.
 	Interrupts bool      `json:"interrupts,omitempty"`
 	ModelWait  ModelWait `json:"modelWait,omitzero"`
+	// BudgetWait is set from when a daily budget holds a step up until that step is stored.
+	BudgetWait BudgetWait `json:"budgetWait,omitzero"`
+	// LastCharge is the id of the latest tokens that the run itself used.
+	LastCharge int64 `json:"lastCharge,omitempty"`
 	// BuildsOnTasks says that the run has been told an outcome, or takes up a run that had tasks.
 	BuildsOnTasks bool `json:"buildsOnTasks,omitempty"`
 	// Inherited names the tasks that the run has taken over from others.
@@ -99,6 +106,21 @@ type ModelWait struct {
 	// NextTry ends a Pause. It is zero once the run has been woken.
 	NextTry time.Time     `json:"nextTry,omitzero"`
 	Pause   time.Duration `json:"pause"`
+}
+
+// BudgetWait is the state of a run's wait for a daily budget.
+type BudgetWait struct {
+	Since time.Time `json:"since"`
+	// Until is when to look again. It is zero once the run has been woken.
+	Until time.Time `json:"until,omitzero"`
+	// Limits are the budgets that Until was worked out from.
+	Limits []v1alpha1.AgentBudget `json:"limits,omitempty"`
+}
+
+// Supervisor is a run that has delegated work, and its agent.
+type Supervisor struct {
+	Run   string `json:"run"`
+	Agent string `json:"agent"`
 }
 
 // Trace holds the W3C traceparents of a run's span and of its parent.
@@ -150,6 +172,11 @@ type Reply struct {
 
 // InTurn reports whether the run holds its thread.
 func (r *Run) InTurn() bool { return r.Stage == StageStepping || r.Stage == StageAwaitingCalls }
+
+// AwaitsBudget reports whether the run waits for a daily budget, and has yet to be woken.
+func (r *Run) AwaitsBudget() bool {
+	return r.Stage == StageAwaitingModel && !r.BudgetWait.Until.IsZero()
+}
 
 // HasOpenTasks reports whether any task that the run created has yet to end.
 func (r *Run) HasOpenTasks() bool { return r.Tasks.Active+r.Tasks.Suspended > 0 }

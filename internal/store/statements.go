@@ -66,6 +66,11 @@ func insert(table, columns string, updated ...string) *statement {
 	return define(columns, sql)
 }
 
+// insertOnce defines a statement that adds those rows to a table which it does not have yet.
+func insertOnce(table, columns string) *statement {
+	return define(columns, "INSERT INTO "+table+" ({columns}) SELECT * FROM {rows} WHERE TRUE ON CONFLICT DO NOTHING")
+}
+
 // remove defines a statement that deletes the rows of a table which have a key in a column, and meet a condition.
 func remove(table, column, condition string) *statement {
 	return define("key text", "DELETE FROM "+table+" WHERE "+column+" {is key} AND "+condition)
@@ -92,6 +97,9 @@ var (
 		INSERT INTO payload_parts (id, part, owner, value) SELECT r.id, p.part, r.owner, p.value
 		FROM {rows} JOIN payload_parts AS p ON p.id = r.source AND p.part >= r.low AND p.part < r.high
 		WHERE p.id {is source}`)
+
+	addPiece   = insertOnce("payload_parts", "id bigint, part bigint, owner text, value bytea")
+	addRequest = insertOnce("requests", "id text, run text, position bigint, step bigint, state bytea")
 
 	moveMessages = define("source text, target text",
 		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source`)
@@ -139,6 +147,7 @@ var (
 
 	deleteBookmarks = remove("bookmarks", "thread", "TRUE")
 	deleteSessions  = remove("sessions", "thread", "TRUE")
+	deleteRequests  = remove("requests", "run", "TRUE")
 
 	// The events of a deleted run that are on the task stream too stay there.
 	deleteStreamValues = define("stream text", `DELETE FROM payload_parts WHERE owner {is one of}
@@ -170,6 +179,22 @@ var (
 		NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
 		AND NOT EXISTS (SELECT 1 FROM calls WHERE conversation = conversations.id)
 		AND NOT EXISTS (SELECT 1 FROM threads WHERE threads.id = conversations.thread)`)
+
+	// The commits of a replica share the rows of usage, so those are locked late.
+	countMinute = define("id text, namespace text, agent text, resource text, minute bigint, latest bigint, tokens bigint",
+		`INSERT INTO usage_minutes AS u ({columns}) SELECT * FROM {rows} WHERE TRUE ON CONFLICT (id) DO UPDATE SET
+		tokens = u.tokens + excluded.tokens,
+		latest = CASE WHEN u.latest > excluded.latest THEN u.latest ELSE excluded.latest END`)
+	countDay = define(`id text, namespace text, agent text, resource text, model text, day bigint, input_tokens bigint,
+		output_tokens bigint, reasoning_tokens bigint, cached_tokens bigint, estimated_tokens bigint,
+		subagent_tokens bigint`,
+		`INSERT INTO usage_days AS u ({columns}) SELECT * FROM {rows} WHERE TRUE ON CONFLICT (id) DO UPDATE SET
+		input_tokens = u.input_tokens + excluded.input_tokens,
+		output_tokens = u.output_tokens + excluded.output_tokens,
+		reasoning_tokens = u.reasoning_tokens + excluded.reasoning_tokens,
+		cached_tokens = u.cached_tokens + excluded.cached_tokens,
+		estimated_tokens = u.estimated_tokens + excluded.estimated_tokens,
+		subagent_tokens = u.subagent_tokens + excluded.subagent_tokens`)
 )
 
 // These are run by the engines themselves, because a commit depends on what they return or refuse.

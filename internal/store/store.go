@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -115,6 +116,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 
 // ID returns the name of this replica.
 func (s *Store) ID() string { return s.id }
+
+// Now returns the time by the clock of the records.
+func (s *Store) Now() time.Time { return s.options.Clock.Now() }
 
 // Shared reports whether other replicas may use the database.
 func (s *Store) Shared() bool { return s.shared }

@@ -35,6 +35,7 @@ func (s *Store) Sweep(ctx context.Context, taskEventLife time.Duration) error {
 		s.sweepRecords(ctx, "calls", now, (*Tx).sweepCall),
 		s.trimTaskEvents(ctx, now.Add(-taskEventLife)),
 		s.sweepUploads(now.Add(-uploadLife).UnixMilli()),
+		s.sweepUsage(now),
 		s.Work.exec(`DELETE FROM slots WHERE name IN (SELECT name FROM slots WHERE used = 0 `+s.engine.skipLocked()+`)`),
 	)
 }
@@ -80,7 +81,7 @@ func (tx *Tx) sweepRun(id string) error {
 		return nil
 	}
 	tx.runs[id], tx.own.runs[id] = nil, nil
-	for _, s := range []*statement{deleteValues, deleteStreamValues, deleteStream, leaveStream} {
+	for _, s := range []*statement{deleteValues, deleteStreamValues, deleteStream, leaveStream, deleteRequests} {
 		tx.own.add(s, id)
 	}
 	if run.Thread.Name == "" {

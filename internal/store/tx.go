@@ -166,6 +166,8 @@ func copiesOf[T any, R record[T]](records []R, copies map[string]*T) []R {
 // Awaited says what a run has to wait for, or to answer.
 type Awaited struct {
 	Active, Suspended, Outcomes bool
+	// Budget is the message of an active task that waits for a budget, if there is one.
+	Budget string
 }
 
 // Awaited looks at the background tasks that a run follows. If they have outcomes, it says no more than that.
@@ -178,6 +180,8 @@ func (tx *Tx) Awaited(run *Run) (awaited Awaited) {
 		case call.Mode != ModeBackground || !call.Open():
 		case call.Suspended():
 			awaited.Suspended = true
+		case call.AwaitsBudget():
+			awaited.Active, awaited.Budget = true, max(awaited.Budget, call.Message)
 		default:
 			awaited.Active = true
 		}

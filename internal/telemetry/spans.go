@@ -56,8 +56,8 @@ func endRunSpan(run *store.Run) {
 	span.End(trace.WithTimestamp(run.FinishedAt))
 }
 
-// StartStep records a call of a model. end takes its reply, or nil if it failed.
-func StartStep(ctx context.Context, run *store.Run, name string) (end func(*model.Reply)) {
+// StartStep records a call of a model. end takes its reply, or nil if it failed, and what all its tries used.
+func StartStep(ctx context.Context, run *store.Run, name string) (end func(*model.Reply, v1alpha1.Usage)) {
 	provider, id, _ := strings.Cut(name, "/")
 	if conventional, ok := providerNames[provider]; ok {
 		provider = conventional
@@ -67,18 +67,21 @@ func StartStep(ctx context.Context, run *store.Run, name string) (end func(*mode
 		attribute.String("gen_ai.provider.name", provider), attribute.String("gen_ai.request.model", id),
 		attribute.String("gen_ai.conversation.id", run.Thread.Name), attribute.Int("offstage.turn", int(run.Turns)),
 	))
-	return func(reply *model.Reply) {
+	return func(reply *model.Reply, usage v1alpha1.Usage) {
 		defer span.End()
+		if usage.TotalTokens > 0 {
+			span.SetAttributes(usageAttributes(usage)...)
+			for kind, count := range map[string]int64{
+				"input": usage.InputTokens, "output": usage.OutputTokens,
+				"cached": usage.CachedInputTokens, "reasoning": usage.ReasoningTokens,
+			} {
+				tokens.WithLabelValues(run.Namespace, run.Agent, name, kind).Add(float64(count))
+			}
+		}
 		result := "ok"
 		switch {
 		case reply != nil:
-			usage := reply.Usage
-			span.SetAttributes(append(usageAttributes(usage), attribute.StringSlice("gen_ai.response.finish_reasons", []string{string(reply.Finish)}))...)
-			for kind, count := range map[string]int64{
-				"input": usage.InputTokens, "output": usage.OutputTokens, "cached": usage.CachedInputTokens, "reasoning": usage.ReasoningTokens,
-			} {
-				tokens.WithLabelValues(run.Namespace, run.Agent, name, kind).Add(float64(max(count, 0)))
-			}
+			span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{string(reply.Finish)}))
 		case ctx.Err() != nil:
 			result = "cancelled"
 		default:

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -32,6 +33,7 @@ type Pool struct {
 // State reports, at each scrape, what is so now.
 type State struct {
 	Store  *store.Store
+	Agents client.Reader
 	Pools  func() []Pool
 	Memory memory.Budget
 	// Leading is closed once the replica leads. Until then it reports only on itself, so that sums are right.
@@ -42,6 +44,7 @@ type State struct {
 func (s State) Describe(to chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		openTasks, outbox, slotsUsed, slotsLimit, databaseUp, memoryLimit, memoryUsed, memoryWaiting,
+		budgetUsed, budgetLimit,
 	} {
 		to <- desc
 	}
@@ -86,5 +89,6 @@ func (s State) Collect(to chan<- prometheus.Metric) {
 	deliveries, err := db.DeliveryIDs()
 	if up = up && err == nil; err == nil {
 		gauge(outbox, len(deliveries))
+		up = s.collectBudgets(db, gauge) == nil && up
 	}
 }

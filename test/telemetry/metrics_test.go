@@ -32,7 +32,7 @@ var _ = Describe("Metrics", func() {
 
 		hook := w.Endpoint().Returning("{}")
 		research := w.Tool("research", "background: {enabled: true, maxRetries: 1, onComplete: {url: '"+hook.URL+"'}}")
-		w.Agent("helper", "tools: [research]")
+		w.Agent("helper", "tools: [research], budget: {tokensPerDay: 50}")
 		w.Stream("helper", `"runId":"counted"`, `"untilIdle":true`, `"messages":"Go."`)
 		w.Step().Call("research", `{}`)
 		w.Step().Say("Started.")
@@ -51,7 +51,8 @@ var _ = Describe("Metrics", func() {
 			has(`attempt_duration_seconds_count{.*reason="ToolError",tool="research"} 1`), has(`queue_wait_seconds_count{.*} 2`),
 			has(`runs_total{agent="helper",.*phase="Completed",reason="Succeeded"} 1`), has(`model_step_duration_seconds_count{.*result="ok"} 3`),
 			has(`model_tokens_total{.*type="output"} [1-9]\d*`), has(`callback_tries_total{.*result="delivered"} 1`),
-			has(`slots_used{pool="global"} 0`), has(`open_streams 0`)))
+			has(`slots_used{pool="global"} 0`), has(`open_streams 0`),
+			has(`budget_used_tokens{agent="helper",.*} 45`), has(`budget_limit_tokens{agent="helper",.*} 50`)))
 		after, _ := scrape()
 
 		for _, file := range []string{"charts/offstage/files/dashboard.json", "charts/offstage/files/alerts.yaml", "docs/operations.md"} {

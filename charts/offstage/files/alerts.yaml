@@ -49,3 +49,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Callbacks from namespace {{ $labels.namespace }} have failed for an hour. Each is given up after 24 hours.
+      - alert: OffstageBudgetNearlySpent
+        expr: |
+          max by (namespace, agent) (offstage_budget_used_tokens)
+            / max by (namespace, agent) (offstage_budget_limit_tokens) >= 0.8
+        labels: {severity: warning}
+        annotations:
+          summary: Agent {{ $labels.namespace }}/{{ $labels.agent }} has used {{ $value | humanizePercentage }} of its tokensPerDay. kubectl offstage usage says on what.

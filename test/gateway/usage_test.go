@@ -1,0 +1,34 @@
+package gateway_test
+
+import (
+	"net/http"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/offstage-dev/offstage/test/world"
+)
+
+var _ = Describe("Usage, budgets and recorded requests", func() {
+	It("have the documented shapes, and keep no text that an output processor has yet to see", func() {
+		s := newScene().obey()
+		s.lookup.Returning("1")
+		s.helper("recordRequests: true, budget: {tokensPerDay: 45, tokensPerResourcePerDay: 100}")
+		s.generate("runId: plain, messages: lookup, memory: {thread: t, resource: ann}")
+		s.generate("runId: screened, messages: Hi., outputProcessors: [shout]")
+		Expect(s.get("/runs/plain/requests").At("requests.#.reply.text")).To(MatchJSON(`["", "Found."]`))
+		Expect(s.get("/runs/screened/requests?step=1").At("requests.0.reply")).To(
+			MatchJSON(`{"text": "", "finishReason": "stop", "withheld": true}`))
+
+		Expect(s.get("/usage?resourceId=ann").At("budgets.0.[usedTokens,resourceUsedTokens]")).To(MatchJSON(`[45, 30]`))
+		Expect(s.in("-").get("/usage?groupBy=agent").Text(`usage.#(namespace=="` + s.Namespace + `").totalTokens`)).
+			To(Equal("45"))
+		refused := s.do(http.MethodPost, "/agents/helper/generate", world.JSON("messages: Hi."))
+		Expect(refused.Status).To(Equal(http.StatusTooManyRequests))
+		Expect(refused.Text("reason")).To(Equal("BudgetExhausted"))
+
+		expectRefusal(s.do(http.MethodGet, "/usage?groupBy=week", ""), "groupBy")
+		expectRefusal(s.do(http.MethodGet, "/usage?fromDate=yesterday", ""), "fromDate")
+		expectRefusal(s.do(http.MethodGet, "/runs/plain/requests?step=0", ""), "step")
+	})
+})
