@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/plugin/terminal"
@@ -82,8 +83,12 @@ func (b *board) show(chunk client.Chunk) {
 		b.screen.Retract()
 	case wire.ChunkModelWaiting:
 		failure, _ := client.Payload[wire.Failure](chunk)
+		text := "Waiting for the model"
+		if failure.Error.Name == v1alpha1.ReasonBudgetExhausted {
+			text = "Waiting for the budget"
+		}
 		b.screen.Note(terminal.Note{
-			Colour: terminal.Yellow, Mark: "!", Text: "Waiting for the model", Detail: terminal.Line(failure.Error.Message, 300),
+			Colour: terminal.Yellow, Mark: "!", Text: text, Detail: terminal.Line(failure.Error.Message, 300),
 		})
 	case wire.ChunkResync:
 		notice, _ := client.Payload[wire.Notice](chunk)
