@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
@@ -25,6 +27,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
@@ -70,28 +73,35 @@ func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertifi
 func (g *Gateway) authenticate(x *exchange) (err error) {
 	x.grant = &grant{authorization: x.Header.Get("Authorization")}
 	x.caller = x.grant
-	x.grant.Caller, err = g.identify(x.Request)
+	x.grant.Caller, err = g.identify(x.Request, x.PathValue("namespace"))
 	if err != nil && asProblem(err).status == http.StatusUnauthorized {
 		x.response.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	return err
 }
 
-func (g *Gateway) identify(request *http.Request) (service.Caller, error) {
+func (g *Gateway) identify(request *http.Request, namespace string) (service.Caller, error) {
+	if endUser, err := g.identifyEndUser(request, namespace); err != nil {
+		return nil, err
+	} else if endUser != nil {
+		return service.EndUserCaller(endUser), nil
+	}
 	identity, ok, err := g.Access.authenticator.AuthenticateRequest(request)
 	// Clients give up on a 401, so that must not be the answer while nobody can check their token.
 	if causes, several := errors.AsType[utilerrors.Aggregate](err); several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
 		return nil, problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
 	}
 	if !ok {
-		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts; over TLS, one of its client certificates will also do")
+		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts, or one with the issuer and audience of an Agent's endUsers; over TLS, one of the cluster's client certificates will also do")
 	}
 	return clusterUser{identity.User, g.Access.authorizer}, nil
 }
 
+// reviewFailed reports whether a token's review gave no verdict, because it failed, broke off or was given up.
 func reviewFailed(err error) bool {
 	_, refused := errors.AsType[*apierrors.StatusError](err)
-	return refused || service.Unreachable(err)
+	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err)
+	return refused || brokeOff || service.Unreachable(err) || service.Stopping(err)
 }
 
 // clusterUser is a caller whom Kubernetes knows.
@@ -102,12 +112,14 @@ type clusterUser struct {
 
 func (c clusterUser) Name() string { return c.user.GetName() }
 
+func (clusterUser) EndUser() *enduser.User { return nil }
+
 // Authorize checks that the caller could do the same with kubectl.
 func (c clusterUser) Authorize(ctx context.Context, action service.Action) error {
 	api := v1alpha1.GroupVersion
 	decision, _, err := c.authorizer.Authorize(ctx, authorizer.AttributesRecord{
 		User: c.user, Verb: action.Verb, Namespace: action.Namespace, Name: action.Name, ResourceRequest: true,
-		APIGroup: api.Group, APIVersion: api.Version, Resource: string(action.Resource.InRoles()),
+		APIGroup: api.Group, APIVersion: api.Version, Resource: string(action.Resource),
 	})
 	if decision == authorizer.DecisionAllow {
 		return nil
@@ -120,11 +132,18 @@ func (c clusterUser) Authorize(ctx context.Context, action service.Action) error
 		where = fmt.Sprintf("namespace %q", action.Namespace)
 	}
 	return service.Errorf(service.Forbidden,
-		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource.InRoles(), api.Group, where)
+		"user %q may not %s %s.%s in %s", c.Name(), action.Verb, action.Resource, api.Group, where)
 }
 
+// authorizeList is for staff. A list that end users may read goes through service.AuthorizeList.
 func (x *exchange) authorizeList(resource service.Resource) error {
 	return x.caller.Authorize(x.Context(), service.Action{Verb: "list", Resource: resource, Namespace: x.namespace})
+}
+
+// resourceFilter returns the stored resource that the query names, if any.
+func (x *exchange) resourceFilter() string {
+	query := x.URL.Query()
+	return service.StoredResource(x.caller, query.Get("issuer"), query.Get("resourceId"))
 }
 
 func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {

@@ -24,7 +24,7 @@ const (
 )
 
 func (g *Gateway) getUsage(x *exchange) error {
-	if err := x.authorizeList(service.Usage); err != nil {
+	if err := x.authorizeList(service.Runs); err != nil {
 		return err
 	}
 	search, searchErr := g.usageSearch(x)
@@ -61,7 +61,7 @@ func (g *Gateway) getUsage(x *exchange) error {
 func (g *Gateway) usageSearch(x *exchange) (store.UsageSearch, error) {
 	query := x.URL.Query()
 	search := store.UsageSearch{Among: x.among, Account: store.Account{
-		Namespace: x.namespace, Agent: query.Get("agentId"), Model: query.Get("model"), Resource: query.Get("resourceId"),
+		Namespace: x.namespace, Agent: query.Get("agentId"), Model: query.Get("model"), Resource: x.resourceFilter(),
 	}}
 	from, fromErr := parseDate("fromDate", query.Get("fromDate"))
 	to, toErr := parseDate("toDate", query.Get("toDate"))

@@ -49,6 +49,7 @@ func (a *app) usageCommand() *cobra.Command {
 	flags.Uint16Var(&days, "days", 7, "How many days to cover, in UTC, of which today is the last")
 	flags.StringVar(&filter.Model, "model", "", "Only the tokens of this model")
 	flags.StringVar(&filter.Resource, "resource", "", "Only the tokens of this resource")
+	flags.StringVar(&filter.Issuer, "issuer", "", "The issuer whose end user the resource is")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(usageGroups, cobra.ShellCompDirectiveNoFileComp))
 	a.bindAllNamespaces(cmd)
 	a.bindOutput(cmd)

@@ -1,6 +1,10 @@
 package service
 
-import "context"
+import (
+	"context"
+
+	"github.com/offstage-dev/offstage/internal/enduser"
+)
 
 // Caller is whom the service works for.
 type Caller interface {
@@ -9,6 +13,9 @@ type Caller interface {
 	// Authorize returns nil if the caller may take an action. Otherwise it returns an Error that is Forbidden, or
 	// Unavailable if it cannot tell.
 	Authorize(ctx context.Context, action Action) error
+	// EndUser is nil for staff. An end user is refused every Action, and reaches only what the service finds to be
+	// theirs.
+	EndUser() *enduser.User
 }
 
 // Action is something that a caller wants to do, in the terms of Kubernetes roles.
@@ -29,19 +36,4 @@ const (
 	Tasks  Resource = "backgroundtasks"
 	// Threads has no objects. It exists in roles alone, so that reading runs does not open whole conversations.
 	Threads Resource = "threads"
-	// Usage is the tokens that agents have used, and Requests what runs have sent to their models.
-	Usage    Resource = "usage"
-	Requests Resource = "requests"
 )
-
-// InRoles returns the resource on which a role must grant an action.
-func (r Resource) InRoles() Resource {
-	switch r {
-	case Usage:
-		return Runs
-	case Requests:
-		return Threads
-	default:
-		return r
-	}
-}

@@ -36,6 +36,8 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	}
 	if thread := request.Thread; thread.Name != "" {
 		spec.Memory = &v1alpha1.RunMemory{Thread: thread.Name, Resource: thread.Resource}
+	} else {
+		spec.Resource = thread.Resource
 	}
 	if err := s.checkNames(ctx, request.Namespace, &spec); err != nil {
 		return admission, err
@@ -47,7 +49,7 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	if err != nil {
 		return admission, err
 	}
-	if err := s.checkBudget(agent, request.Thread.Name, request.Thread.Resource); err != nil {
+	if err := s.checkBudget(request.user, agent, request.Thread.Name, request.Thread.Resource); err != nil {
 		return admission, err
 	}
 	admission.Input = setInput(&spec, messages)

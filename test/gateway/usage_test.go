@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"net/http"
+	"net/url"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -30,5 +31,21 @@ var _ = Describe("Usage, budgets and recorded requests", func() {
 		expectRefusal(s.do(http.MethodGet, "/usage?groupBy=week", ""), "groupBy")
 		expectRefusal(s.do(http.MethodGet, "/usage?fromDate=yesterday", ""), "fromDate")
 		expectRefusal(s.do(http.MethodGet, "/runs/plain/requests?step=0", ""), "step")
+	})
+
+	It("hold each end user to a budget of their own, whose size they are not told", func() {
+		s := newScene().obey()
+		issuer := s.Issuer()
+		s.helper(issuer.Field(), "budget: {tokensPerResourcePerDay: 15}")
+		ada, bob := s.as(issuer.SignIn("ada").Token), s.as(issuer.SignIn("bob").Token)
+		ada.do(http.MethodPost, "/agents/helper/generate", world.JSON("runId: failing, messages: refuse"))
+		ada.generate("messages: Hi.")
+		for path, body := range map[string]string{"/agents/helper/generate": `{"messages": "Hi."}`, "/runs/failing/retry": ""} {
+			refused := ada.do(http.MethodPost, path, body)
+			Expect(refused.Status).To(Equal(http.StatusTooManyRequests), refused.Body)
+			Expect(refused.Text("error")).To(HavePrefix("the daily budget is spent"))
+		}
+		bob.generate("messages: Hi.")
+		Expect(s.get("/usage?resourceId=ada&issuer=" + url.QueryEscape(issuer.URL)).At("totalUsage.totalTokens")).To(Equal("15"))
 	})
 })
