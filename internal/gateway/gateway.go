@@ -2,9 +2,12 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -73,6 +76,9 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs/{run}/timeline", serve: (*Gateway).getTimeline},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
+	{method: http.MethodGet, path: "/runs/{run}/requests", serve: (*Gateway).listRequests},
+
+	{method: http.MethodGet, path: "/usage", serve: (*Gateway).getUsage, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
@@ -183,7 +189,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
 	} else if problem.status == http.StatusTooManyRequests {
-		x.response.Header().Set("Retry-After", "5")
+		wait := cmp.Or(problem.retryAfter, 5*time.Second)
+		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}
 	_ = x.reply(problem.status, problem)
 }

@@ -36,6 +36,8 @@ type Request struct {
 	CheckAnswer func(text string) error
 	// OnFailure, if set, is told of each try that fails, and of the pause before the next. That is 0 if there is none.
 	OnFailure func(failure *Error, pause time.Duration)
+	// Observe, if set, is told of each try when it has ended, however it did.
+	Observe func(*Try)
 }
 
 // Tool is a tool as a model sees it.

@@ -52,6 +52,7 @@ var accessByOperation = map[string]access{
 	"abortRun":              forAnyone,
 
 	"listRuns": forAnyone, "getRun": ownOnly, "replayRun": ownOnly, "cancelRun": ownOnly,
+	"listRequests": staffOnly, "getUsage": staffOnly,
 	"retryRun": {owner: http.StatusConflict, stranger: http.StatusNotFound},
 
 	"listTasks": forAnyone, "getTask": ownOnly, "cancelTask": ownOnly, "retryTask": staffOnly,
