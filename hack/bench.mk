@@ -3,7 +3,7 @@
 BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas
 
 .PHONY: bench
-bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.
+bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes, and Console needs Chromium), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
 .PHONY: bench-lists

@@ -53,7 +53,7 @@ func BenchmarkConsole(b *testing.B) {
 	}
 	r := newRig(b, "--completed-ttl=24h")
 	// The lists come from the database, and objects for all these runs would only make the filling slow.
-	r.kubectl("", "patch", "agent/narrow", "--type=merge", `--patch={"spec":{"objectDelay":"1h"}}`)
+	r.kubectl("", "patch", "agent/narrow", "--type=merge", `--patch={"spec":{"objectDelay":"1m"}}`)
 	repeat(b, stored, 32, timed(func() error { return r.play(plot{}, client.RunRequest{Agent: "narrow"}) }))
 	t := r.openConsole()
 	runs, inbox := "runs?namespace="+r.namespace, "inbox?namespace="+r.namespace

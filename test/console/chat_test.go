@@ -76,6 +76,14 @@ var _ = Describe("The chat", func() {
 		t.sees(".task", "deploy", "Completed", "version 2.13.2", "Approved by admin", "Result done")
 		Expect(s.Runs()).To(HaveLen(2))
 
+		By("keeping the conversation when its runs are cleaned up")
+		s.Kubectl("delete", "agentruns", "--all")
+		t.sees("details", "Called deploy")
+		Eventually(said).Should(whole)
+		say("Anything else?")
+		s.Step().Say("No.")
+		Eventually(said).Should(HaveLen(9))
+
 		t.click("button", "Delete")
 		t.sees("main", "No conversations")
 		Eventually(s.Runs).Should(BeEmpty())
@@ -188,6 +196,27 @@ var _ = Describe("The chat", func() {
 		Eventually(titles).Should(HaveLen(12))
 		list.fill("input[name=search]", "APPLE")
 		Eventually(titles).Should(HaveExactElements("About apples"))
+	})
+
+	It("pages through a long conversation of runs that have no objects, with all namespaces in view", func() {
+		s.Agent("helper", "objectDelay: 1m")
+		s.AwaitReady("Agent", "helper", v1alpha1.ReasonReady)
+		s.Script(func(_ context.Context, request scripted.Request) scripted.Reply {
+			return scripted.Say("Re: " + request.Last().Text)
+		})
+		var all []string
+		for i := range 22 {
+			s.Stream("helper", fmt.Sprintf("messages: m%d, memory: {thread: long, resource: somebody}", i)).Rest()
+			all = append(all, fmt.Sprint("m", i), fmt.Sprint("Re: m", i))
+		}
+		t := newTab(s.newProxy().URL + "/console/#/chat/" + s.Namespace + "/helper/long")
+		Eventually(t.texts(spoken)).Should(Equal(all[4:]))
+		t.click("button", "Show earlier")
+		Eventually(t.texts(spoken)).Should(Equal(all))
+		t.say("last")
+		Eventually(t.texts(spoken)).Should(Equal(append(all, "last", "Re: last")))
+		Expect(t.texts("select option:checked")()).To(ConsistOf("All namespaces"))
+		Expect(s.Runs()).To(BeEmpty())
 	})
 
 	It("brings a reply and a lost network to the notice of somebody who has scrolled away", func() {

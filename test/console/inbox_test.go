@@ -51,6 +51,15 @@ var _ = Describe("The inbox", func() {
 		Expect(s.deploy.Calls()).To(HaveLen(1))
 	})
 
+	It("shows a repeated argument as the tool gets it", func() {
+		s.Run("release", "agent: helper, prompt: Ship it.")
+		s.Step().Call("deploy", `{"to":"staging","to":"production"}`)
+		t := s.open("inbox")
+		t.sees("article", "to repeated staging to repeated production")
+		t.click("button", "Approve")
+		Expect(s.deploy.Next().Body).To(Equal(`{"to":"staging","to":"production"}`))
+	})
+
 	It("moves nothing under the pointer when somebody else answers, and keeps what was being typed", func() {
 		s.askApproval("first", "{service: checkout, version: 2.14.0, replicas: 6, regions: [eu-west, us-east]}")
 		s.askApproval("second", "{service: search, version: 0.9.1}")

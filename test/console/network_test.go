@@ -45,7 +45,7 @@ var _ = Describe("The connection", func() {
 		Consistently(requests).WithTimeout(5 * time.Second).WithPolling(time.Second).Should(BeEmpty())
 	})
 
-	It("leaves room for requests, however many windows are open", func() {
+	It("leaves room for requests with three windows on the screen and five hidden", func() {
 		s := newScene()
 		s.Run("slow", "agent: helper, prompt: Think.")
 		step := s.Step()

@@ -112,6 +112,7 @@ var _ = Describe("A run's timeline", func() {
 		Expect(t.bars("search-logs")()).To(Equal("failed pending running"))
 		Expect(t.bars("agent-analyst")()).To(Equal("subagent"))
 		Expect(t.bars("rollback")()).To(MatchRegexp("^suspended (pending )?running$"))
+		t.sees(".lane", "Turn 1 query-traces")
 		edge := func(row, side string) float64 {
 			const read = `side => this.querySelector(".bar:last-child").getBoundingClientRect()[side]`
 			return t.patient().MustElementR(".lane", row).MustEval(read, side).Num()
@@ -127,11 +128,10 @@ var _ = Describe("A run's timeline", func() {
 
 	It("shows every attempt of a subagent, with its tasks and its output as lines", func() {
 		s := newScene()
-		ship := s.Tool("ship", world.Background)
+		ship := s.Tool("ship", "requireApproval: true")
 		s.Agent("shipper", "tools: [ship]")
 		s.Agent("boss", "agents: [shipper], backgroundTasks: {tools: {shipper: {enabled: true, maxRetries: 1}}}")
 		s.AwaitReady("Agent", "boss", v1alpha1.ReasonReady)
-		ship.Handle(func(call *world.Call) { call.Output("rolling out").Return(`"shipped"`) })
 		s.Script(func(_ context.Context, request scripted.Request) scripted.Reply {
 			switch last := request.Last(); {
 			case last.Text == "Have it shipped.":
@@ -145,14 +145,19 @@ var _ = Describe("A run's timeline", func() {
 		})
 		s.Run("release", "agent: boss, prompt: Have it shipped.")
 		t := s.open("runs/NS/release")
+		t.click(".lane", "agent-shipper")
+		for range 2 {
+			t.sees(".question:has(button:not([aria-disabled]))", "Arguments for ship")
+			t.click(".question button:not([aria-disabled])", "Approve")
+			ship.Next().Output("rolling out").Return(`"shipped"`)
+		}
 		t.sees("main > .title", "Completed")
 		Expect(ship.Calls()).To(HaveLen(2))
 		Eventually(t.bars("shipper")).Should(Equal("failed, subagent"))
-		Eventually(t.texts(".lane b")).Should(WithTransform(func(labels []string) string { return strings.Join(labels, ",") },
-			MatchRegexp(`agent-shipper,shipper,Turn 1,.*ship,.*shipper,Turn 1,.*ship,`)))
+		Eventually(t.texts(".lane b")).Should(HaveExactElements(
+			"Turn 1", "agent-shipper", "shipper", "Turn 1", "ship", "shipper", "Turn 1", "ship", "Turn 2"))
 
-		t.click(".lane", "agent-shipper")
-		t.sees(".attempt", "Attempt 1", "rolling out", "the model is confused")
+		t.sees(".attempt", "Failed", "rolling out", "the model is confused")
 		Expect(t.texts(".log")()).NotTo(ContainElement(ContainSubstring(`"type"`)))
 		t.inspect("subagent")
 		t.click(".attempt a", "Subagent’s run")

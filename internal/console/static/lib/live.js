@@ -6,6 +6,7 @@ import { asError, mayPass } from "./request.js";
 
 /** A load that takes this long makes the value count as stale. */
 const SLOW_MS = 3000;
+const LONGEST_GAP_MS = 1000;
 
 /**
  * Loads a value. It gets the frames that have come since it last succeeded, or nothing if anything may have changed.
@@ -47,8 +48,10 @@ export class Live {
     this.#running = true;
     while (this.#due && !this.signal.aborted) {
       this.#due = false;
+      const began = performance.now();
       await this.#loadOnce();
-      await pause(this.gapMs, this.signal);
+      // However much news there is, one value keeps a slow gateway busy for only part of the time.
+      await pause(Math.max(this.gapMs, Math.min(performance.now() - began, LONGEST_GAP_MS)), this.signal);
     }
     this.#running = false;
   }

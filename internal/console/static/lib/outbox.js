@@ -1,5 +1,6 @@
 // The viewer's messages from Enter until the conversation holds them. They are sent in order, and none is lost.
 
+import { refuse } from "./actions.js";
 import { getThread, startRun } from "./api.js";
 import { draft, saveDraft } from "./drafts.js";
 import { redraw } from "./draw.js";
@@ -8,7 +9,7 @@ import { newId } from "./route.js";
 
 /**
  * A message has its run's id, so to send it again after a lost reply starts no second run.
- * @typedef {{runId: string, text: string, error?: string}} Outgoing
+ * @typedef {{runId: string, text: string, accepted?: boolean, error?: string}} Outgoing
  */
 
 const TITLE_LENGTH = 80;
@@ -19,9 +20,13 @@ export class Outbox {
   #latest = Promise.resolve();
   #draftName;
 
-  /** @param {{namespace: string, agent: string, threadId: string, user: string}} address */
-  constructor(address) {
+  /**
+   * @param {{namespace: string, agent: string, threadId: string, user: string}} address
+   * @param {AbortSignal} left Is aborted when the viewer leaves the chat.
+   */
+  constructor(address, left) {
     this.address = address;
+    this.left = left;
     this.#draftName = `outbox ${address.namespace} ${address.threadId}`;
     /** @type {Outgoing[]} */
     const saved = JSON.parse(draft(this.#draftName) || "[]");
@@ -42,12 +47,16 @@ export class Outbox {
   send(message) {
     message.error = undefined;
     this.#save();
-    this.#latest = this.#latest
-      .then(() => this.#start(message))
-      .catch((error) => {
+    this.#latest = this.#latest.then(async () => {
+      try {
+        await this.#start(message);
+        message.accepted = true;
+      } catch (error) {
         message.error = asError(error).message;
-        this.#save();
-      });
+        if (this.left.aborted) refuse(`send a message to ${this.address.agent}`, asError(error));
+      }
+      this.#save();
+    });
   }
 
   /** @param {Outgoing} message */
@@ -69,7 +78,8 @@ export class Outbox {
   }
 
   #save() {
-    saveDraft(this.#draftName, this.messages.length > 0 ? JSON.stringify(this.messages) : "");
+    const unsent = this.messages.filter(({ accepted }) => !accepted);
+    saveDraft(this.#draftName, unsent.length > 0 ? JSON.stringify(unsent) : "");
     redraw();
   }
 }

@@ -26,6 +26,9 @@ export class Refusal extends Error {
   }
 }
 
+/** A request that got no whole reply. It may have had its effect all the same. */
+export class NoReply extends Error {}
+
 /** @param {unknown} error @param {...number} statuses @returns {error is Refusal} */
 export const refusedWith = (error, ...statuses) => error instanceof Refusal && statuses.includes(error.status);
 
@@ -73,7 +76,7 @@ export async function* stream(namespace, path, { method, query = {}, body, signa
     }
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    throw new Error(limit.signal.aborted ? "The gateway did not answer in time." : "The gateway cannot be reached.");
+    throw new NoReply(limit.signal.aborted ? "The gateway did not answer in time." : "The gateway cannot be reached.");
   } finally {
     clearTimeout(timer);
     limit.abort();

@@ -101,13 +101,19 @@ function turnRow(tree, turn, depth) {
   return {
     id: `turn/${run.runId}/${turn.number}`,
     label: `Turn ${turn.number}`,
-    note: failures.length > 0 ? `model failed ${failures.length}×` : undefined,
+    note: turnNote(turn, failures.length),
     bars: bars.length > 0 ? bars : [bar(kindOf(status, "turn"), turn.startedAt ?? run.createdAt, turn.finishedAt, run)],
     status,
     depth,
     tree,
     turn,
   };
+}
+
+/** Names the calls that have no row of their own. @param {Turn} turn @param {number} failures */
+function turnNote(turn, failures) {
+  const tools = callsOf(turn).flatMap((call) => (call.taskId ? [] : call.toolName));
+  return [...(failures > 0 ? [`model failed ${failures}×`] : []), ...new Set(tools)].join(", ");
 }
 
 /** @param {RunTree} tree @param {Task} task @param {number} depth @returns {Row} */

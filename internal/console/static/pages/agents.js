@@ -40,7 +40,9 @@ export function agentsPage(visit) {
     h("h2.subtitle", {}, "Tools"),
     loaded(tools, (list) => cards("tools", list.map(toolCard))),
     h("h2.subtitle", {}, "Triggers"),
-    loaded(triggers, (list) => cards("triggers", list.map(triggerCard))),
+    visit.viewer.may("list", "agenttriggers")
+      ? loaded(triggers, (list) => cards("triggers", list.map(triggerCard)))
+      : h("p.note", {}, "To see triggers, you need list on agenttriggers."),
   ];
 }
 

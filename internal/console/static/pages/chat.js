@@ -23,7 +23,7 @@ const scrollToEnd = () => document.querySelector(".scroll")?.scrollTo(0, 0);
 /** @param {Visit} visit @param {string} namespace @param {string} agent @param {string} threadId */
 export function chatPage(visit, namespace, agent, threadId) {
   const conversation = new Conversation(visit, namespace, threadId);
-  const outbox = new Outbox({ namespace, agent, threadId, user: visit.viewer.user });
+  const outbox = new Outbox({ namespace, agent, threadId, user: visit.viewer.user }, visit.signal);
   /** The conversation's activity when the viewer scrolled away from its end. @type {number | undefined} */
   let seen;
   const onscroll = (/** @type {{target: HTMLElement}} */ { target }) => {

@@ -5,8 +5,9 @@ import { h } from "../lib/dom.js";
 import { redraw } from "../lib/draw.js";
 import { plural } from "../lib/format.js";
 import { runLink, taskLink } from "../lib/route.js";
+import { questionBadge } from "../parts/answer.js";
 import { button, empty, facts, heading, loaded, time } from "../parts/basics.js";
-import { questionBadge, questionView } from "../parts/question.js";
+import { questionView } from "../parts/question.js";
 
 /** @import {Question} from "../lib/questions.js" */
 /** @import {Visit} from "../lib/visit.js" */

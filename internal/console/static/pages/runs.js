@@ -4,8 +4,9 @@ import { listRuns } from "../lib/api.js";
 import { elapsed, words } from "../lib/format.js";
 import { runLink } from "../lib/route.js";
 import { badge, time } from "../parts/basics.js";
-import { listPage, rowLink, SUMMARY_LENGTH } from "../parts/list.js";
+import { listPage, rowLink } from "../parts/list.js";
 import { taskCounts } from "../parts/run.js";
+import { SUMMARY_LENGTH } from "../parts/value.js";
 
 /** @param {import("../lib/visit.js").Visit} visit */
 export function runsPage(visit) {

@@ -5,9 +5,9 @@ import { h } from "../lib/dom.js";
 import { elapsed } from "../lib/format.js";
 import { taskLink } from "../lib/route.js";
 import { badge, time } from "../parts/basics.js";
-import { listPage, rowLink, SUMMARY_LENGTH } from "../parts/list.js";
+import { listPage, rowLink } from "../parts/list.js";
 import { taskPanel } from "../parts/task.js";
-import { inOneLine, literal } from "../parts/value.js";
+import { inOneLine, literal, SUMMARY_LENGTH } from "../parts/value.js";
 
 /** @import {Visit} from "../lib/visit.js" */
 

@@ -20,6 +20,7 @@ export function usageChart(rows, budget) {
   const used = new Map(rows.map((row) => [row.day, row.totalTokens + (row.subagentTokens ?? 0)]));
   const limit = budget?.tokensPerDay;
   const peak = Math.max(0, ...used.values());
+  if (!limit && peak === 0) return h("p.note", {}, `No tokens were used in the last ${DAYS} days.`);
   const share = (/** @type {number} */ tokens) => `${(100 * tokens) / Math.max(1, peak, limit ?? 0)}%`;
   const columns = days.map((day) => {
     const tokens = used.get(day) ?? 0;
@@ -29,7 +30,7 @@ export function usageChart(rows, budget) {
   });
   const line = limit
     ? h("span.limit", { style: { bottom: share(limit) } }, `Budget ${compact(limit)}`)
-    : peak > 0 && h("span.peak", { style: { bottom: "100%" } }, compact(peak));
+    : h("span.peak", { style: { bottom: "100%" } }, compact(peak));
   return h(
     "figure.chart",
     {},

@@ -12,7 +12,6 @@ import { filterProps, liveQuery, pager, searchField } from "./query.js";
 /** @import {Visit} from "../lib/visit.js" */
 
 const PER_PAGE = 50;
-export const SUMMARY_LENGTH = 200;
 const TIMES = { fromDate: "From", toDate: "To" };
 
 /**

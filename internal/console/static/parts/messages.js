@@ -16,6 +16,11 @@ import { toolCall } from "./value.js";
 
 /** @typedef {{at: string, view: Child}} Entry */
 
+/** The reasons for which a run completes early, and which its last turn does not tell of. */
+const ENDINGS = ["Interrupted", "MaxTurnsReached"];
+/** The reasons for which a run waits that the cards of its tasks explain. */
+const SHOWN_BY_TASKS = ["WaitingForTasks", "TasksSuspended"];
+
 /** @param {Conversation} conversation @param {Outbox} outbox */
 export function messages(conversation, outbox) {
   const timelines = [...conversation.timelines.values()];
@@ -63,9 +68,11 @@ function entriesOf(conversation, outbox, timeline) {
   const isUnanswered =
     run.status === "failed" && !run.retriedAs && !turns.some(({ finishReason = "error" }) => finishReason !== "error");
   const asked = [prompt, ...files.map((name) => `File: ${name}`)].filter(Boolean).join("\n");
+  // A retry takes over the message of the run that failed, which already shows it.
+  const isRepeat = run.retryOf && [...conversation.timelines.values()].some((other) => other.run.name === run.retryOf);
   const latest = turns.at(-1)?.startedAt ?? run.createdAt;
   return [
-    { at: run.createdAt, view: asked && userMessage(run.runId, asked, isUnanswered) },
+    { at: run.createdAt, view: !isRepeat && asked && userMessage(run.runId, asked, isUnanswered) },
     ...turns.map((turn) => ({ at: turn.startedAt ?? run.createdAt, view: turnView(conversation, run, turn) })),
     // What ends a turn stands with it, and what ends a run between turns stands at its own time.
     { at: (endedBetweenTurns(turns) && run.completedAt) || latest, view: state(conversation, outbox, timeline, turns) },
@@ -112,12 +119,12 @@ function state({ visit }, outbox, { run, prompt }, turns) {
     const text = turns.length > 0 ? "Stopped." : "Withdrawn.";
     return line("div.ending.note", text, maySend && button("Send again", () => outbox.add(prompt)));
   }
-  if (run.completedAt)
-    return run.reason === "Interrupted" && line("div.ending.note", "A newer message ended this answer.");
+  if (run.completedAt) return ENDINGS.includes(run.reason) && line("div.ending.note", `Ended early: ${run.message}.`);
   if (run.modelFailure) return line("div.ending.caution", modelTrouble(run.modelFailure));
   if (run.status === "pending") {
     const text = ["Accepted", "WaitingForThread"].includes(run.reason) ? "Queued." : `Waiting: ${run.message}`;
     return line("div.ending.note", text, cancelButton(visit, run, "Withdraw"));
   }
-  return run.reason === "InTurn" && h("p.working", { key: run.runId }, "Working…");
+  if (run.reason === "InTurn") return h("p.working", { key: run.runId }, "Working…");
+  return !SHOWN_BY_TASKS.includes(run.reason) && run.message && line("div.ending.caution", `Waiting: ${run.message}`);
 }

@@ -5,12 +5,12 @@ import { refuse } from "../lib/actions.js";
 import { changed, h, submitted } from "../lib/dom.js";
 import { draft, saveDraft } from "../lib/drafts.js";
 import { redraw } from "../lib/draw.js";
-import { words } from "../lib/format.js";
 import { field, readAnswer, textOf } from "../lib/json.js";
-import { refusedWith } from "../lib/request.js";
+import { NoReply, refusedWith } from "../lib/request.js";
 import { isDeliberate, isMoving } from "../lib/steady.js";
-import { label, remembered, section } from "./basics.js";
-import { literal, value } from "./value.js";
+import { outcome } from "./answer.js";
+import { remembered, section } from "./basics.js";
+import { value } from "./value.js";
 
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Question} from "../lib/questions.js" */
@@ -113,38 +113,16 @@ function statusLine(question, user, mayAnswer) {
     const lost = refusal && (refusedWith(refusal, 409) || answer?.by !== user);
     return lost ? line("problem", "Your answer was not taken. ", outcome(question)) : line("done", outcome(question));
   }
-  if (refusal) return line("problem", refusal.message);
+  if (refusal)
+    return line(
+      "problem",
+      refusal.message,
+      refusal instanceof NoReply && " This card will say if your answer arrived.",
+    );
   if (sending) return line("hint", "Sending…");
   if (mayAnswer === false) return line("hint", "You may not answer this: that takes patch on backgroundtasks.");
   return line(
     "hint",
     question.isApproval ? "The tool runs with exactly these arguments." : "Words are sent as a string.",
   );
-}
-
-/** @param {Question} question @returns {Child} */
-function outcome({ answer, fate, task }) {
-  if (answer) return describeAnswer(answer);
-  if (fate === "replaced") return "The task was replaced by another of the same name.";
-  if (fate === "deleted") return "The task was deleted.";
-  return task.completedAt
-    ? `${words(task.status)}: ${task.message ?? words(task.reason)}`
-    : "It no longer waits for this.";
-}
-
-/** @param {Answer} answer */
-const verdict = ({ approved }) => (approved === undefined ? "Answered" : approved ? "Approved" : "Denied");
-
-/** @param {Answer} answer @returns {Child} */
-export function describeAnswer(answer) {
-  const data = answer.approved === undefined && (answer.dataPreview?.start ?? textOf(answer.data));
-  const said = [data, answer.reason].filter(Boolean).join(". ");
-  return [`${verdict(answer)} by ${answer.by ?? "an annotation"}`, said ? [": ", literal(said)] : "."];
-}
-
-/** @param {Question} question */
-export function questionBadge({ answer, isOpen, isApproval }) {
-  if (isOpen) return label("suspended", isApproval ? "Needs approval" : "Needs an answer");
-  if (!answer) return label("cancelled", "Closed");
-  return label(answer.approved === false ? "failed" : "completed", verdict(answer));
 }

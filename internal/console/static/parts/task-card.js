@@ -3,9 +3,10 @@
 import { h } from "../lib/dom.js";
 import { elapsed } from "../lib/format.js";
 import { taskLink } from "../lib/route.js";
+import { pastQuestions } from "./answer.js";
 import { badge, remembered } from "./basics.js";
-import { describeAnswer, questionView } from "./question.js";
-import { inOneLine, literal, valueOrStart } from "./value.js";
+import { questionView } from "./question.js";
+import { inOneLine, literal, SUMMARY_LENGTH, valueOrStart } from "./value.js";
 
 /** @import {Conversation} from "../lib/conversation.js" */
 
@@ -26,12 +27,9 @@ export function taskCard(conversation, task) {
 
 /** A task that had a question shows its arguments in full, as they were when it was answered. */
 const askedBefore = remembered((/** @type {Task} */ task) => {
-  const answers = (task.suspensions ?? []).flatMap(({ answer }) =>
-    answer ? h("p.note", {}, describeAnswer(answer)) : [],
-  );
+  if (task.suspensions?.length) return [valueOrStart(task.args, task.argsPreview), pastQuestions(task)];
   const brief = task.argsPreview?.start ?? inOneLine(task.args);
-  if (answers.length > 0) return [valueOrStart(task.args, task.argsPreview), answers];
-  return brief && h("p.brief", {}, literal(brief.slice(0, 200)));
+  return brief && h("p.brief", {}, literal(brief.slice(0, SUMMARY_LENGTH)));
 });
 
 const outcomeOf = remembered((/** @type {Task} */ task) => {

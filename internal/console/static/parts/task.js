@@ -5,9 +5,10 @@ import { h } from "../lib/dom.js";
 import { duration, elapsed, plural, words } from "../lib/format.js";
 import { OUTPUT_LIMIT, Output } from "../lib/output.js";
 import { runLink, taskLink } from "../lib/route.js";
+import { pastQuestions } from "./answer.js";
 import { actionButton, badge, facts, label, loaded, remembered, section } from "./basics.js";
-import { describeAnswer, questionView } from "./question.js";
-import { literal, value, valueOrStart } from "./value.js";
+import { questionView } from "./question.js";
+import { literal, value } from "./value.js";
 
 /** @import {Visit} from "../lib/visit.js" */
 
@@ -41,7 +42,7 @@ export function taskPanel(visit, until, { namespace, id, heading }) {
         questions.map((question) => questionView(visit, question)),
         task.status !== "suspended" && task.message && h(task.error ? "p.problem" : "p.note", {}, task.message),
         (own.length === 0 || task.subagentRunId) && argsOf(task),
-        earlierAnswers((task.suspensions ?? []).filter(({ number }) => !own.includes(number))),
+        pastQuestions(task, own),
         attempts(task, output),
         resultOf(task),
         history(task),
@@ -74,15 +75,6 @@ function header(visit, task, heading) {
     ),
   ];
 }
-
-/** @param {Suspension[]} suspensions */
-const earlierAnswers = (suspensions) =>
-  suspensions.map(({ number, approval, payload, payloadPreview, answer }) =>
-    section(`${approval ? "Approval" : "Question"}${number > 1 ? ` ${number}` : ""}`, [
-      !approval && valueOrStart(payload, payloadPreview),
-      h("p", {}, answer ? describeAnswer(answer) : "Nobody answered."),
-    ]),
-  );
 
 /** Shows each attempt with its own output and error. @param {Task} task @param {Output} output */
 function attempts(task, { byAttempt, droppedUpTo }) {

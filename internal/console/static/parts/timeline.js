@@ -43,7 +43,7 @@ export function timeline(rows, start) {
         "span.label",
         { style: { "--depth": String(row.depth) }, "data-status": row.status },
         h("b", {}, row.label),
-        row.note && h("small", {}, row.note),
+        row.note && h("small", { title: row.note }, row.note),
       ),
       h("span.track", {}, row.bars.map(bar)),
       h("span.length", {}, duration(lastEnd(row) - (row.bars[0]?.start ?? 0))),

@@ -8,6 +8,8 @@ import { fields, isJson, isString, layOut, textOf } from "../lib/json.js";
 
 const FOLD_AT = 20_000;
 const LINE_LENGTH = 60;
+/** More than one line of a list can show. */
+export const SUMMARY_LENGTH = 200;
 
 /** Runs of characters that take no room, pass for a space or reorder the text. */
 const UNSEEN = /((?:(?![ \n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
