@@ -89,6 +89,22 @@ var _ = Describe("The chat", func() {
 		Eventually(s.Runs).Should(BeEmpty())
 	})
 
+	It("holds a question under the pointer while the conversation grows below it", func() {
+		t := s.open("chat/NS/helper")
+		t.say("Ship both.")
+		s.Step().Reply(scripted.Say(strings.Repeat("A paragraph.\n\n", 30)).AndCall("deploy", `{"service":"staging"}`))
+		next := s.Step()
+		at := t.point(".question button", "Approve")
+		next.Call("deploy", `{"service":"production"}`)
+		s.Step().Say("Both wait for you.")
+		t.sees(".task", "production")
+		t.sees(".message", "Both wait for you.")
+		t.sees(".news", "↓")
+		Expect(t.locate(".question button", "Approve").Y).To(BeNumerically("~", at.Y, 1))
+		t.clickHere(1)
+		Expect(s.deploy.Next().Body).To(ContainSubstring("staging"))
+	})
+
 	It("puts every failure where it happened, with Retry", func() {
 		t := s.open("chat/NS/helper")
 		said := t.texts(spoken + ", .ending")

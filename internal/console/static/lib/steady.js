@@ -24,17 +24,32 @@ function isUnderPointer(box) {
   return box.left <= pointer.x && pointer.x <= box.right && box.top <= pointer.y && pointer.y <= box.bottom;
 }
 
-addEventListener("pointermove", (event) => {
+/** @param {PointerEvent} event */
+function notePointer(event) {
   pointer = event.pointerType === "touch" ? undefined : { x: event.clientX, y: event.clientY };
   if (unaimed.size === 0) return;
   const now = boxes();
   for (const name of unaimed) if (!isUnderPointer(now.get(name))) unaimed.delete(name);
-});
+}
+
+addEventListener("pointermove", notePointer);
+// This tells of a pointer that has not moved since the page loaded.
+addEventListener("pointerover", notePointer);
+
+/** Changes the page, and scrolls so that an open question under the pointer stays there. @param {() => void} change */
+function holdingQuestion(change) {
+  const question = pointer && document.elementFromPoint(pointer.x, pointer.y)?.closest(".question[data-open]");
+  const top = question?.getBoundingClientRect().top ?? 0;
+  change();
+  if (!question?.isConnected) return;
+  const shift = question.getBoundingClientRect().top - top;
+  if (shift !== 0) (question.closest(".scroll, .details") ?? window).scrollBy(0, shift);
+}
 
 /** Changes the page, and notes the buttons that this brings or moves. @param {() => void} change */
 export function notingMoves(change) {
   const before = boxes();
-  change();
+  holdingQuestion(change);
   for (const [name, box] of boxes()) {
     const old = before.get(name);
     if (old && Math.hypot(box.x - old.x, box.y - old.y) < 2) continue;

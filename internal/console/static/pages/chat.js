@@ -53,7 +53,12 @@ export function chatPage(visit, namespace, agent, threadId) {
         { tabindex: 0, role: "region", "aria-label": "Messages", onscroll },
         h("div.messages", {}, loaded(conversation.live, history), unsent),
       ),
-      h("div.news", { role: "status" }, hasNews && button("New messages ↓", scrollToEnd, "button.primary")),
+      h(
+        "div.news",
+        { role: "status" },
+        seen !== undefined &&
+          (hasNews ? button("New messages ↓", scrollToEnd, "button.primary") : button("Latest ↓", scrollToEnd)),
+      ),
       visit.viewer.may("create", "agentruns", namespace) === false
         ? h("p.note", {}, "You may not send messages here: that takes create on agentruns.")
         : composer(outbox, stopButton(conversation)),

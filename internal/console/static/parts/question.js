@@ -23,7 +23,7 @@ export function questionView(visit, question) {
   const mayAnswer = visit.viewer.may("patch", "backgroundtasks", question.asked.namespace);
   return h(
     "div.question",
-    { key: question.key },
+    { key: question.key, "data-open": question.isOpen },
     asked(question.asked),
     mayAnswer && (question.isApproval ? approvalForm : answerForm)(visit, question),
     statusLine(question, visit.viewer.user, mayAnswer),
