@@ -83,7 +83,8 @@ func (a *app) verdictCommand(approved bool) *cobra.Command {
 		case suspension != 0 && suspension != task.Suspension:
 			return fmt.Errorf("--suspension: the open one of task %s is %d", task.ID, task.Suspension)
 		}
-		return a.resume(ctx, task.ID, wire.Resume{ResumeData: verdict(approved, reason), Suspension: task.Suspension}, done)
+		answer := wire.Resume{ResumeData: verdict(approved, reason), Suspension: task.Suspension, RecordID: task.RecordID}
+		return a.resume(ctx, task.ID, answer, done)
 	})
 	cmd.Flags().StringVar(&reason, "reason", "", "Why. The model is told the reason for a denial")
 	a.bindAnswerFlags(cmd, &suspension)

@@ -135,7 +135,8 @@ func (s *session) interpret(ctx context.Context, line, prompt string) error {
 }
 
 func (s *session) answer(ctx context.Context, task wire.Task, data []byte) error {
-	_, err := s.client.In(task.Namespace).ResumeTask(ctx, task.ID, wire.Resume{ResumeData: data, Suspension: task.Suspension})
+	answer := wire.Resume{ResumeData: data, Suspension: task.Suspension, RecordID: task.RecordID}
+	_, err := s.client.In(task.Namespace).ResumeTask(ctx, task.ID, answer)
 	if err == nil || errors.Is(err, client.ErrConflict) || errors.Is(err, client.ErrNotFound) {
 		s.dropQuestion(task.Namespace, task.ID)
 		s.revisit(ctx)

@@ -75,14 +75,16 @@ type TaskFilter struct {
 // ListTasks returns a page of tasks, and the number of all that match.
 func (r *Reader) ListTasks(filter TaskFilter, p Page) (*Listing[*Call], error) {
 	c := filter.conditions("name")
-	c.add("mode <> 'Inline' AND status <> ?", erasedStatus)
-	c.equal("tool_name", filter.ToolName)
-	c.equal("tool_call_id", filter.ToolCallID)
-	c.oneOf("status", filter.Statuses)
-	if len(filter.Statuses) > 0 && !slices.ContainsFunc(filter.Statuses, isFinalStatus) {
+	onlyOpen := len(filter.Statuses) > 0 && !slices.ContainsFunc(filter.Statuses, isFinalStatus)
+	if onlyOpen {
 		// This changes nothing but the index that is used.
 		c.add("open")
 	}
+	c.add("mode <> 'Inline'")
+	c.notErased("status", onlyOpen || cmp.Or(filter.Task, filter.RunID, filter.Thread) != "" || filter.Owner != nil)
+	c.equal("tool_name", filter.ToolName)
+	c.equal("tool_call_id", filter.ToolCallID)
+	c.oneOf("status", filter.Statuses)
 	c.inThread(filter.Namespace, filter.Thread)
 	c.between(string(cmp.Or(filter.DateBy, "created_at")), filter.From, filter.To)
 	return newListing(r, taskSource, c, p, string(cmp.Or(filter.SortBy, "created_at")), "position")
@@ -90,6 +92,15 @@ func (r *Reader) ListTasks(filter TaskFilter, p Page) (*Listing[*Call], error) {
 
 func isFinalStatus(status string) bool {
 	return status != "pending" && status != "running" && status != "suspended"
+}
+
+// notErased leaves out erased records, which is also the condition of the indexes by age. A list with a narrow filter
+// says it in other words, since SQLite would walk all of such an index rather than sort a few rows.
+func (c *conditions) notErased(column string, narrow bool) {
+	if narrow {
+		column += " || ''"
+	}
+	c.add(column + " <> '" + erasedStatus + "'")
 }
 
 // inThread lets a search for a thread's records use the index of conversations.
@@ -136,7 +147,8 @@ type RunSearch struct {
 // SearchRuns returns a page of runs by age, and the number of all that match.
 func (r *Reader) SearchRuns(search RunSearch, p Page) (*Listing[*Run], error) {
 	var c conditions
-	c.add("gone_at IS NULL AND phase <> ?", erasedStatus)
+	c.add("gone_at IS NULL")
+	c.notErased("phase", search.ThreadName != "" || search.Owner != nil)
 	c.equal("resource", search.Resource)
 	c.ownedBy(search.Owner, "run_id")
 	c.equal("namespace", search.Namespace)

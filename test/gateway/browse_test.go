@@ -27,6 +27,7 @@ var _ = Describe("The routes for browsing", func() {
 	})
 
 	It("say in plain words what is wrong with a namespace", func() {
+		s.contract()
 		got := s.in("My_Team").do(http.MethodGet, "/runs", "")
 		expectRefusal(got, "namespace")
 		Expect(got.Text("error")).To(And(ContainSubstring(`"My_Team" is not a namespace's name`), Not(ContainSubstring("regex"))))

@@ -59,7 +59,7 @@ var _ = Describe("The history", func() {
 	})
 
 	It("of a subagent has each attempt's run, links both ways, and its output as lines", func() {
-		s.Agent("boss", "agents: [helper], backgroundTasks: {tools: {agent-helper: {enabled: true, maxRetries: 1}}}")
+		s.Agent("boss", "agents: [helper], backgroundTasks: {tools: {helper: {enabled: true, maxRetries: 1}}}")
 		s.AwaitReady("Agent", "boss", v1alpha1.ReasonReady)
 		s.lookup.Handle(func(call *world.Call) { call.Output(`"deploying"`).Return(`1`) })
 		var failed atomic.Bool

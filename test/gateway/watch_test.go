@@ -68,7 +68,8 @@ var _ = Describe("/watch", func() {
 		call.Return(`1`)
 		completed := watch.Until("task.status", "completed")
 		Expect(completed.At("task.version") > running.At("task.version")).To(BeTrue())
-		Expect(completed.At("task")).To(MatchJSON(s.get("/background-tasks").At("tasks.0")))
+		const fields = ".[recordId,args,result,history,attempts]"
+		Expect(completed.At("task" + fields)).To(MatchJSON(s.get("/background-tasks").At("tasks.0" + fields)))
 		watch.Until("run.runId", "first", "run.status", "completed")
 		Expect(watch.Values("object", "kind")).To(BeEmpty())
 

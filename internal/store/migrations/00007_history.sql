@@ -14,7 +14,10 @@ UPDATE runs SET created_at = coalesce(
     (SELECT min(created_at) FROM events WHERE stream = runs.id),
     (SELECT max(created_at) FROM events), 0);
 
--- A list of runs is counted and ordered from this index alone.
-CREATE INDEX runs_by_age ON runs (namespace, position, phase, agent, created_at, gone_at) WHERE gone_at IS NULL;
-CREATE INDEX calls_by_age ON calls (namespace, created_at, position);
-CREATE INDEX calls_by_run_id ON calls (run_id);
+-- Lists are counted and ordered from these indexes alone. Their conditions are those that only a list has, so that
+-- no look-up by name can be planned as a walk through one of them.
+CREATE INDEX runs_by_age ON runs (namespace, position, phase, agent, created_at, gone_at)
+    WHERE gone_at IS NULL AND phase <> 'erased';
+CREATE INDEX calls_by_age ON calls (namespace, created_at, position, status, mode)
+    WHERE mode <> 'Inline' AND status <> 'erased';
+CREATE INDEX calls_by_run_id ON calls (run_id, namespace);
