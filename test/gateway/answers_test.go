@@ -1,12 +1,14 @@
 package gateway_test
 
 import (
+	"context"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/world"
 )
 
@@ -74,6 +76,34 @@ var _ = Describe("An answer", func() {
 
 		Expect(s.ok(http.MethodPost, task+"/resume", `{"resumeData": `+exact+`}`).At("suspensions.1.answer.data")).To(Equal(exact))
 		Expect(deploy.Next().Body).To(ContainSubstring(`"resumeData":` + exact))
+	})
+
+	It("of staff is not shown to an end user, nor is the question, nor a provider's error", func() {
+		issuer := s.Issuer()
+		s.helper(issuer.Field())
+		s.Apply("Tool", "research", s.research.Field(), world.Background, "answeredBy: EndUser")
+		s.AwaitReady("Tool", "research", v1alpha1.ReasonReady)
+		ada := s.as(issuer.SignIn("ada").Token)
+		s.Script(func(_ context.Context, request scripted.Request) scripted.Reply {
+			if request.Last().Role == scripted.RoleUser {
+				return scripted.CallTool("research", `{}`)
+			}
+			return scripted.Fail(http.StatusTooManyRequests, "private error")
+		})
+		stream := must(http.DefaultClient.Do(ada.request(http.MethodPost, "/agents/helper/stream", `{"messages": "Go."}`)))
+		defer stream.Body.Close()
+		call := s.research.Next().Suspend(`"private question"`)
+		task := "/background-tasks/" + call.Task
+		Eventually(func() string { return s.get(task).Text("status") }).Should(Equal("suspended"))
+		s.ok(http.MethodPost, task+"/resume", `{"resumeData": "private answer", "reason": "private reason"}`)
+
+		refusal := ada.do(http.MethodPost, task+"/resume", `{"resumeData": 1, "suspension": 1}`)
+		Expect(refusal.Text("reason")).To(Equal("AlreadyAnswered"))
+		s.research.Next().Suspend(`"next"`)
+		Eventually(func() string { return s.get(task).At("suspension") }).Should(Equal("2"))
+		Eventually(func() string { return s.get("/runs").Body }).Should(ContainSubstring("private error"))
+		Expect(refusal.Body + ada.get(task).Body + ada.get("/background-tasks").Body + ada.get("/runs").Body).
+			NotTo(Or(ContainSubstring("private"), ContainSubstring(s.Stack.Admin.Name)))
 	})
 
 	It("that differs only in its last digit is not taken for a repetition", func() {

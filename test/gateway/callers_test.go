@@ -64,6 +64,10 @@ var accessByOperation = map[string]access{
 	"createThread":   forAnyone.with(`{"threadId": "THREAD-2"}`),
 	"updateThread":   ownOnly.with(`{"title": "Mine"}`),
 	"deleteResource": staffOnly, "adoptThreads": staffOnly,
+
+	"getCaller": staffOnly, "listTools": staffOnly, "listTriggers": staffOnly, "getTimeline": staffOnly,
+	"getTaskRecord": staffOnly, "listOutput": staffOnly, "listThreadRuns": staffOnly,
+	"watch": {query: "changes=runs", owner: http.StatusForbidden, stranger: http.StatusForbidden, endless: true},
 }
 
 // subject names what the requests of a row are about.

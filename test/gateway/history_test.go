@@ -70,7 +70,7 @@ var _ = Describe("The history", func() {
 			case isFirst:
 				return scripted.CallTool("lookup", `{}`)
 			case request.Model == "helper" && !failed.Swap(true):
-				return scripted.Fail(http.StatusBadRequest, "no thanks")
+				return scripted.Fail(http.StatusNotFound, "bad model")
 			}
 			return scripted.Say("Do", "ne.")
 		})

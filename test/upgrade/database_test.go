@@ -156,6 +156,9 @@ var _ = DescribeTableSubtree("A database that the last release wrote", func(crea
 			Expect(getThrough(path, id, lastID)).To(Equal(rest), "%s after %s", path, id)
 		}
 		Expect(get("/background-tasks/"+report.Calls()[0].Task+"/result", "")).To(MatchJSON(large))
+		Expect(get("/background-tasks/"+report.Calls()[0].Task+"/output", "")).To(MatchRegexp(`"half\\n".*<all>`))
+		Expect(get("/runs/finished/timeline", "")).To(MatchRegexp(`"prompt":"Call lookup report".*"toolName":"report"`))
+		Expect(get("/runs?search=finished&fromDate=2020-01-01", "")).To(ContainSubstring(`"total":1`))
 		// The first message has the instructions, whose wording is each release's own.
 		for i, message := range review(w.Manager, "finished").Messages[1:len(history)] {
 			if before := history[i+1]; len(before.Text) < len(large) {
