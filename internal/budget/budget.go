@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -28,6 +29,20 @@ func Check(db *store.Reader, agent *v1alpha1.Agent, resource string, now time.Ti
 	limit := agent.Spec.Budget.TokensPerResourcePerDay
 	own, err := check(db, accountOf(agent, resource), "tokensPerResourcePerDay", limit, now)
 	return Longer(whole, own), err
+}
+
+// CheckNew is Check for a run that has yet to join its thread, if it names one.
+func CheckNew(db *store.Reader, agent *v1alpha1.Agent, thread, resource string, now time.Time) (*Spent, error) {
+	if resource == "" && thread != "" && agent.Spec.Budget.TokensPerResourcePerDay > 0 {
+		// A run that names no resource gets that of its thread.
+		switch stored, err := db.Thread(store.ThreadID(agent.Namespace, thread)); {
+		case err == nil:
+			resource = stored.Resource
+		case !errors.Is(err, store.ErrNotFound):
+			return nil, err
+		}
+	}
+	return Check(db, agent, resource, now)
 }
 
 func check(db *store.Reader, account store.Account, field string, limit int64, now time.Time) (*Spent, error) {

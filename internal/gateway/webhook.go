@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"math"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +28,7 @@ var skipStatuses = map[string]int{
 	v1alpha1.ReasonExpressionFailed: http.StatusUnprocessableEntity,
 	v1alpha1.ReasonObjectRefused:    http.StatusForbidden,
 	v1alpha1.ReasonEarlierRunOpen:   http.StatusTooManyRequests,
+	v1alpha1.ReasonBudgetExhausted:  http.StatusTooManyRequests,
 }
 
 func (x *exchange) triggerKey() types.NamespacedName {
@@ -95,7 +94,7 @@ func (x *exchange) replyFiring(outcome trigger.Outcome, err error) error {
 	skip, isSkip := errors.AsType[*trigger.Skipped](err)
 	switch {
 	case isSkip:
-		return x.refuseSkipped(skip)
+		return skipProblem(skip)
 	case errors.Is(err, service.ErrUnknownSender):
 		x.response.Header().Set("WWW-Authenticate", "Bearer")
 		return problemf(http.StatusUnauthorized, "%v", err)
@@ -111,11 +110,8 @@ func (x *exchange) replyFiring(outcome trigger.Outcome, err error) error {
 	return x.reply(http.StatusAccepted, wire.Firing{Outcome: wire.FiringStarted, RunID: outcome.Run})
 }
 
-func (x *exchange) refuseSkipped(skip *trigger.Skipped) error {
-	if skip.RetryAfter > 0 {
-		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(skip.RetryAfter.Seconds()))))
-	}
+func skipProblem(skip *trigger.Skipped) *problem {
 	refusal := problemf(cmp.Or(skipStatuses[skip.Reason], http.StatusConflict), "%v", cmp.Or[error](skip.Cause, skip))
-	refusal.Reason = skip.Reason
+	refusal.Reason, refusal.retryAfter = skip.Reason, skip.RetryAfter
 	return refusal
 }

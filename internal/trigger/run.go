@@ -11,16 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/budget"
 	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// admission fills in a trigger's template, and checks that the run could be admitted.
-func (s *Starter) admission(
-	ctx context.Context, object *v1alpha1.AgentTrigger, o occasion,
-) (admission ledger.Admission, err error) {
+// admission fills in a trigger's template. It fails with a *Skipped while a daily budget of the agent is spent.
+func (s *Starter) admission(ctx context.Context, object *v1alpha1.AgentTrigger, o occasion) (ledger.Admission, error) {
 	run := &v1alpha1.AgentRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: ledger.ObjectName(object.Name, rand.Text())},
 		Spec:       *object.Spec.Run.DeepCopy(),
@@ -33,32 +32,65 @@ func (s *Starter) admission(
 		// One erasure then reaches all that senders have said.
 		spec.Resource = resourceOf(object)
 	}
-	admission = ledger.Admission{Object: run, Input: setInput(spec, o.data)}
+	admission := ledger.Admission{Object: run, Input: setInput(spec, o.data)}
 
-	// The run of an agent that is missing waits for it. A time to live is kept by the object.
-	agent, err := s.Intake.Catalog.AgentObject(ctx, run.Namespace, string(spec.Agent))
-	if err == nil && spec.TTLAfterFinished == "" {
-		admission.Delay = min(agent.Spec.ObjectDelay.Or(0), s.MaxObjectDelay)
-	}
-	if spec.Memory != nil && object.Spec.Concurrency() == v1alpha1.ConcurrencyReplace {
-		// No run is to be cancelled for one that cannot take its place.
-		if err := s.Intake.Ledger.CheckThread(run.Namespace, *spec.Memory); err != nil {
-			return admission, orThreadConflict(err)
+	// The run of an agent that is missing waits for it.
+	if agent, err := s.Intake.Catalog.AgentObject(ctx, run.Namespace, string(spec.Agent)); err == nil {
+		// Only an object keeps a time to live.
+		if spec.TTLAfterFinished == "" {
+			admission.Delay = min(agent.Spec.ObjectDelay.Or(0), s.MaxObjectDelay)
 		}
+		return admission, s.checkBudget(agent, spec)
 	}
+	return admission, nil
+}
+
+func (s *Starter) checkBudget(agent *v1alpha1.Agent, spec *v1alpha1.AgentRunSpec) error {
+	now, thread := s.Clock.Now(), ""
+	if spec.Memory != nil {
+		thread = spec.Memory.Thread
+	}
+	spent, err := budget.CheckNew(s.store.Work, agent, thread, spec.Owner(), now)
+	if spent == nil {
+		return err
+	}
+	return &Skipped{Reason: v1alpha1.ReasonBudgetExhausted, Message: spent.Message, RetryAfter: spent.Until.Sub(now)}
+}
+
+// checkObject tries a run's object on the API server, unless the agent delays its objects. It is created after the
+// record, by when a quota or an admission rule could no longer keep the run from starting.
+func (s *Starter) checkObject(ctx context.Context, admission ledger.Admission, hasBody bool) error {
 	if admission.Delay > 0 {
-		return admission, nil
+		return nil
 	}
-	// The object is created after the record, by when a quota or an admission rule could no longer tell the sender.
-	err = s.Client.Create(ctx, run.DeepCopy(), client.DryRunAll)
-	if intake.IsRefusal(err) {
-		skip := skipped(v1alpha1.ReasonObjectRefused, "the API server refused the run: %v", err)
-		if o.data != "" {
-			skip.Message, skip.Cause = "the API server refused the run, and the sender was told why", err
+	err := s.Client.Create(ctx, admission.Object.DeepCopy(), client.DryRunAll)
+	if !intake.IsRefusal(err) {
+		return err
+	}
+	if !hasBody {
+		return skipped(v1alpha1.ReasonObjectRefused, "the API server refused the run: %v", err)
+	}
+	skip := skipped(v1alpha1.ReasonObjectRefused, "the API server refused the run, and the sender was told why")
+	skip.Cause = err
+	return skip
+}
+
+// replace cancels a trigger's earlier runs, unless the new one could not take their place on its thread.
+func (s *Starter) replace(earlier []*store.Run, run *v1alpha1.AgentRun) error {
+	records := s.Intake.Ledger
+	if len(earlier) > 0 && run.Spec.Memory != nil {
+		if err := records.CheckThread(run.Namespace, *run.Spec.Memory); err != nil {
+			return orThreadConflict(err)
 		}
-		return admission, skip
 	}
-	return admission, err
+	const message = "its trigger started a newer run, and has concurrencyPolicy Replace"
+	for _, old := range earlier {
+		err := records.StopRun(old.Ref(), v1alpha1.PhaseCancelled, v1alpha1.ReasonReplaced, message)
+		if ledger.IgnoreStale(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Own marks the object of a run as a trigger's, with which it is deleted.

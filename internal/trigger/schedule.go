@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
 	// The manager's image has no tz database.
 	_ "time/tzdata"
 

@@ -161,22 +161,21 @@ func (s *Starter) start(
 	if o.refusal != nil {
 		return nil, o.refusal
 	}
+	admission, err := s.admission(ctx, object, o)
+	if err != nil {
+		return nil, err
+	}
 	if len(live) > 0 && object.Spec.Concurrency() == v1alpha1.ConcurrencyForbid {
 		skip := skipped(v1alpha1.ReasonEarlierRunOpen,
 			"run %q has yet to end, and concurrencyPolicy is Forbid", live[0].Name)
 		skip.RetryAfter = busyRetry
 		return nil, skip
 	}
-	admission, err := s.admission(ctx, object, o)
-	if err != nil {
+	if err := s.checkObject(ctx, admission, o.data != ""); err != nil {
 		return nil, err
 	}
-	for _, run := range live {
-		message := fmt.Sprintf("trigger %q started a newer run, and its concurrencyPolicy is Replace", object.Name)
-		err := s.Intake.Ledger.StopRun(run.Ref(), v1alpha1.PhaseCancelled, v1alpha1.ReasonReplaced, message)
-		if ledger.IgnoreStale(err) != nil {
-			return nil, err
-		}
+	if err := s.replace(live, admission.Object); err != nil {
+		return nil, err
 	}
 	o.markIn(&state)
 	admission.Firing = &store.Firing{Trigger: state, Digest: o.digest, Life: o.life}
