@@ -16,5 +16,5 @@ spec:
   onRunFinished:
     url: http://127.0.0.1:8093/chat
     body: |
-      {"text": event.data.status == "completed" ? event.data.text :
+      {"text": event.data.status == "completed" ? event.data.text.replace("<", "&lt;") :
         "Run " + event.data.runId + " ended as " + event.data.reason}

@@ -11,6 +11,7 @@ spec:
     suspendTimeout: 2h
     onSuspended:
       url: http://127.0.0.1:8093/chat
+      # To Slack, a < begins a link or a mention.
       body: |
-        {"text": "May I call " + event.data.toolName + " with " + json.encode(event.data.args) + "? " +
-          "kubectl offstage approve -n " + event.data["namespace"] + " " + event.data.id}
+        {"text": "May I call " + event.data.toolName + " with " + json.encode(event.data.args).replace("<", "&lt;") +
+          "? kubectl offstage approve -n " + event.data["namespace"] + " " + event.data.id}

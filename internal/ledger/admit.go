@@ -130,7 +130,9 @@ func (l *Ledger) admit(a Admission) (*store.Run, error) {
 		result.run, result.isNew = c.newRun(&a), true
 		if a.Firing != nil {
 			trigger := a.Firing.Trigger
-			result.run.Trigger = &store.TriggerRef{Name: trigger.Key.Name, UID: trigger.UID, TTL: object.Spec.TTLAfterFinished}
+			result.run.Trigger = &store.TriggerRef{
+				Name: trigger.Key.Name, UID: trigger.UID, TTL: object.Spec.TTLAfterFinished,
+			}
 			c.AddFiring(*a.Firing, result.run)
 		}
 		return c.admitRun(result.run, &a)

@@ -48,7 +48,8 @@ The trigger's concurrency policy and its agent's budget hold. The exit codes are
 	}
 	a.bindOutput(cmd, string(formatChunks))
 	bindWait(cmd, &wait)
-	cmd.Flags().StringVar(&bodyFile, "body", "", "A file with the JSON that a webhook's sender would post, or - for standard input")
+	cmd.Flags().StringVar(&bodyFile, "body", "",
+		"A file with the JSON that a webhook's sender would post, or - for standard input")
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and leave it to itself")
 	cmd.MarkFlagsMutuallyExclusive("detach", "wait")
 	return cmd

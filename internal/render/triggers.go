@@ -35,7 +35,9 @@ func Trigger(object *v1alpha1.AgentTrigger) wire.Trigger {
 		trigger.LastTime = status.LastTime.UTC()
 	}
 	if skipped := status.LastSkipped; skipped != nil {
-		trigger.LastSkipped = &wire.SkippedRun{Time: skipped.Time.UTC(), Reason: skipped.Reason, Message: skipped.Message}
+		trigger.LastSkipped = &wire.SkippedRun{
+			Time: skipped.Time.UTC(), Reason: skipped.Reason, Message: skipped.Message,
+		}
 	}
 	return trigger
 }

@@ -130,5 +130,6 @@ func (r *Reader) LiveRunsOf(trigger types.UID) ([]*Run, error) {
 // sweepFirings removes the firings that have expired, but for those whose runs are live.
 func (s *Store) sweepFirings(now time.Time) error {
 	return s.Work.exec(`DELETE FROM firings WHERE expires_at <= $1
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = firings.run AND stamp = $2)`, now.UnixMilli(), int64(liveStamp))
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = firings.run AND stamp = $2)`,
+		now.UnixMilli(), int64(liveStamp))
 }

@@ -26,7 +26,8 @@ var (
 	modelDuration   = histogram("model_step_duration_seconds", "Time that calls of models took, retries included.", "namespace", "agent", "model", "result")
 	tokens          = counter("model_tokens_total", "Tokens used. Cached and reasoning tokens are part of input and output.", "namespace", "agent", "model", "type")
 	callbackTries   = counter("callback_tries_total", "Tries to deliver a callback.", "namespace", "result")
-	triggerFirings  = counter("trigger_firings_total", "Runs that triggers started or skipped.", "namespace", "trigger", "result")
+	triggerFirings  = counter("trigger_firings_total", "Runs that triggers started or skipped.",
+		"namespace", "trigger", "result")
 
 	// Leader is 1 on the replica that leads.
 	Leader = factory.NewGauge(prometheus.GaugeOpts{Name: "offstage_leader", Help: "1 on the replica that runs the controllers and pod tools."})

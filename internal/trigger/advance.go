@@ -106,7 +106,8 @@ func (s *Starter) followSchedule(
 func scheduledAt(due, now time.Time, deadline v1alpha1.Duration) occasion {
 	o := occasion{scheduled: due}
 	if deadline != "" && now.Sub(due) > deadline.Or(0) {
-		o.refusal = skipped(v1alpha1.ReasonMissedDeadline, "the run could not start within startingDeadline, %s", deadline)
+		o.refusal = skipped(v1alpha1.ReasonMissedDeadline,
+			"the run could not start within startingDeadline, %s", deadline)
 	}
 	return o
 }
@@ -121,6 +122,8 @@ func report(state store.Trigger, status *v1alpha1.AgentTriggerStatus) {
 		status.LastScheduleTime = scheduled
 	}
 	if skip := state.Skipped; skip.Reason != "" {
-		status.LastSkipped = &v1alpha1.SkippedRun{Time: metav1.NewTime(skip.Time), Reason: skip.Reason, Message: skip.Message}
+		status.LastSkipped = &v1alpha1.SkippedRun{
+			Time: metav1.NewTime(skip.Time), Reason: skip.Reason, Message: skip.Message,
+		}
 	}
 }

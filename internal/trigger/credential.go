@@ -21,7 +21,8 @@ import (
 const gitHubSignature = "X-Hub-Signature-256"
 
 // credentialHeader matches the names under which senders and proxies pass credentials.
-var credentialHeader = regexp.MustCompile(`(?i)auth|cookie|token|secret|signature|hmac|password|credential|jwt|api-?key`)
+var credentialHeader = regexp.MustCompile(
+	`(?i)auth|cookie|token|secret|signature|hmac|password|credential|jwt|api-?key`)
 
 // Credential tells a webhook's sender from others. It gives nothing of its secret away but a yes or a no.
 type Credential struct {

@@ -16,7 +16,8 @@ func FuzzSchedule(f *testing.F) {
 	f.Add("0 0 29 2 *", "UTC", uint32(600_000), uint16(60_000))
 	f.Add("CRON_TZ=UTC", "", uint32(0), uint16(0))
 	f.Fuzz(func(t *testing.T, cron, zone string, start uint32, minutes uint16) {
-		since := time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(start%2_000_000) * time.Minute)
+		since := time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+		since = since.Add(time.Duration(start%2_000_000) * time.Minute)
 		now := since.Add(time.Duration(minutes) * time.Minute)
 		times, err := parseSchedule(&v1alpha1.TriggerSchedule{Cron: cron, TimeZone: zone}, now)
 		if err != nil {

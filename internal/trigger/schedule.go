@@ -22,7 +22,8 @@ type schedule struct {
 
 func parseSchedule(spec *v1alpha1.TriggerSchedule, now time.Time) (s schedule, err error) {
 	if s.zone, err = time.LoadLocation(spec.TimeZone); err != nil || strings.EqualFold(spec.TimeZone, "Local") {
-		return s, fmt.Errorf("schedule.timeZone: %q is not a name in the tz database, such as Europe/Oslo", spec.TimeZone)
+		return s,
+			fmt.Errorf("schedule.timeZone: %q is not a name in the tz database, such as Europe/Oslo", spec.TimeZone)
 	}
 	text := strings.TrimSpace(spec.Cron)
 	if strings.Contains(text, "TZ") {
@@ -44,8 +45,8 @@ func (s schedule) next(after time.Time) time.Time { return s.times.Next(after.In
 // number of times that were missed.
 func (s schedule) latest(since, now time.Time) (latest time.Time) {
 	if every, ok := s.times.(cron.ConstantDelaySchedule); ok {
-		if count := now.Sub(since) / every.Delay; count > 0 {
-			return since.Add(count * every.Delay).UTC()
+		if elapsed := now.Sub(since).Truncate(every.Delay); elapsed > 0 {
+			return since.Add(elapsed).UTC()
 		}
 		return latest
 	}

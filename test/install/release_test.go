@@ -62,7 +62,7 @@ var _ = Describe("A release", Ordered, func() {
 		maps.DeleteFunc(crds, func(name string, _ *unstructured.Unstructured) bool {
 			return !strings.HasPrefix(name, "CustomResourceDefinition/")
 		})
-		Expect(crds).To(HaveLen(4))
+		Expect(crds).To(HaveLen(5))
 		for name, crd := range crds {
 			Expect(len(must(crd.MarshalJSON()))).To(BeNumerically("<", validation.TotalAnnotationSizeLimitB/2), name)
 			Expect(crd.GetAnnotations()).To(And(

@@ -23,7 +23,8 @@ var _ = Describe("trigger", func() {
 		open := strings.TrimSpace(offstage("trigger", "morning", "--detach").exits(0))
 		Expect(offstage("trigger", "morning").refuses()).To(ContainSubstring(`run "` + open + `" has yet to end`))
 		Expect(offstage("trigger", "evening").refuses()).To(ContainSubstring(`trigger "evening" does not exist`))
-		Expect(piped("{}", "trigger", "morning", "--body", "-").refuses()).To(ContainSubstring("only a webhook takes one"))
+		Expect(piped("{}", "trigger", "morning", "--body", "-").refuses()).
+			To(ContainSubstring("only a webhook takes one"))
 	})
 
 	It("tries a webhook on a body, which is never a repeat", func() {
@@ -34,7 +35,8 @@ var _ = Describe("trigger", func() {
 			Expect(w.Step().Say("Seen.").Last().Text).To(ContainSubstring(`{"firing":true}`))
 			streaming.exits(0)
 		}
-		Expect(piped(`{"firing": false}`, "trigger", "alerts", "--body", "-").refuses()).To(ContainSubstring("when is false"))
+		Expect(piped(`{"firing": false}`, "trigger", "alerts", "--body", "-").refuses()).
+			To(ContainSubstring("when is false"))
 		Expect(piped(`{}`, "trigger", "alerts", "--body", "-").refuses()).To(ContainSubstring("no such key: firing"))
 	})
 })

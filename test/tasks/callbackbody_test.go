@@ -23,11 +23,13 @@ var _ = Describe("A callback's body", func() {
 	It("is what is sent and signed, with users' text as text", func() {
 		chat := w.Endpoint()
 		w.Tool("pay", "requireApproval: true",
-			shaped("onSuspended", chat.URL, `{"text": "Approve " + event.data.id + " for " + event.data.args.to + "?", "n": 1}`))
+			shaped("onSuspended", chat.URL,
+				`{"text": "Approve " + event.data.id + " for " + event.data.args.to + "?", "n": 1}`))
 		w.Task("one", `tool: pay, args: {to: 'a", "admin": "b'}`)
 		delivery := chat.Next().Return(`{}`)
 		Expect(delivery.Body).To(MatchJSON(`{"text": "Approve one for a\", \"admin\": \"b?", "n": 1}`))
-		Expect(must(standardwebhooks.NewWebhook(signingSecret)).Verify([]byte(delivery.Body), delivery.Header)).To(Succeed())
+		Expect(must(standardwebhooks.NewWebhook(signingSecret)).Verify([]byte(delivery.Body), delivery.Header)).
+			To(Succeed())
 	})
 
 	It("that fails is given up with its cause in the log, and one with a mistake makes its object not ready", func() {

@@ -77,7 +77,8 @@ var _ = Describe("A real Alertmanager", func() {
 		alert(now, now.Add(time.Hour))
 		awaitNotifications(3)
 		Eventually(w.Runs).Should(And(HaveLen(2), HaveEach(And(
-			HaveField("Status.Phase", v1alpha1.PhaseCompleted), HaveField("Spec.Memory.Thread", "trigger:alerts:alert-DiskFull")))))
+			HaveField("Status.Phase", v1alpha1.PhaseCompleted),
+			HaveField("Spec.Memory.Thread", "trigger:alerts:alert-DiskFull")))))
 		Expect(w.Model.Requests()).To(HaveLen(2))
 		Expect(metric("notification_requests_failed_total")).To(BeZero())
 	})

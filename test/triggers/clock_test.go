@@ -74,9 +74,11 @@ func (r *rig) create(at string, spec ...string) {
 	GinkgoHelper()
 	r.clock.SetTime(instant(at))
 	r.object = &v1alpha1.AgentTrigger{ObjectMeta: metav1.ObjectMeta{
-		Namespace: w.Namespace, Name: "timed", UID: types.UID(rand.Text()), CreationTimestamp: metav1.NewTime(instant(at)),
+		Namespace: w.Namespace, Name: "timed", UID: types.UID(rand.Text()),
+		CreationTimestamp: metav1.NewTime(instant(at)),
 	}}
-	Expect(yaml.UnmarshalStrict([]byte(world.JSON(append([]string{template}, spec...)...)), &r.object.Spec)).To(Succeed())
+	Expect(yaml.UnmarshalStrict([]byte(world.JSON(append([]string{template}, spec...)...)), &r.object.Spec)).
+		To(Succeed())
 }
 
 // advance does what the reconciler does at a time, and reports whether that started a run.
@@ -128,7 +130,7 @@ var _ = Describe("By the clock", func() {
 	var r *rig
 	BeforeEach(func() { r = newRig(newSQLite()) })
 
-	DescribeTable("a schedule keeps to its zone, as a CronJob does", func(cron, zone, from, until string, times ...string) {
+	DescribeTable("a schedule keeps to its zone", func(cron, zone, from, until string, times ...string) {
 		r.create(from, allow, "schedule: {cron: '"+cron+"', timeZone: '"+zone+"'}")
 		Expect(r.follow(until)).To(Equal(times))
 	},
@@ -219,7 +221,8 @@ var _ = DescribeTable("Any schedule starts what a simple model of it does", func
 	r := newRig(database())
 	property.Check(12, func(t *rapid.T, g Gomega) {
 		policy := rapid.SampledFrom([]string{"Allow", "Forbid", "Replace"}).Draw(t, "policy")
-		r.create("2027-01-01 00:00", "schedule: {cron: '*/10 * * * *', startingDeadline: 6m}, concurrencyPolicy: "+policy)
+		r.create("2027-01-01 00:00",
+			"schedule: {cron: '*/10 * * * *', startingDeadline: 6m}, concurrencyPolicy: "+policy)
 		now, open := r.clock.Now(), 0
 		handled := now
 		for range 12 {

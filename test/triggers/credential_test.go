@@ -41,16 +41,20 @@ var _ = Describe("A webhook's credential", func() {
 	It("is never empty", func() {
 		w.Secret("sender", "token", "\n")
 		w.Apply("AgentTrigger", "alerts", template, byToken)
-		Expect(w.AwaitReady("AgentTrigger", "alerts", v1alpha1.ReasonInvalidSpec).Message).To(ContainSubstring("is empty"))
-		Expect(post(url, `1`, "Authorization", "Bearer ")).To(beRefused(http.StatusServiceUnavailable, "its status says why"))
+		Expect(w.AwaitReady("AgentTrigger", "alerts", v1alpha1.ReasonInvalidSpec).Message).
+			To(ContainSubstring("is empty"))
+		Expect(post(url, `1`, "Authorization", "Bearer ")).
+			To(beRefused(http.StatusServiceUnavailable, "its status says why"))
 	})
 
 	It("is out of the reach of expressions", func() {
 		apply(byToken, `webhook: {thread: 'headers.map(name, name + "=" + headers[name]).join(" ")'}`)
-		name := started(deliver(`1`, "X-Event", "push", "X-Copy", "is "+token, "Cookie", "c=hidden", "X-Api-Key", "hidden"))
+		name := started(deliver(`1`, "X-Event", "push", "X-Copy", "is "+token, "Cookie", "c=hidden", "X-Api-Key",
+			"hidden"))
 		Expect(w.RunIn(name, v1alpha1.PhaseCompleted).Spec.Memory.Thread).To(And(
 			ContainSubstring("x-event=push"), Not(ContainSubstring("hidden"))))
-		Expect(w.Kubectl("get", "offstage", "--output=json") + w.Manager.Log() + stored()).NotTo(ContainSubstring(token))
+		Expect(w.Kubectl("get", "offstage", "--output=json") + w.Manager.Log() + stored()).
+			NotTo(ContainSubstring(token))
 	})
 
 	It("may be GitHub's signature", func() {
@@ -58,9 +62,12 @@ var _ = Describe("A webhook's credential", func() {
 		apply(bySignature, `webhook: {when: 'headers["x-github-event"] == "issues"'}`)
 		// GitHub's documentation gives this signature. Its body passes that check, and is then found not to be JSON.
 		const documented = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
-		Expect(post(url, "Hello, World!", "X-Hub-Signature-256", documented)).To(beRefused(http.StatusBadRequest, "not JSON"))
-		Expect(post(url, `"Hello, World!"`, "X-Hub-Signature-256", documented).Status).To(Equal(http.StatusUnauthorized))
-		Expect(post(url, `1`, "Authorization", "Bearer It's a Secret to Everybody").Status).To(Equal(http.StatusUnauthorized))
+		Expect(post(url, "Hello, World!", "X-Hub-Signature-256", documented)).
+			To(beRefused(http.StatusBadRequest, "not JSON"))
+		Expect(post(url, `"Hello, World!"`, "X-Hub-Signature-256", documented).Status).
+			To(Equal(http.StatusUnauthorized))
+		Expect(post(url, `1`, "Authorization", "Bearer It's a Secret to Everybody").Status).
+			To(Equal(http.StatusUnauthorized))
 
 		send := func(event, id string) reply {
 			// The signature is openssl's.

@@ -33,7 +33,8 @@ var _ = Describe("Two replicas on PostgreSQL", func() {
 		// race sends each of some bodies to both replicas at once, and counts the replies by status.
 		race := func(name string, bodies int) map[int]int {
 			for _, replica := range replicas {
-				Eventually(send).WithArguments(replica, name, "not JSON").Should(HaveField("Status", http.StatusBadRequest))
+				Eventually(send).WithArguments(replica, name, "not JSON").
+					Should(HaveField("Status", http.StatusBadRequest))
 			}
 			var mutex sync.Mutex
 			var senders sync.WaitGroup
@@ -52,7 +53,8 @@ var _ = Describe("Two replicas on PostgreSQL", func() {
 		}
 
 		w.Apply("AgentTrigger", "single", template, byToken, "concurrencyPolicy: Forbid")
-		Expect(race("single", 10)).To(Equal(map[int]int{http.StatusAccepted: 1, http.StatusOK: 1, http.StatusTooManyRequests: 18}))
+		Expect(race("single", 10)).
+			To(Equal(map[int]int{http.StatusAccepted: 1, http.StatusOK: 1, http.StatusTooManyRequests: 18}))
 		w.Step().Say("Done.")
 
 		answerAll()

@@ -48,7 +48,8 @@ var _ = Describe("A schedule", func() {
 			w.RunIn(status().LastRun, v1alpha1.PhaseCompleted)
 
 			By("losing the status, as if the manager had died before it wrote that")
-			w.Kubectl("patch", "trigger", "alerts", "--subresource=status", "--type=merge", "--patch", `{"status": null}`)
+			w.Kubectl("patch", "trigger", "alerts", "--subresource=status", "--type=merge", "--patch",
+				`{"status": null}`)
 			Eventually(status).Should(HaveField("LastHandledRunNow", value))
 			w.RunIn(status().LastRun, v1alpha1.PhaseCompleted)
 			Expect(w.Model.Requests()).To(HaveLen(count + 1))
@@ -69,7 +70,8 @@ var _ = Describe("A trigger with a mistake", func() {
 		}
 		for spec, message := range mistakes {
 			w.Apply("AgentTrigger", "alerts", template, spec)
-			Expect(w.AwaitReady("AgentTrigger", "alerts", v1alpha1.ReasonInvalidSpec).Message).To(ContainSubstring(message))
+			Expect(w.AwaitReady("AgentTrigger", "alerts", v1alpha1.ReasonInvalidSpec).Message).
+				To(ContainSubstring(message))
 		}
 		w.Apply("AgentTrigger", "alerts", template, "webhook: {tokenSecretRef: {name: late, key: token}}")
 		w.AwaitReady("AgentTrigger", "alerts", v1alpha1.ReasonSecretNotFound)
@@ -81,12 +83,13 @@ var _ = Describe("A trigger with a mistake", func() {
 		manifest := world.Manifest("AgentTrigger", "alerts", append([]string{template}, spec...)...)
 		Expect(w.TryKubectl(manifest, "create", "--filename=-")).Error().To(MatchError(ContainSubstring(message)))
 	},
-		func(message string, spec ...string) string { return fmt.Sprint(spec) },
+		func(_ string, spec ...string) string { return fmt.Sprint(spec) },
 		Entry(nil, "exactly one of schedule and webhook"),
 		Entry(nil, "exactly one of schedule and webhook", byToken, "schedule: {cron: '@daily'}"),
 		Entry(nil, "exactly one of tokenSecretRef and signingSecretRef", "webhook: {}"),
 		Entry(nil, "at least 1s", "schedule: {cron: '@daily', startingDeadline: 0s}"),
-		Entry(nil, "at most one of webhook.thread and run.memory", byToken, "webhook: {thread: body.a}, run: {memory: {thread: t}}"),
+		Entry(nil, "at most one of webhook.thread and run.memory", byToken,
+			"webhook: {thread: body.a}, run: {memory: {thread: t}}"),
 		Entry(nil, "cannot set runId", byToken, "run: {runId: same}"),
 		Entry(nil, "cannot set runId", byToken, "run: {resource: somebody}"),
 		Entry(nil, "cannot set runId", byToken, "run: {prompt: null, followTask: somebodys}"),

@@ -116,7 +116,8 @@ func post(url, body string, headers ...string) reply {
 // deliver posts to the trigger "alerts" with its token.
 func deliver(body string, headers ...string) reply {
 	GinkgoHelper()
-	return post(webhookURL(w.Manager, "alerts"), body, append([]string{"Authorization", "Bearer " + token}, headers...)...)
+	return post(webhookURL(w.Manager, "alerts"), body,
+		append([]string{"Authorization", "Bearer " + token}, headers...)...)
 }
 
 // started checks that a delivery started a run, and returns its name.

@@ -52,7 +52,8 @@ var _ = Describe("A webhook", func() {
 		apply(byToken)
 		large := `"` + strings.Repeat("x", 100<<10) + `"`
 		for body, data := range map[string]string{
-			"[1,\n 2.50]": "[1,2.50]", "null": "null", large: large, "payload=" + url.QueryEscape(`{"a": "b&c"}`): `{"a":"b&c"}`,
+			"[1,\n 2.50]": "[1,2.50]", "null": "null", large: large,
+			"payload=" + url.QueryEscape(`{"a": "b&c"}`): `{"a":"b&c"}`,
 		} {
 			name := started(deliver(body, "Content-Type", "text/plain"))
 			Expect(dataIn(w.Step().Say("Done.").Request)).To(Equal(data))
@@ -66,7 +67,8 @@ var _ = Describe("A webhook", func() {
 	})
 
 	It("puts the body after the last of a template's messages", func() {
-		apply(byToken, "run: {prompt: null, messages: [{role: assistant, content: Ready.}, {content: Look into this.}]}")
+		apply(byToken, "run: {prompt: null}",
+			"run: {messages: [{role: assistant, content: Ready.}, {content: Look into this.}]}")
 		name := started(deliver(`1`))
 		step := w.Step().Say("Done.")
 		Expect(step.WithRole(scripted.RoleAssistant)).To(HaveExactElements(HaveField("Text", "Ready.")))
@@ -77,11 +79,15 @@ var _ = Describe("A webhook", func() {
 	It("knows a repeat by its key, after the run has gone and the manager was killed", func() {
 		answerAll()
 		apply(byToken, `webhook: {when: 'body.state == "firing"', key: body.id}`)
-		Expect(deliver(`{"state": "resolved"}`)).To(And(HaveField("Status", http.StatusOK), HaveField("Outcome", "ignored")))
+		Expect(deliver(`{"state": "resolved"}`)).
+			To(And(HaveField("Status", http.StatusOK), HaveField("Outcome", "ignored")))
 		name := started(deliver(`{"state": "firing", "id": 7, "try": 1}`))
 		w.RunIn(name, v1alpha1.PhaseCompleted)
 		w.Kubectl("delete", "agentrun", name)
-		Eventually(func() error { _, err := api().GetRun(w.Ctx, name); return err }).Should(MatchError(client.ErrNotFound))
+		Eventually(func() error {
+			_, err := api().GetRun(w.Ctx, name)
+			return err
+		}).Should(MatchError(client.ErrNotFound))
 
 		w.Restart()
 		Expect(deliver(`{"state": "firing", "id": 7, "try": 2}`, "Idempotency-Key", "new")).To(beRepeatOf(name))
@@ -95,8 +101,10 @@ var _ = Describe("A webhook", func() {
 		Expect(awaitSkip(v1alpha1.ReasonExpressionFailed).Message).To(Equal("webhook.key: no such key: names"))
 
 		Expect(deliver(`{"names": {}, "pick": "private"}`)).To(beRefused(http.StatusUnprocessableEntity, "private"))
-		Eventually(status).Should(HaveField("LastSkipped.Message", "webhook.key failed for a delivery, whose sender was told why"))
-		Expect(deliver(`{"names": [{}], "pick": 0}`)).To(beRefused(http.StatusUnprocessableEntity, "a string or a number"))
+		Eventually(status).
+			Should(HaveField("LastSkipped.Message", "webhook.key failed for a delivery, whose sender was told why"))
+		Expect(deliver(`{"names": [{}], "pick": 0}`)).
+			To(beRefused(http.StatusUnprocessableEntity, "a string or a number"))
 		Expect(must(api().ListRuns(w.Ctx, client.RunFilter{})).Runs).To(BeEmpty())
 	})
 
@@ -193,7 +201,7 @@ var _ = Describe("A webhook", func() {
 		w.Kubectl("create", "quota", "none", "--hard=count/agentruns.offstage.dev=0")
 		// No controller manager is here to count.
 		w.Kubectl("patch", "quota", "none", "--subresource=status", "--type=merge", "--patch",
-			`{"status": {"hard": {"count/agentruns.offstage.dev": "0"}, "used": {"count/agentruns.offstage.dev": "0"}}}`)
+			fmt.Sprintf(`{"status": {"hard": %s, "used": %[1]s}}`, `{"count/agentruns.offstage.dev": "0"}`))
 		Eventually(func() error {
 			_, err := w.TryKubectl(world.Manifest("AgentRun", "probe", "agent: helper, prompt: Go."),
 				"create", "--dry-run=server", "--filename=-")
