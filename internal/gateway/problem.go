@@ -19,7 +19,7 @@ type problem struct {
 	retryAfter time.Duration
 	Message    string  `json:"error"`
 	Issues     []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. A refused answer or trigger and a spent budget have a Reason too.
+	// RunID and Reason are those of a run that failed. A refused answer, a skip and a spent budget have a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Answer is the one that stands for a Suspension.
