@@ -66,7 +66,7 @@ var _ = Describe("Access", func() {
 		for namespace, message := range map[string]string{"My%20NS": "is not a namespace", "absent": "does not exist"} {
 			t.eval(`location.assign("#/inbox?namespace=` + namespace + `")`)()
 			t.sees("[role=alert]", message)
-			Expect(t.texts("main")()).NotTo(ContainElement(Or(ContainSubstring("Nothing waits"), ContainSubstring("[a-z"))))
+			Expect(t.texts("main")()).NotTo(ContainElement(MatchRegexp(`Nothing waits|\[a-z`)))
 		}
 		t.eval(`location.assign("#/tasks?namespace=absent&status=suspended&toolName=deploy")`)()
 		t.sees("[aria-current=page]", "Tasks")

@@ -26,7 +26,8 @@ var _ = Describe("The page of agents", func() {
 		s.Step().Reply(scripted.Reply{Text: []string{"Hi."}, InputTokens: 20000 - scripted.OutputTokens})
 		s.RunIn("first", v1alpha1.PhaseCompleted)
 		t.sees("figure", "Budget 50K", "20,000 of 50,000 tokens")
-		Expect(t.eval(`[...document.querySelectorAll(".day span")].map(bar => bar.style.height)`)()).To(ConsistOf("40%"))
+		Expect(t.eval(`[...document.querySelectorAll(".day span")].map(bar => bar.style.height)`)()).
+			To(ConsistOf("40%"))
 		t.inspect("agents")
 
 		s.Tool("warehouse")

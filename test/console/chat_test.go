@@ -100,6 +100,7 @@ var _ = Describe("The chat", func() {
 		t.sees(".task", "production")
 		t.sees(".message", "Both wait for you.")
 		t.sees(".news", "↓")
+		t.seesNo(".working")
 		Expect(t.locate(".question button", "Approve").Y).To(BeNumerically("~", at.Y, 1))
 		t.clickHere(1)
 		Expect(s.deploy.Next().Body).To(ContainSubstring("staging"))
@@ -121,6 +122,7 @@ var _ = Describe("The chat", func() {
 		t.say("Thanks.")
 		s.Step().Say("Welcome.")
 		t.sees(".message", "Welcome.")
+		t.seesNo(".working")
 		t.click("button", "Approve")
 		s.deploy.Next().Return(`"done"`)
 		s.Step().Reply(scripted.Fail(http.StatusNotFound, "the provider is cross"))
@@ -170,7 +172,8 @@ var _ = Describe("The chat", func() {
 			"```sh\n"+command+"\n```\n\n| Release | p99 |\n|---|--:|\n| 2.13.2 | 180 ms |\n\n",
 			"- ![chart](https://images.test/a.png)\n- <b>raw</b> and [a script](javascript:alert(1))")
 		t.sees(".markdown li", "<b>raw</b>")
-		Expect(t.texts(".markdown :is(.heading, strong, td)")()).To(HaveExactElements("Rolling back", "this", "2.13.2", "180 ms"))
+		Expect(t.texts(".markdown :is(.heading, strong, td)")()).
+			To(HaveExactElements("Rolling back", "this", "2.13.2", "180 ms"))
 		Expect(t.eval(`[...document.querySelectorAll(".markdown :is(a, img, b)")].map(e => e.href ?? e.tagName)`)()).
 			To(HaveExactElements("https://docs.test/undo", "https://images.test/a.png"))
 		Expect(t.eval(`(pre => pre.scrollWidth > pre.clientWidth)(document.querySelector(".code pre"))`)()).To(BeTrue())

@@ -35,12 +35,12 @@ func (s scene) writeKubeconfig(path, token string) {
 	Expect(plugintest.Record(path, locate.Place{URL: s.Manager.URL})).To(Succeed())
 }
 
-// openThroughPlugin runs kubectl offstage console, and opens the link that it prints.
-func (s scene) openThroughPlugin(kubeconfig string, args ...string) tab {
+// openThroughPlugin runs kubectl offstage console for the URL of a page, and opens the link that it prints.
+func (s scene) openThroughPlugin(kubeconfig, page string) tab {
 	GinkgoHelper()
 	dir := GinkgoT().TempDir()
 	Expect(plugintest.Install(s.Ctx, dir)).To(Succeed())
-	plugin := exec.Command(filepath.Join(dir, "kubectl-offstage"), append([]string{"console", "--open=false"}, args...)...)
+	plugin := exec.Command(filepath.Join(dir, "kubectl-offstage"), "console", "--open=false", page)
 	plugin.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
 	session := must(gexec.Start(plugin, nil, GinkgoWriter))
 	DeferCleanup(func() { session.Kill() })
@@ -75,8 +75,9 @@ var _ = Describe("Credentials that lapse while a page is open", func() {
 		By("asking for another token, and showing its owner nothing of the first")
 		expiring.sees("[role=alert]", "may have expired")
 		Expect(expiring.eval("document.title")()).To(Equal("Offstage"))
-		expiring.eval(`void new MutationObserver(() => { window.leaked ||= document.body.innerText.includes("checkout") })
-			.observe(document.body, {childList: true, subtree: true})`)()
+		expiring.eval(`void new MutationObserver(() => {
+			window.leaked ||= document.body.innerText.includes("checkout");
+		}).observe(document.body, {childList: true, subtree: true})`)()
 		expiring.signIn(s.Stack.User.Token)
 		expiring.sees("[role=alert]", `"user" may not`)
 		Expect(expiring.eval("window.leaked")()).To(BeFalse())

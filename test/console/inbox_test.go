@@ -70,7 +70,8 @@ var _ = Describe("The inbox", func() {
 		t.page.MustInsertText("a Friday.")
 		t.press(input.Enter)
 		t.inspect("inbox")
-		const places = `JSON.stringify([...document.querySelectorAll(".answer button")].map(b => b.getBoundingClientRect()))`
+		const places = `JSON.stringify([...document.querySelectorAll(".answer button")]
+			.map(b => b.getBoundingClientRect()))`
 		t.point(card(1, "button"), "Approve")
 		before := t.eval(places)()
 
@@ -80,7 +81,8 @@ var _ = Describe("The inbox", func() {
 		Expect(t.eval(places)()).To(Equal(before))
 		t.clickHere(1)
 		Expect(t.texts(card(1, "input"))()).To(ConsistOf("Not on a Friday."))
-		Expect(s.TaskIn("first", v1alpha1.PhaseFailed, v1alpha1.ReasonDenied).Status.Message).To(HaveSuffix("until Monday."))
+		denied := s.TaskIn("first", v1alpha1.PhaseFailed, v1alpha1.ReasonDenied)
+		Expect(denied.Status.Message).To(HaveSuffix("until Monday."))
 
 		By("doing the same on a phone, where Approve stands beside Deny")
 		t.resize(phone)
@@ -116,7 +118,8 @@ var _ = Describe("The inbox", func() {
 
 		s.askApproval("third", "{service: billing}")
 		t.sees(card(3, ""), "billing")
-		Expect(t.texts("[role=status]")()).To(HaveExactElements("Approved by admin.", lost, ContainSubstring("exactly")))
+		Expect(t.texts("[role=status]")()).
+			To(HaveExactElements("Approved by admin.", lost, ContainSubstring("exactly")))
 		Expect(t.texts("main > * > .title")()).To(ConsistOf("Inbox Clear answered"))
 		t.inspect("inbox-answered")
 	})

@@ -38,7 +38,8 @@ func incident(_ context.Context, request scripted.Request) scripted.Reply {
 		return slowly("The orders query lost its index in 2.14.0.")
 	case request.Count("Looking into") == 0:
 		return slowly("Looking into it now.").
-			AndCall("search-logs", `{"service":"checkout"}`).AndCall("agent-analyst", `{"prompt":"Where does the time go?"}`)
+			AndCall("search-logs", `{"service":"checkout"}`).
+			AndCall("agent-analyst", `{"prompt":"Where does the time go?"}`)
 	case last.Role == scripted.RoleTool:
 		return slowly("I will report back.")
 	case request.Count("healthy") > 0:

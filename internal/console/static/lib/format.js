@@ -13,7 +13,13 @@ export function duration(ms) {
   return ms < DAY ? twoUnits(ms, HOUR, "h", MINUTE, "min") : twoUnits(ms, DAY, "d", HOUR, "h");
 }
 
-/** @param {number} ms @param {number} large @param {string} largeName @param {number} small @param {string} smallName */
+/**
+ * @param {number} ms
+ * @param {number} large
+ * @param {string} largeName
+ * @param {number} small
+ * @param {string} smallName
+ */
 function twoUnits(ms, large, largeName, small, smallName) {
   const rest = Math.floor((ms % large) / small);
   return `${Math.floor(ms / large)} ${largeName}${rest ? ` ${rest} ${smallName}` : ""}`;

@@ -12,5 +12,8 @@ export function pause(ms, signal) {
   });
 }
 
-/** The time to wait after some failures in a row. It varies, so that tabs do not return all at once. @param {number} failures */
+/**
+ * The time to wait after some failures in a row. It varies, so that tabs do not return all at once.
+ * @param {number} failures
+ */
 export const backoff = (failures) => Math.min(250 * 2 ** failures, 5000) * (0.5 + Math.random() / 2);

@@ -42,7 +42,12 @@ const bar = (kind, start, end, owner) => ({
 /** @param {Bar} a @param {Bar} b */
 const byStart = (a, b) => a.start - b.start || a.end - b.end;
 
-/** Each subagent's rows follow the row that started it. @param {RunTree} tree @param {number} [depth] @returns {Row[]} */
+/**
+ * Each subagent's rows follow the row that started it.
+ * @param {RunTree} tree
+ * @param {number} [depth]
+ * @returns {Row[]}
+ */
 export function rowsOf(tree, depth = 0) {
   const below = (/** @type {string} */ id) => {
     const subagent = tree.subagents.get(id);

@@ -43,7 +43,9 @@ export function chatPage(visit, namespace, agent, threadId) {
   return () => {
     outbox.remove(({ runId }) => conversation.timelines.has(runId));
     const hasNews = seen !== undefined && (seen < conversation.activity || outbox.messages.some(({ error }) => error));
-    const unsent = outbox.messages.map((message) => outgoing(outbox, message));
+    // A message from before a reload may turn out to have arrived.
+    const isLoading = !conversation.live.value && !conversation.live.error;
+    const unsent = outbox.messages.map((message) => !(isLoading && message.error) && outgoing(outbox, message));
     return h(
       "div.chat",
       {},
@@ -82,7 +84,10 @@ function header({ visit, namespace, threadId, thread, timelines }, agent) {
   );
 }
 
-/** Stops the answer that is being written, and not a message that waits behind it. @param {Conversation} conversation */
+/**
+ * Stops the answer that is being written, and not a message that waits behind it.
+ * @param {Conversation} conversation
+ */
 function stopButton({ visit, current: run }) {
   return run && cancelButton(visit, run, "Stop", openTasks(run) > 0 ? cancelWarning(openTasks(run)) : undefined);
 }

@@ -25,7 +25,11 @@ export const markdown = (blocks, key) =>
     blocks.map((block) => (hasCode(block) ? node(block) : fixed(block))),
   );
 
-/** A block of code has a button that changes, so it cannot be remembered. @param {MarkdownNode} block @returns {boolean} */
+/**
+ * A block of code has a button that changes, so it cannot be remembered.
+ * @param {MarkdownNode} block
+ * @returns {boolean}
+ */
 const hasCode = (block) => block.tag === "pre" || Boolean(block.children?.some(hasCode));
 
 const fixed = remembered(node);

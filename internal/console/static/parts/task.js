@@ -12,7 +12,11 @@ import { literal, value } from "./value.js";
 
 /** @import {Visit} from "../lib/visit.js" */
 
-/** @param {Visit} visit @param {AbortSignal} until @param {{namespace: string, id: string, heading: "h1" | "h2"}} options */
+/**
+ * @param {Visit} visit
+ * @param {AbortSignal} until
+ * @param {{namespace: string, id: string, heading: "h1" | "h2"}} options
+ */
 export function taskPanel(visit, until, { namespace, id, heading }) {
   let output = new Output();
   /** @type {string | undefined} */

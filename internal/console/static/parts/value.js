@@ -68,7 +68,11 @@ export const inOneLine = (json) =>
     .map(([name, field]) => `${name}: ${textOf(field)}`)
     .join(", ");
 
-/** Shows a value, or the start of one that a list has left out. @param {RawJson | undefined} json @param {Preview} [preview] */
+/**
+ * Shows a value, or the start of one that a list has left out.
+ * @param {RawJson | undefined} json
+ * @param {Preview} [preview]
+ */
 export const valueOrStart = (json, preview) =>
   value(json) ?? (preview && h("div.value", {}, h("pre", {}, literal(preview.start), "…")));
 
