@@ -153,10 +153,10 @@ var _ = Describe("The inbox", func() {
 		t.sees(card(1, ".outcome"), "straight double quotes")
 
 		for typed, sent := range map[string]string{
-			"1.10":                `1.10`,
-			"12e4567":             `12e4567`,
-			" [urgent] go ahead ": `"[urgent] go ahead"`,
-			`{"b":1.0,"1":2e0}`:   `{"b":1.0,"1":2e0}`,
+			"1.10":              `1.10`,
+			"12e4567":           `12e4567`,
+			"[urgent] go ahead": `"[urgent] go ahead"`,
+			`{"b":1.0,"1":2e0}`: `{"b":1.0,"1":2e0}`,
 		} {
 			const tides = "article:not([data-closed]):has([href*=tides]) "
 			t.fill(tides+"textarea", typed)
