@@ -71,6 +71,7 @@ var _ = Describe("Access", func() {
 		t.eval(`location.assign("#/tasks?namespace=absent&status=suspended&toolName=deploy")`)()
 		t.sees("[aria-current=page]", "Tasks")
 		t.sees("[role=alert]", "does not exist")
+		t.seesNo(".stale")
 		t.inspect("namespace")
 		t.patient().MustElement("select").MustSelect(s.Namespace)
 		t.sees("tbody tr", "checkout")

@@ -109,7 +109,10 @@ export class Visit {
 
   /** Why the page may be out of date. */
   get trouble() {
-    return this.#watch?.trouble ?? [...this.#values].find((live) => live.trouble)?.trouble;
+    const values = [...this.#values];
+    // A page that could load nothing shows why in place of its content.
+    if (values.every(({ value, error }) => value === undefined && error)) return undefined;
+    return this.#watch?.trouble ?? values.find((live) => live.trouble)?.trouble;
   }
 
   close() {
