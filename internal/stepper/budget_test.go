@@ -32,6 +32,27 @@ var _ = DescribeTable("The tokens of a try", func(replied bool, input, output, w
 	Entry("include what was written since the last report", false, 7, 1, 900, 7, 300, 299),
 )
 
+var _ = It("keeps its promises while subagents at any depth wait for budgets", func() {
+	checkPromises(15, func(m *machine) map[string]func(*rapid.T) {
+		all, actions := m.actions(), map[string]func(*rapid.T){}
+		for _, name := range []string{
+			"", "claim", "claim again", "end", "answer", "unblock", "cancel a task", "cancel a run", "cut a step",
+			"spend a budget", "hold a subagent", "raise a budget",
+		} {
+			actions[name] = all[name]
+		}
+		actions["start"] = seldom(m.startRun)
+		actions["delegate"] = move(m.runs, stepping, func(t *rapid.T, run *store.Run) {
+			first := drawPlan(t, run)
+			if first.Refusal == nil && len(run.Supervisors) < 2 {
+				first.Subagent, first.Terms.Pod, first.Terms.RequireApproval = true, false, false
+			}
+			m.step(run, []ledger.Plan{first, drawPlan(t, run)}[:rapid.IntRange(1, 2).Draw(t, "calls")])
+		})
+		return actions
+	})
+})
+
 // chargeOf returns a charge of one token.
 func (m *machine) chargeOf() ledger.Charge {
 	m.made++

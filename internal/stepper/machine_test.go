@@ -291,7 +291,8 @@ func (m *machine) restart(*rapid.T) {
 
 func (m *machine) sweep(*rapid.T) {
 	m.clock.Step(10 * time.Second)
-	m.must(m.ledger.Store.Sweep(context.Background(), time.Hour))
+	// Days pass while runs wait, and the events of all tasks are checked at the end.
+	m.must(m.ledger.Store.Sweep(context.Background(), 1000*store.Day))
 }
 
 // finish lets every party do its part, until none has anything left to do.

@@ -21,9 +21,12 @@ import (
 	"github.com/offstage-dev/offstage/test/property"
 )
 
-var _ = It("keeps its promises, whatever happens in whatever order", func() {
+var _ = It("keeps its promises, whatever happens in whatever order", func() { checkPromises(40, (*machine).actions) })
+
+// checkPromises plays random sequences of some actions, each on a new database.
+func checkPromises(cases int, actions func(*machine) map[string]func(*rapid.T)) {
 	root := GinkgoT().TempDir()
-	property.Check(40, func(t *rapid.T, g Gomega) {
+	property.Check(cases, func(t *rapid.T, g Gomega) {
 		dir, err := os.MkdirTemp(root, "")
 		g.Expect(err).NotTo(HaveOccurred())
 		m := &machine{
@@ -38,7 +41,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 
 		// One round alone is too short to get a subagent to suspend.
 		for range 8 {
-			t.Repeat(m.actions())
+			t.Repeat(actions(m))
 		}
 		m.finish()
 		m.checkAnswered()
@@ -49,7 +52,7 @@ var _ = It("keeps its promises, whatever happens in whatever order", func() {
 		m.finish()
 		m.checkEnd()
 	})
-})
+}
 
 func (m *machine) checkFinal(was, is *store.Lifecycle) {
 	if !was.Open() && (was.Phase != is.Phase || was.Reason != is.Reason || was.Message != is.Message && !is.Erased) {

@@ -92,10 +92,14 @@ var _ = Describe("A daily budget that is spent", func() {
 		w.Restart()
 		refusal(v1alpha1.RunMemory{})
 		agent("helper", raised)
-		Expect(w.Step().Say("re: second").Last().Text).To(Equal("second"))
+		step = w.Step()
+		w.Run("fourth", "agent: helper, memory: {thread: t}, prompt: fourth")
+		w.RunIn("fourth", pending, v1alpha1.ReasonWaitingForThread)
+		Expect(step.Say("re: second").Last().Text).To(Equal("second"))
 		Expect(said(w.Step().Say("re: third"))).To(HaveExactElements(
 			"first", "re: first", "between", "re: between", "second", "re: second", "third"))
-		w.RunIn("third", completed)
+		Expect(w.Step().Say("re: fourth").Last().Text).To(Equal("fourth"))
+		w.RunIn("fourth", completed)
 	})
 
 	It("has a run that has begun wait with its outcome, and says so on its stream", func() {

@@ -65,11 +65,7 @@ var _ = Describe("What a model sends", func() {
 	})
 
 	It("shows its reasoning, unless the run had output processors", func() {
-		s.Manager.Kill()
-		s.Manager = must(s.Stack.NewManager(must(os.Executable())))
-		DeferCleanup(s.Manager.Close)
-		s.Manager.Env = []string{asManager + "=true"}
-		Expect(s.Manager.Start(s.Ctx)).To(Succeed())
+		s.useProcessors()
 		rawModel().Handle(func(request *world.Call) { answer(request, "reasoning_content: musing", "content: quiet") })
 
 		Expect(s.generate("messages: a, memory: {thread: open}").At("[text,reasoningText]")).To(MatchJSON(`["quiet", "musing"]`))
@@ -85,3 +81,13 @@ var _ = Describe("What a model sends", func() {
 		}
 	})
 })
+
+// useProcessors replaces the manager with one that has the output processor "shout".
+func (s scene) useProcessors() {
+	GinkgoHelper()
+	s.Manager.Kill()
+	s.Manager = must(s.Stack.NewManager(must(os.Executable())))
+	DeferCleanup(s.Manager.Close)
+	s.Manager.Env = []string{asManager + "=true"}
+	Expect(s.Manager.Start(s.Ctx)).To(Succeed())
+}

@@ -13,6 +13,7 @@ import (
 var _ = Describe("Usage, budgets and recorded requests", func() {
 	It("have the documented shapes, and keep no text that an output processor has yet to see", func() {
 		s := newScene().obey()
+		s.useProcessors()
 		s.lookup.Returning("1")
 		s.helper("recordRequests: true, budget: {tokensPerDay: 45, tokensPerResourcePerDay: 100}")
 		s.generate("runId: plain, messages: lookup, memory: {thread: t, resource: ann}")
