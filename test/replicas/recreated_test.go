@@ -53,6 +53,7 @@ var _ = Describe("A namespace that is created again", func() {
 			Expect(must(scope.ListThreads(w.Ctx, "", 0)).Threads).To(BeEmpty())
 			Expect(must(scope.ListRuns(w.Ctx, client.RunFilter{})).Runs).To(BeEmpty())
 			Expect(must(scope.ListTasks(w.Ctx, client.TaskFilter{})).Tasks).To(BeEmpty())
+			Expect(must(scope.GetUsage(w.Ctx, client.UsageFilter{Resource: "ann"})).Usage).To(BeEmpty())
 		}
 		Eventually(attempt.Gone).Should(BeClosed())
 		readyHelper()
