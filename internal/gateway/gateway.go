@@ -47,6 +47,9 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
+	// ownCredential says that serve authenticates the request itself. Its exchange has no caller, and its query,
+	// to which a sender may add what it likes, is not read.
+	ownCredential bool
 }
 
 var routes = []route{
@@ -79,6 +82,10 @@ var routes = []route{
 	{method: http.MethodPost, path: "/background-tasks/{task}/resume", serve: (*Gateway).resumeTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/cancel", serve: (*Gateway).cancelTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
+
+	{method: http.MethodGet, path: "/triggers", serve: (*Gateway).listTriggers, anyNamespace: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}", serve: (*Gateway).deliverWebhook, ownCredential: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}/run", serve: (*Gateway).runTrigger},
 
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},
@@ -130,14 +137,17 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		defer x.claimMemory(&g.Memory)()
-		err := g.authenticate(x)
+		var err error
+		if !route.ownCredential {
+			err = g.authenticate(x)
+		}
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
-		if err == nil && route.path != "" {
+		if err == nil && route.path != "" && !route.ownCredential {
 			err = x.checkURL(parameters)
 		}
-		if err == nil {
+		if err == nil && !route.ownCredential {
 			g.checkNamespace(x)
 			err = x.admitEndUser(forEndUsers)
 		}

@@ -388,6 +388,50 @@ paths:
       x-permissions: [patch backgroundtasks]
       responses: *taskReply
 
+  /triggers:
+    get:
+      operationId: listTriggers
+      summary: List triggers by namespace and name, with what each last did.
+      x-permissions: [list agenttriggers]
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The triggers.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [triggers]
+                properties:
+                  triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
+        default: *problem
+  /triggers/{trigger}:
+    parameters:
+      - &trigger {name: trigger, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: deliverWebhook
+      summary: Deliver to a trigger's webhook, with its own token or signature.
+      security: [{webhookToken: []}, {gitHubSignature: []}, {standardSignature: []}]
+      x-permissions: []
+      requestBody: &delivery
+        description: Any JSON, of up to 1 MiB.
+        content: {application/json: {schema: {}}}
+      responses: &firingReply
+        "200":
+          description: The delivery is a repeat, or the trigger's condition is false.
+          content: &firing {application/json: {schema: {$ref: "#/components/schemas/Firing"}}}
+        "202": {description: The run is stored., content: *firing}
+        default: *problem
+  /triggers/{trigger}/run:
+    parameters: [*trigger]
+    post:
+      operationId: runTrigger
+      summary: Start a trigger's run now. A body stands for that of a delivery to its webhook.
+      x-permissions: [patch agenttriggers]
+      requestBody: *delivery
+      responses: *firingReply
+
   /memory/threads:
     get:
       operationId: listThreads
@@ -541,6 +585,9 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Any token that the cluster's API server accepts.}
+    webhookToken: {type: http, scheme: bearer, description: The token in a trigger's tokenSecretRef.}
+    gitHubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: Made with a trigger's signingSecretRef.}
+    standardSignature: {type: apiKey, in: header, name: webhook-signature, description: Made with a trigger's signingSecretRef.}
   responses:
     Problem:
       description: Why the request failed.
@@ -560,7 +607,7 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: "Why it failed, or BudgetExhausted in a 429, which has the header Retry-After."}
+        reason: {type: string, description: "Why it failed, why a trigger started none, or BudgetExhausted in a 429, which has the header Retry-After."}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -740,6 +787,37 @@ components:
         createdAt: *time
         startedAt: *time
         completedAt: *time
+    Trigger:
+      type: object
+      additionalProperties: false
+      required: [id, namespace, agentId, type, concurrencyPolicy, suspended, ready]
+      properties:
+        id: *string
+        namespace: *string
+        agentId: *string
+        type: {enum: [schedule, webhook]}
+        cron: *string
+        timeZone: *string
+        concurrencyPolicy: {enum: [Allow, Forbid, Replace]}
+        suspended: *boolean
+        ready: *boolean
+        reason: {type: string, description: Why it is not ready.}
+        message: *string
+        nextTime: *time
+        lastTime: *time
+        lastRunId: *string
+        lastSkipped:
+          type: object
+          additionalProperties: false
+          required: [time, reason, message]
+          properties: {time: *time, reason: *string, message: *string}
+    Firing:
+      type: object
+      additionalProperties: false
+      required: [outcome]
+      properties:
+        outcome: {enum: [started, repeat, ignored]}
+        runId: {type: string, description: "The run that this delivery started or, for a repeat, the first one did."}
     UsageReport:
       type: object
       additionalProperties: false

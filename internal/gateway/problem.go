@@ -17,7 +17,7 @@ type problem struct {
 	retryAfter time.Duration
 	Message    string  `json:"error"`
 	Issues     []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. A budget that is spent has a Reason too.
+	// RunID and Reason are those of a run that failed. A spent budget and a trigger's skip have a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
