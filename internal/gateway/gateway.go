@@ -177,9 +177,10 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
 		log.FromContext(ctx).Error(err, "Could not serve a request", "route", route)
 	}
-	if problem.status == http.StatusServiceUnavailable {
+	switch problem.status {
+	case http.StatusServiceUnavailable:
 		x.response.Header().Set("Retry-After", "1")
-	} else if problem.status == http.StatusTooManyRequests {
+	case http.StatusTooManyRequests:
 		wait := cmp.Or(problem.retryAfter, 5*time.Second)
 		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}

@@ -18,7 +18,7 @@ var _ = DescribeTable("A try that fails has the usage that was reported", func(n
 	if strings.HasPrefix(name, "openai/") {
 		p.endpoint.Spec.API = v1alpha1.ModelAPIResponses
 	}
-	p.failure(request)
+	Expect(p.failure(request).Transient).To(BeTrue())
 	Expect(tries).To(HaveLen(retries + 1))
 	Expect(tries).To(HaveEach(And(
 		HaveField("Usage.InputTokens", BeEquivalentTo(7)), HaveField("Usage.OutputTokens", BeEquivalentTo(2)),

@@ -67,7 +67,7 @@ var _ = Describe("A daily budget that is spent", func() {
 		chat("ann", "memory: {thread: a, resource: ann}")
 		Expect(refusal(v1alpha1.RunMemory{Thread: "new", Resource: "ann"}).Message).To(
 			ContainSubstring("tokensPerResourcePerDay"))
-		refusal(v1alpha1.RunMemory{Thread: "a"})
+		Expect(refusal(v1alpha1.RunMemory{Thread: "a"}).Message).To(ContainSubstring("tokensPerResourcePerDay"))
 		w.Run("again", "agent: helper, prompt: Go., memory: {thread: a}")
 		w.RunIn("again", pending, exhausted)
 		chat("bob", "memory: {thread: b, resource: bob}")
@@ -90,7 +90,7 @@ var _ = Describe("A daily budget that is spent", func() {
 		w.RunIn("between", completed)
 
 		w.Restart()
-		refusal(v1alpha1.RunMemory{})
+		Expect(refusal(v1alpha1.RunMemory{}).StatusCode).To(Equal(http.StatusTooManyRequests))
 		agent("helper", raised)
 		step = w.Step()
 		w.Run("fourth", "agent: helper, memory: {thread: t}, prompt: fourth")
