@@ -20,8 +20,9 @@ const (
 	plainBytes = 16 << 10
 	// maxEffort bounds the parser's work, where that grows faster than the text.
 	maxEffort = 20_000_000
-	// cellEffort is what a cell of a table counts as.
-	cellEffort = 200
+	// cellEffort is what a cell of a table counts as, and levelEffort each open list or quote at a line.
+	cellEffort  = 200
+	levelEffort = 100
 )
 
 var parser = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
@@ -55,9 +56,9 @@ func plain(source string) []wire.MarkdownNode {
 }
 
 // effort estimates the part of the parser's work that is not linear. Within a paragraph it may compare any two marks,
-// and it fills each row of a table up to the width of the first.
+// it fills each row of a table up to the width of the first, and at each line it visits every list that is open.
 func effort(source string) (total int) {
-	var marks, width int
+	var marks, width, levels int
 	for line := range strings.Lines(source) {
 		if strings.TrimSpace(line) == "" {
 			marks, width = 0, 0
@@ -71,7 +72,10 @@ func effort(source string) (total int) {
 		if strings.Contains(line, "-") {
 			width = max(width, strings.Count(line, "|"))
 		}
-		total += cellEffort * width
+		// A level of a list takes at least two columns before the text of its items.
+		prefix := line[:len(line)-len(strings.TrimLeft(line, " \t>-+*.)0123456789"))]
+		levels = max(levels, len(prefix)/2+2*strings.Count(prefix, "\t"))
+		total += cellEffort*width + levelEffort*levels
 	}
 	return total
 }

@@ -58,6 +58,7 @@ var _ = DescribeTable("Parse", func(source, want string) {
 // costly holds texts that take a parser far more than their size.
 var costly = map[string]string{
 	"quotes":     strings.Repeat("> ", 100) + "a",
+	"lists":      strings.Repeat("- ", 2000) + "a\n" + strings.Repeat(" \n", 30000),
 	"brackets":   strings.Repeat("[a](", 16000),
 	"emphasis":   strings.Repeat("*a_ ", 16000),
 	"table":      strings.Repeat("a|", 8000) + "\n" + strings.Repeat("-|", 8000) + "\n" + strings.Repeat("b\n", 8000),
@@ -76,7 +77,7 @@ var _ = It("gives a text back as it is, if it would cost too much", func() {
 	for name, source := range costly {
 		blocks := markdown.Parse(source)
 		Expect(blocks[0].Tag).To(Equal("pre"), name)
-		Expect(textOf(blocks) == source).To(BeTrue(), name)
+		Expect(textOf(blocks)).To(Equal(source), name)
 	}
 })
 
@@ -89,7 +90,8 @@ var _ = It("loses nothing of a long text, and changes only its last block as it 
 })
 
 var (
-	safeTag  = regexp.MustCompile(`^(p|h[1-6]|blockquote|[uo]l|li|pre|[hb]r|table|thead|tbody|t[rhd]|em|strong|del|code|a)$`)
+	safeTag = regexp.MustCompile(
+		`^(p|h[1-6]|blockquote|[uo]l|li|pre|[hb]r|table|thead|tbody|t[rhd]|em|strong|del|code|a)$`)
 	safeHref = regexp.MustCompile(`^(https?://|mailto:)`)
 )
 
@@ -116,10 +118,12 @@ func FuzzParse(f *testing.F) {
 
 func BenchmarkParse(b *testing.B) {
 	texts := map[string]string{
-		"prose":         strings.Repeat("Tides **turn** twice a day, as [the table](https://a.test) shows.\n\n", 300),
-		"most brackets": strings.Repeat("[a](", 3100),
-		"most emphasis": strings.Repeat("*a_ ", 3100),
-		"indentation":   strings.Repeat("- ", 2000) + "a\n" + strings.Repeat(" \n", 30000),
+		"prose":            strings.Repeat("Tides **turn** twice a day, as [the table](https://a.test) shows.\n\n", 300),
+		"most brackets":    strings.Repeat("[a](", 2000),
+		"most emphasis":    strings.Repeat("*a_ ", 3100),
+		"most levels":      strings.Repeat("- ", 400) + "a\n" + strings.Repeat(" \n", 450),
+		"most lines":       strings.Repeat("- ", 5) + "a\n" + strings.Repeat(" \n", 30000),
+		"most definitions": strings.Repeat("[a]:b\n\n", 9000),
 	}
 	for name, source := range texts {
 		b.Run(name, func(b *testing.B) {

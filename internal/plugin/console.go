@@ -71,7 +71,7 @@ func (a *app) firstPage(args []string) (string, error) {
 	}
 	address, err := url.Parse(args[0])
 	if err != nil || !strings.HasPrefix(address.Fragment, "/") {
-		return "", errors.New("URL: must be the address of a page of the console, such as http://127.0.0.1:8001/console/#/runs")
+		return "", errors.New("URL: must be the address of a page of the console, which ends like /console/#/runs")
 	}
 	return address.EscapedFragment(), nil
 }

@@ -39,7 +39,9 @@ var _ = DescribeTableSubtree("A task's output", func(newLocation func() string) 
 		DeferCleanup(db.Close)
 		write(func(tx *store.Tx) {
 			tx.SaveRun(newRun(tx, "run", v1alpha1.PhaseCompleted))
-			call = &store.Call{Lifecycle: lifecycle(tx, "task", v1alpha1.PhaseFailed), Mode: store.ModeBackground, Follower: "run"}
+			call = &store.Call{
+				Lifecycle: lifecycle(tx, "task", v1alpha1.PhaseFailed), Mode: store.ModeBackground, Follower: "run",
+			}
 			tx.SaveCall(call)
 			tx.EmitOutput(call, event.Event{Value: payload.Of(jsonvalue.Encode(strings.Repeat("x", 20<<10)))})
 		})
@@ -75,7 +77,11 @@ var _ = DescribeTableSubtree("A task's output", func(newLocation func() string) 
 		segments, _, err := db.ConversationEvents("run", 0)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(segments).To(BeEmpty())
-	}, Entry(nil, "retention", "run", "task"), Entry(nil, "run", "task", "retention"), Entry(nil, "task", "retention", "run"))
+	},
+		Entry(nil, "retention", "run", "task"),
+		Entry(nil, "run", "task", "retention"),
+		Entry(nil, "task", "retention", "run"),
+	)
 
 	It("is erased with its thread, though it is on no stream any more", func() {
 		ends["retention"]()

@@ -45,7 +45,8 @@ func (r *Reader) Prompt(ctx context.Context, run *Run) (chat.Message, error) {
 func (r *Reader) storedPrompt(ctx context.Context, run *Run) (chat.Message, error) {
 	message, err := r.saidByUser(`run = $3 ORDER BY position`, run.ID)
 	if err == nil {
-		message, err = r.saidByUser(`run = $3 AND created_at = $4 ORDER BY position DESC`, run.ID, message.CreatedAt.UnixMilli())
+		storedAt := message.CreatedAt.UnixMilli()
+		message, err = r.saidByUser(`run = $3 AND created_at = $4 ORDER BY position DESC`, run.ID, storedAt)
 	}
 	if err != nil {
 		return chat.Message{}, err

@@ -136,7 +136,8 @@ func (b *Builder) addToCall(call *wire.TimelineCall, e *event.Event) {
 			call.SubagentRunIDs = append(call.SubagentRunIDs, inner.Run)
 		}
 		text, _ := render.OutputText(e, startOf)
-		output := append(b.outputs[call], text...)
+		output := b.outputs[call]
+		output = append(output, text...)
 		b.outputs[call] = output[max(0, len(output)-outputBytes):]
 	}
 }

@@ -75,7 +75,8 @@ var _ = It("gives a watcher of any pace the changes that lead to the cluster's s
 						delete(seen, name)
 						continue
 					}
-					g.Expect(seen[name] == "").To(Equal(what == wire.ObjectAdded))
+					_, known := seen[name]
+					g.Expect(known).To(Equal(what == wire.ObjectModified))
 					seen[name] = frame.Get("object.metadata.resourceVersion").Str
 				}
 				g.Expect(seen).To(HaveLen(len(cluster)))

@@ -74,7 +74,8 @@ var _ = Describe("An answer", func() {
 		Expect(shown).To(Equal(exact))
 		Expect(watch.Until("task.suspension", "2").At("task.suspendPayload")).To(Equal(exact))
 
-		Expect(s.ok(http.MethodPost, task+"/resume", `{"resumeData": `+exact+`}`).At("suspensions.1.answer.data")).To(Equal(exact))
+		Expect(s.ok(http.MethodPost, task+"/resume", `{"resumeData": `+exact+`}`).At("suspensions.1.answer.data")).
+			To(Equal(exact))
 		Expect(deploy.Next().Body).To(ContainSubstring(`"resumeData":` + exact))
 	})
 

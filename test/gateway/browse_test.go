@@ -23,21 +23,25 @@ var _ = Describe("The routes for browsing", func() {
 		me := s.asUser(http.MethodGet, "/me")
 		Expect(me.Text("user")).To(Equal(s.Stack.User.Name))
 		Expect(me.At("namespaces")).To(And(ContainSubstring(s.Namespace), Not(ContainSubstring(other.Namespace))))
-		Expect(me.At("[allNamespaces,rights.backgroundtasks,rights.agentruns]")).To(MatchJSON(`[false, ["get", "list"], []]`))
+		Expect(me.At("[allNamespaces,rights.backgroundtasks,rights.agentruns]")).
+			To(MatchJSON(`[false, ["get", "list"], []]`))
 	})
 
 	It("say in plain words what is wrong with a namespace", func() {
 		s.contract()
 		got := s.in("My_Team").do(http.MethodGet, "/runs", "")
 		expectRefusal(got, "namespace")
-		Expect(got.Text("error")).To(And(ContainSubstring(`"My_Team" is not a namespace's name`), Not(ContainSubstring("regex"))))
-		Expect(s.in("mistyped").do(http.MethodGet, "/runs", "").Text("error")).To(Equal(`namespace "mistyped" does not exist`))
+		Expect(got.Text("error")).
+			To(And(ContainSubstring(`"My_Team" is not a namespace's name`), Not(ContainSubstring("regex"))))
+		Expect(s.in("mistyped").do(http.MethodGet, "/runs", "").Text("error")).
+			To(Equal(`namespace "mistyped" does not exist`))
 	})
 
 	It("list tools with their readiness", func() {
 		s.Tool("broken", "requireApprovalWhen: 'args.amount >'")
 		s.AwaitReady("Tool", "lookup", v1alpha1.ReasonReady)
-		Eventually(func() string { return s.get("/tools").Text("tools.0.message") }).Should(HavePrefix("requireApprovalWhen"))
+		Eventually(func() string { return s.get("/tools").Text("tools.0.message") }).
+			Should(HavePrefix("requireApprovalWhen"))
 		Eventually(func() string { return s.get("/tools").At("tools.#.[name,type,ready]") }).Should(MatchJSON(
 			`[["broken", "http", false], ["lookup", "http", true], ["research", "http", true]]`))
 	})
@@ -66,7 +70,8 @@ var _ = Describe("The routes for browsing", func() {
 		} {
 			Expect(s.get("/memory/threads?"+query).At("threads.#.id")).To(MatchJSON(want), query)
 		}
-		Expect(s.get("/memory/threads?previews=true").At("threads.#.preview")).To(MatchJSON(`["When do the tides turn?"]`))
+		Expect(s.get("/memory/threads?previews=true").At("threads.#.preview")).
+			To(MatchJSON(`["When do the tides turn?"]`))
 
 		Expect(s.Stack.Grant(s.Ctx, s.Namespace, "threads", "list")).To(Succeed())
 		Expect(s.asUser(http.MethodGet, "/memory/threads?previews=true").Status).To(Equal(http.StatusForbidden))

@@ -28,7 +28,8 @@ var _ = Describe("The history", func() {
 		s.TaskIn("stream", v1alpha1.PhaseSuspended)
 		s.ok(http.MethodPost, "/background-tasks/stream/resume", `{"resumeData": "north", "reason": "It is calm there."}`)
 		flaky.Next().Suspend(`"when?"`)
-		Eventually(func() string { return s.get("/background-tasks/stream/record").At("suspension") }).Should(Equal("2"))
+		Eventually(func() string { return s.get("/background-tasks/stream/record").At("suspension") }).
+			Should(Equal("2"))
 		s.Kubectl("annotate", "bgt", "stream", "offstage.dev/resume.2=noon")
 		flaky.Next()
 		s.ok(http.MethodPost, "/background-tasks/stream/cancel", "")
@@ -53,7 +54,7 @@ var _ = Describe("The history", func() {
 		s.TaskIn("long", v1alpha1.PhaseCompleted)
 		first := s.get("/background-tasks/long/output")
 		Expect(first.At("[output.#,hasMore]")).To(MatchJSON(`[2, true]`))
-		Expect(first.Text("output.1.text") == line+"\n").To(BeTrue())
+		Expect(first.Text("output.1.text")).To(Equal(line + "\n"))
 		rest := s.get("/background-tasks/long/output?after=" + first.At("output.1.id"))
 		Expect(rest.At("[output.#.text,hasMore]")).To(MatchJSON(`[["last\n"], false]`))
 	})
@@ -82,7 +83,8 @@ var _ = Describe("The history", func() {
 			child := s.get("/runs/" + task.Text(fmt.Sprintf("attempts.%d.subagentRunId", i)) + "/timeline")
 			Expect(child.At("[prompt,run.status,run.parentRunId,run.parentTaskId,run.parentAttempt]")).
 				To(MatchJSON(fmt.Sprintf(`["Deploy.", %q, "first", %s, %d]`, status, task.At("id"), i+1)))
-			Expect(child.At("turns.0.steps.0.calls.#.[toolName,output,result]")).To(MatchJSON(`[["lookup", "deploying\n", 1]]`))
+			Expect(child.At("turns.0.steps.0.calls.#.[toolName,output,result]")).
+				To(MatchJSON(`[["lookup", "deploying\n", 1]]`))
 		}
 		var lines strings.Builder
 		output := s.get("/background-tasks/" + task.Text("id") + "/output")
@@ -105,7 +107,8 @@ var _ = Describe("The history", func() {
 
 		timeline := s.get("/runs/first/timeline")
 		Expect(timeline.At("run.modelFailure")).To(BeEmpty())
-		Expect(timeline.At("modelFailures.0.[turn,model,error.statusCode]")).To(MatchJSON(`[1, "openai-compatible/helper", 429]`))
+		Expect(timeline.At("modelFailures.0.[turn,model,error.statusCode]")).
+			To(MatchJSON(`[1, "openai-compatible/helper", 429]`))
 		Expect(timeline.Text("modelFailures.0.error.message")).To(ContainSubstring("slow down"))
 		Expect(timeline.At("turns.0.steps.#.[state,text]")).
 			To(MatchJSON(`[["retracted", ""], ["retracted", "Hel"], ["stored", "Hello."]]`))
@@ -137,13 +140,16 @@ var _ = Describe("The history", func() {
 		runs := s.get("/memory/threads/chat/runs")
 		Expect(runs.At("runs.#.prompt")).To(MatchJSON(`["Rude.", "` + long + `", "Later.", "Tell all."]`))
 		Expect(runs.Text("runs.0.error.message")).To(ContainSubstring("content policy"))
-		Expect(runs.At("runs.1.turns.0.[finishReason,steps.0.state,steps.0.text]")).To(MatchJSON(`["abort", "stopped", "So far"]`))
+		Expect(runs.At("runs.1.turns.0.[finishReason,steps.0.state,steps.0.text]")).
+			To(MatchJSON(`["abort", "stopped", "So far"]`))
 		Expect(runs.At("runs.3.[turns.0.finishReason,run.reason]")).To(MatchJSON(`["length", "OutputTruncated"]`))
-		Expect(s.get("/memory/threads/chat/runs?perPage=3&page=1").At("[runs.#.run.runId,total]")).To(MatchJSON(`[["refused"], 4]`))
+		Expect(s.get("/memory/threads/chat/runs?perPage=3&page=1").At("[runs.#.run.runId,total]")).
+			To(MatchJSON(`[["refused"], 4]`))
 
 		messages := s.get("/memory/threads/chat/messages?markdown=true")
 		Expect(messages.At("messages.#.runId")).To(MatchJSON(`["stopped", "short", "short"]`))
-		Expect(messages.At("messages.2.content.parts.0.markdown")).To(MatchJSON(runs.At("runs.3.turns.0.steps.0.markdown")))
+		Expect(messages.At("messages.2.content.parts.0.markdown")).
+			To(MatchJSON(runs.At("runs.3.turns.0.steps.0.markdown")))
 		Expect(messages.Text("messages.2.content.parts.0.markdown.0.children.0.tag")).To(Equal("code"))
 	})
 

@@ -2,7 +2,6 @@ package gateway_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -10,6 +9,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/world"
@@ -126,7 +128,7 @@ var _ = Describe("/watch", func() {
 		s.watch("runId=first&lastEventId=9007199254740000").Until("type", "resync")
 	})
 
-	It("serves a thousand watchers with no request of its own to the API server, past one that stalls", func() {
+	It("serves a thousand watchers with no request of its own to the API server", func() {
 		reads := func() string {
 			metrics := s.Kubectl("get", "--raw=/metrics")
 			counts := regexp.MustCompile(`(?m)^apiserver_longrunning_requests\{.*resource="tools".*`)
@@ -134,8 +136,6 @@ var _ = Describe("/watch", func() {
 		}
 		before := reads()
 		Expect(before).NotTo(BeEmpty())
-		stalled := must(http.DefaultClient.Do(s.request(http.MethodGet, "/watch?kinds=tools", "")))
-		defer stalled.Body.Close()
 		watches := make([]*world.Watch, 1000)
 		for i := range watches {
 			watches[i] = s.Watch(s.Gateway(), "kinds=tools&snapshot=false")
@@ -145,7 +145,24 @@ var _ = Describe("/watch", func() {
 			watch.Until("object.metadata.labels.team", "sea")
 		}
 		Expect(reads()).To(Equal(before))
-		Expect(must(io.ReadAll(io.LimitReader(stalled.Body, 6)))).To(BeEquivalentTo("data: "))
+	})
+
+	It("goes on past a watcher that has stopped reading, and drops that one", func() {
+		open := func() string {
+			return regexp.MustCompile(`(?m)^offstage_open_streams .*`).FindString(must(s.Manager.Metrics(s.Ctx)))
+		}
+		Eventually(open).Should(HaveSuffix(" 0"))
+		stalled := must(http.DefaultClient.Do(s.request(http.MethodGet, "/watch?kinds=tools", "")))
+		defer stalled.Body.Close()
+		watch := s.Watch(s.Gateway(), "kinds=tools&snapshot=false")
+		tool := &v1alpha1.Tool{ObjectMeta: metav1.ObjectMeta{Name: "lookup"}}
+		// Together these are more than the sockets hold.
+		for i := range 60 {
+			patch := fmt.Sprintf(`{"metadata": {"annotations": {"n": "%d", "bulk": %q}}}`, i, strings.Repeat("x", 200<<10))
+			Expect(s.Client.Patch(s.Ctx, tool, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+			watch.Until("object.metadata.annotations.n", fmt.Sprint(i))
+		}
+		Eventually(open).Should(HaveSuffix(" 1"))
 	})
 
 	It("asks for the right to each part", func() {

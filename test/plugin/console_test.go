@@ -87,7 +87,8 @@ var _ = Describe("console", func() {
 
 	It("says what to do when its token is revoked, and goes on with the next one of the same context", func() {
 		w.Kubectl("create", "serviceaccount", "approver")
-		w.Kubectl("create", "rolebinding", "approver", "--clusterrole=cluster-admin", "--serviceaccount="+w.Namespace+":approver")
+		w.Kubectl("create", "rolebinding", "approver", "--clusterrole=cluster-admin",
+			"--serviceaccount="+w.Namespace+":approver")
 		config, err := clientcmd.LoadFromFile(w.Stack.Admin.Kubeconfig)
 		Expect(err).NotTo(HaveOccurred())
 		own, path := config.Contexts[config.CurrentContext], filepath.Join(GinkgoT().TempDir(), "config")
@@ -105,12 +106,15 @@ var _ = Describe("console", func() {
 
 		w.Kubectl("delete", "secret", "session")
 		Eventually(me).WithPolling(time.Second).Should(And(HaveHTTPStatus(http.StatusForbidden),
-			HaveHTTPHeaderWithValue("Offstage-Console-Proxy", "credentials"), HaveHTTPBody(ContainSubstring("Sign in to the cluster again"))))
+			HaveHTTPHeaderWithValue("Offstage-Console-Proxy", "credentials"),
+			HaveHTTPBody(ContainSubstring("Sign in to the cluster again"))))
 
 		config.AuthInfos["admin"] = &clientcmdapi.AuthInfo{Token: w.Stack.Admin.Token}
-		config.Contexts["other"], config.CurrentContext = &clientcmdapi.Context{Cluster: own.Cluster, AuthInfo: "admin"}, "other"
+		config.Contexts["other"] = &clientcmdapi.Context{Cluster: own.Cluster, AuthInfo: "admin"}
+		config.CurrentContext = "other"
 		signInToCluster()
-		request, err := http.NewRequestWithContext(w.Ctx, http.MethodPost, api+"/memory/threads", strings.NewReader(`{"title": "Kept"}`))
+		request, err := http.NewRequestWithContext(w.Ctx, http.MethodPost, api+"/memory/threads",
+			strings.NewReader(`{"title": "Kept"}`))
 		Expect(err).NotTo(HaveOccurred())
 		request.Header.Set("Cookie", strings.TrimPrefix(cookie, "Cookie: "))
 		response, err := http.DefaultClient.Do(request)

@@ -23,7 +23,7 @@ const gatedToolManifest = `{apiVersion: offstage.dev/v1alpha1, kind: Tool, metad
 const gatedTaskManifest = `{apiVersion: offstage.dev/v1alpha1, kind: BackgroundTask, metadata: {name: gated},
   spec: {tool: dig}}`
 
-var _ = It("The plugin finds the chart's gateway unaided, and opens the console through it", Serial, func(ctx context.Context) {
+var _ = It("The plugin finds the gateway unaided, and serves the console", Serial, func(ctx context.Context) {
 	// Another suite may have left the role of a manager that runs outside the cluster, which would be found first.
 	if cluster.Kubectl(ctx, "", "delete", "clusterrolebinding", "offstage-manager", "--ignore-not-found") != "" {
 		DeferCleanup(func(ctx context.Context) {
@@ -58,7 +58,8 @@ var _ = It("The plugin finds the chart's gateway unaided, and opens the console 
 	}
 	get(link.String())
 	get("http://" + link.Host + "/console/")
-	frames := bufio.NewScanner(get("http://" + link.Host + "/namespaces/" + team.Name + "/api/watch?changes=questions").Body)
+	api := "http://" + link.Host + "/namespaces/" + team.Name + "/api"
+	frames := bufio.NewScanner(get(api + "/watch?changes=questions").Body)
 	readUntil := func(text string) {
 		GinkgoHelper()
 		for !strings.Contains(frames.Text(), text) {
