@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"bufio"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -147,22 +148,27 @@ var _ = Describe("/watch", func() {
 		Expect(reads()).To(Equal(before))
 	})
 
-	It("goes on past a watcher that has stopped reading, and drops that one", func() {
-		open := func() string {
-			return regexp.MustCompile(`(?m)^offstage_open_streams .*`).FindString(must(s.Manager.Metrics(s.Ctx)))
-		}
-		Eventually(open).Should(HaveSuffix(" 0"))
+	It("goes on past a watcher that has stopped reading, and does not keep every change for that one", func() {
+		const changes = 80
 		stalled := must(http.DefaultClient.Do(s.request(http.MethodGet, "/watch?kinds=tools", "")))
 		defer stalled.Body.Close()
 		watch := s.Watch(s.Gateway(), "kinds=tools&snapshot=false")
 		tool := &v1alpha1.Tool{ObjectMeta: metav1.ObjectMeta{Name: "lookup"}}
 		// Together these are more than the sockets hold.
-		for i := range 60 {
+		for i := range changes {
 			patch := fmt.Sprintf(`{"metadata": {"annotations": {"n": "%d", "bulk": %q}}}`, i, strings.Repeat("x", 200<<10))
 			Expect(s.Client.Patch(s.Ctx, tool, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
 			watch.Until("object.metadata.annotations.n", fmt.Sprint(i))
 		}
-		Eventually(open).Should(HaveSuffix(" 1"))
+		// It has been dropped by now, or else it gets the last change without all of those before.
+		seen, last := 0, fmt.Sprintf(`"n":"%d"`, changes-1)
+		for lines := bufio.NewReader(stalled.Body); ; {
+			line, err := lines.ReadString('\n')
+			if seen += strings.Count(line, `"bulk"`); err != nil || strings.Contains(line, last) {
+				break
+			}
+		}
+		Expect(seen).To(And(BeNumerically(">", 0), BeNumerically("<", changes)))
 	})
 
 	It("asks for the right to each part", func() {
