@@ -2,9 +2,12 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -46,6 +49,9 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
+	// ownCredential says that serve authenticates the request itself. Its exchange has no caller, and its query,
+	// to which a sender may add what it likes, is not read.
+	ownCredential bool
 }
 
 var routes = []route{
@@ -70,6 +76,9 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs/{run}/timeline", serve: (*Gateway).getTimeline},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
+	{method: http.MethodGet, path: "/runs/{run}/requests", serve: (*Gateway).listRequests},
+
+	{method: http.MethodGet, path: "/usage", serve: (*Gateway).getUsage, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
@@ -83,6 +92,8 @@ var routes = []route{
 	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
 
 	{method: http.MethodGet, path: "/triggers", serve: (*Gateway).listTriggers, anyNamespace: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}", serve: (*Gateway).deliverWebhook, ownCredential: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}/run", serve: (*Gateway).runTrigger},
 
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},
@@ -135,14 +146,17 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		defer x.claimMemory(&g.Memory)()
-		err := g.authenticate(x)
+		var err error
+		if !route.ownCredential {
+			err = g.authenticate(x)
+		}
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
-		if err == nil && route.path != "" {
+		if err == nil && route.path != "" && !route.ownCredential {
 			err = x.checkURL(parameters)
 		}
-		if err == nil {
+		if err == nil && !route.ownCredential {
 			g.checkNamespace(x)
 			err = x.admitEndUser(forEndUsers)
 		}
@@ -175,7 +189,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
 	} else if problem.status == http.StatusTooManyRequests {
-		x.response.Header().Set("Retry-After", "5")
+		wait := cmp.Or(problem.retryAfter, 5*time.Second)
+		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}
 	_ = x.reply(problem.status, problem)
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/wire"
@@ -12,10 +14,13 @@ import (
 
 // problem is the body of a response that is not a success.
 type problem struct {
-	status  int
-	Message string  `json:"error"`
-	Issues  []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. An answer that is refused has a Reason too.
+	status int
+	// retryAfter is for the header of that name, unless it is 0.
+	retryAfter time.Duration
+	Message    string  `json:"error"`
+	Issues     []issue `json:"issues,omitempty"`
+	// RunID and Reason are those of a run that failed. A spent budget, a trigger's skip and the refusal of an answer
+	// have a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Answer is the one that stands for a Suspension.
@@ -67,6 +72,11 @@ func asProblem(err error) *problem {
 		return badRequest(failure.Field, "%s", failure.Message)
 	case service.Refused:
 		return problemf(int(failure.Code), "%s", failure.Message)
+	case service.Exhausted:
+		return &problem{
+			status: http.StatusTooManyRequests, retryAfter: failure.RetryAfter,
+			Message: failure.Message, Reason: v1alpha1.ReasonBudgetExhausted,
+		}
 	default:
 		p := problemf(statusCodes[failure.Kind], "%s", failure.Message)
 		if p.Reason = failure.Reason; failure.Task != nil {

@@ -27,8 +27,8 @@ type watchRequest struct {
 }
 
 func (x *exchange) watchRequest(options *Options) (*watchRequest, error) {
-	kinds, kindsErr := x.words("kinds", slices.Sorted(maps.Keys(watch.Kinds)))
-	changes, changesErr := x.words("changes", []string{runChanges, taskChanges, questionChanges})
+	kinds, kindsErr := x.choices("kinds", slices.Sorted(maps.Keys(watch.Kinds)))
+	changes, changesErr := x.choices("changes", []string{runChanges, taskChanges, questionChanges})
 	snapshot, snapshotErr := x.flag("snapshot", true)
 	focus, focusErr := x.focus(options)
 	cursor, named, cursorErr := x.cursor()

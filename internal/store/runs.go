@@ -22,7 +22,8 @@ const (
 	StageQueued        Stage = "Queued"
 	StageStepping      Stage = "Stepping"
 	StageAwaitingCalls Stage = "AwaitingCalls"
-	// StageAwaitingModel is within a turn, but has given up the thread until the model is tried again.
+	// StageAwaitingModel is within a turn, but has given up the thread until the model is tried again, or until a
+	// budget has room.
 	StageAwaitingModel Stage = "AwaitingModel"
 	// StageIdle is between turns.
 	StageIdle Stage = "Idle"
@@ -42,10 +43,15 @@ type Run struct {
 	// RefusedInput holds those that a provider refused, and that therefore never will be.
 	RefusedInput payload.Value `json:"refusedInput,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
-	Parent     string     `json:"parent,omitempty"`
+	Parent string `json:"parent,omitempty"`
+	// Supervisors are the runs that a subagent's run works for, from the top down.
+	Supervisors []Supervisor `json:"supervisors,omitempty"`
+	// Delegation names the nearest of them, and its task, for clients.
 	Delegation Delegation `json:"delegation,omitzero"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
+	// Trigger is the one that started the run, if any did.
+	Trigger *TriggerRef `json:"trigger,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
 	SharesID bool `json:"sharesId,omitempty"`
 
@@ -72,6 +78,10 @@ type Run struct {
 	ModelWait  ModelWait `json:"modelWait,omitzero"`
 	// FailedTries holds the latest requests that a model did not answer.
 	FailedTries []FailedTry `json:"failedTries,omitempty"`
+	// BudgetWait is set from when a daily budget holds a step up until that step is stored.
+	BudgetWait BudgetWait `json:"budgetWait,omitzero"`
+	// LastCharge is the id of the latest tokens that the run itself used.
+	LastCharge int64 `json:"lastCharge,omitempty"`
 	// BuildsOnTasks says that the run has been told an outcome, or takes up a run that had tasks.
 	BuildsOnTasks bool `json:"buildsOnTasks,omitempty"`
 	// Inherited names the tasks that the run has taken over from others.
@@ -104,6 +114,21 @@ type ModelWait struct {
 	// NextTry ends a Pause. It is zero once the run has been woken.
 	NextTry time.Time     `json:"nextTry,omitzero"`
 	Pause   time.Duration `json:"pause"`
+}
+
+// BudgetWait is the state of a run's wait for a daily budget.
+type BudgetWait struct {
+	Since time.Time `json:"since"`
+	// Until is when to look again. It is zero once the run has been woken.
+	Until time.Time `json:"until,omitzero"`
+	// Limits are the budgets that Until was worked out from.
+	Limits []v1alpha1.AgentBudget `json:"limits,omitempty"`
+}
+
+// Supervisor is a run that has delegated work, and its agent.
+type Supervisor struct {
+	Run   string `json:"run"`
+	Agent string `json:"agent"`
 }
 
 // Trace holds the W3C traceparents of a run's span and of its parent.
@@ -155,6 +180,11 @@ type Reply struct {
 
 // InTurn reports whether the run holds its thread.
 func (r *Run) InTurn() bool { return r.Stage == StageStepping || r.Stage == StageAwaitingCalls }
+
+// AwaitsBudget reports whether the run waits for a daily budget, and has yet to be woken.
+func (r *Run) AwaitsBudget() bool {
+	return r.Stage == StageAwaitingModel && !r.BudgetWait.Until.IsZero()
+}
 
 // HasOpenTasks reports whether any task that the run created has yet to end.
 func (r *Run) HasOpenTasks() bool { return r.Tasks.Active+r.Tasks.Suspended > 0 }
