@@ -49,7 +49,18 @@ type Error struct {
 	Code int32
 	// RetryAfter is set for Exhausted, to the time until the budget has room.
 	RetryAfter time.Duration
+	// Reason tells apart the Conflicts of an answer. With AlreadyAnswered, the answer to Task's Suspension stands.
+	Reason     string
+	Task       *store.Call
+	Suspension int32
 }
+
+// The reasons for which an answer is refused.
+const (
+	AlreadyAnswered = "AlreadyAnswered"
+	NotSuspended    = "NotSuspended"
+	Replaced        = "Replaced"
+)
 
 func (e *Error) Error() string {
 	if e.Field != "" {
