@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -115,7 +114,8 @@ func (g *Gateway) replyMessages(
 	x *exchange, thread store.ThreadRef, entries []store.Entry, object func() (any, error),
 ) error {
 	list := x.newListReply("messages")
-	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, list.addMessage); err != nil {
+	add := func(message wire.Message) error { return list.add(message) }
+	if err := render.Messages(x.Context(), g.Store.Reader, thread, entries, add); err != nil {
 		return err
 	}
 	x.reading.Release()
@@ -124,14 +124,6 @@ func (g *Gateway) replyMessages(
 		return err
 	}
 	return list.end(rest)
-}
-
-func (l *listReply) addMessage(message wire.Message) error {
-	// Staff may have put instructions on an end user's thread.
-	if message.Role == string(chat.RoleSystem) && l.exchange.caller.EndUser() != nil {
-		return nil
-	}
-	return l.add(message)
 }
 
 // messageFilter reads the query's filter, and returns a test for the entries that it leaves out.

@@ -38,7 +38,7 @@ func (g *Gateway) replyParsedMessages(x *exchange, thread store.ThreadRef, entri
 					message.Content.Parts[j].Markdown = markdown.Parse(part.Text)
 				}
 			}
-			return list.addMessage(message)
+			return list.add(message)
 		}); err != nil {
 			return err
 		}

@@ -85,11 +85,12 @@ func (s *Service) CreateThread(
 		}
 		return request.apply(tx, thread)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if !existed {
+	case !existed:
 		return user.ShowThread(thread), nil
-	} else if !user.OwnsThread(thread) {
+	case !user.OwnsThread(thread):
 		return nil, errThreadOfOtherToken(request.Name)
 	}
 	if err := authorizeOwn(ctx, caller, Action{"get", Threads, namespace, name}); err != nil {
