@@ -755,7 +755,11 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: "Why it failed, why a trigger started none, or why an answer was refused: AlreadyAnswered, NotSuspended or Replaced. A 429 has BudgetExhausted, and the header Retry-After."}
+        reason:
+          type: string
+          description: >-
+            Why it failed, why a trigger started none, or BudgetExhausted in a 429, which has the header Retry-After.
+            An answer is refused as AlreadyAnswered, NotSuspended or Replaced.
         suspension: {type: integer, description: The suspension that already has an answer.}
         answer: {$ref: "#/components/schemas/GivenAnswer"}
 

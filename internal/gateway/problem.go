@@ -19,7 +19,8 @@ type problem struct {
 	retryAfter time.Duration
 	Message    string  `json:"error"`
 	Issues     []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. A refused answer, a skip and a spent budget have a Reason too.
+	// RunID and Reason are those of a run that failed. A spent budget, a trigger's skip and the refusal of an answer
+	// have a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Answer is the one that stands for a Suspension.

@@ -90,25 +90,25 @@ func (x *exchange) flag(name string, fallback bool) (bool, error) {
 	return value, nil
 }
 
-func (x *exchange) statuses(known []string) ([]string, error) { return x.words("status", known) }
-
-// words reads a parameter that may be repeated or hold a list with commas.
-func (x *exchange) words(name string, known []string) ([]string, error) {
-	words := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()[name], " "), ",", " ")))
-	for _, word := range words {
-		if !slices.Contains(known, word) {
-			return nil, badRequest(name, "must be one of %s", strings.Join(known, ", "))
-		}
-	}
-	slices.Sort(words)
-	return slices.Compact(words), nil
-}
-
 // dates reads the query's fromDate and toDate.
 func (x *exchange) dates() (from, to time.Time, err error) {
 	from, fromErr := parseDate("fromDate", x.URL.Query().Get("fromDate"))
 	to, toErr := parseDate("toDate", x.URL.Query().Get("toDate"))
 	return from, to, cmp.Or(fromErr, toErr)
+}
+
+func (x *exchange) statuses(known []string) ([]string, error) { return x.choices("status", known) }
+
+// choices reads a parameter that may be repeated or hold a list with commas.
+func (x *exchange) choices(name string, known []string) ([]string, error) {
+	choices := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()[name], " "), ",", " ")))
+	for _, choice := range choices {
+		if !slices.Contains(known, choice) {
+			return nil, badRequest(name, "must be one of %s", strings.Join(known, ", "))
+		}
+	}
+	slices.Sort(choices)
+	return slices.Compact(choices), nil
 }
 
 func parseDate(name, text string) (time.Time, error) {

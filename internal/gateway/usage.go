@@ -65,7 +65,7 @@ func (g *Gateway) usageSearch(x *exchange) (store.UsageSearch, error) {
 	}}
 	from, fromErr := parseDate("fromDate", query.Get("fromDate"))
 	to, toErr := parseDate("toDate", query.Get("toDate"))
-	groups, err := x.words("groupBy", store.UsageGroups)
+	groups, err := x.choices("groupBy", store.UsageGroups)
 	if search.From, search.To, search.GroupBy = from, to, groups; from.IsZero() {
 		search.From = cmp.Or(to, g.Store.Now()).Add(-(usageDays - 1) * store.Day)
 	}

@@ -47,12 +47,12 @@ type Error struct {
 	Field string
 	// Code is set for Refused, to the API server's own.
 	Code int32
+	// RetryAfter is set for Exhausted, to the time until the budget has room.
+	RetryAfter time.Duration
 	// Reason tells apart the Conflicts of an answer. With AlreadyAnswered, the answer to Task's Suspension stands.
 	Reason     string
 	Task       *store.Call
 	Suspension int32
-	// RetryAfter is set for Exhausted, to the time until the budget has room.
-	RetryAfter time.Duration
 }
 
 // The reasons for which an answer is refused.

@@ -43,10 +43,11 @@ type Run struct {
 	// RefusedInput holds those that a provider refused, and that therefore never will be.
 	RefusedInput payload.Value `json:"refusedInput,omitzero"`
 	// Parent is the id of the call that a subagent's run carries out.
-	Parent     string     `json:"parent,omitempty"`
-	Delegation Delegation `json:"delegation,omitzero"`
+	Parent string `json:"parent,omitempty"`
 	// Supervisors are the runs that a subagent's run works for, from the top down.
 	Supervisors []Supervisor `json:"supervisors,omitempty"`
+	// Delegation names the nearest of them, and its task, for clients.
+	Delegation Delegation `json:"delegation,omitzero"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
 	// Trigger is the one that started the run, if any did.

@@ -1,8 +1,8 @@
 package gateway_test
 
 import (
+	"bufio"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -10,7 +10,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/world"
 )
@@ -126,7 +130,7 @@ var _ = Describe("/watch", func() {
 		s.watch("runId=first&lastEventId=9007199254740000").Until("type", "resync")
 	})
 
-	It("serves a thousand watchers with no request of its own to the API server, past one that stalls", func() {
+	It("serves a thousand watchers with no request of its own to the API server", func() {
 		reads := func() string {
 			metrics := s.Kubectl("get", "--raw=/metrics")
 			counts := regexp.MustCompile(`(?m)^apiserver_longrunning_requests\{.*resource="tools".*`)
@@ -134,8 +138,6 @@ var _ = Describe("/watch", func() {
 		}
 		before := reads()
 		Expect(before).NotTo(BeEmpty())
-		stalled := must(http.DefaultClient.Do(s.request(http.MethodGet, "/watch?kinds=tools", "")))
-		defer stalled.Body.Close()
 		watches := make([]*world.Watch, 1000)
 		for i := range watches {
 			watches[i] = s.Watch(s.Gateway(), "kinds=tools&snapshot=false")
@@ -145,7 +147,29 @@ var _ = Describe("/watch", func() {
 			watch.Until("object.metadata.labels.team", "sea")
 		}
 		Expect(reads()).To(Equal(before))
-		Expect(must(io.ReadAll(io.LimitReader(stalled.Body, 6)))).To(BeEquivalentTo("data: "))
+	})
+
+	It("goes on past a watcher that has stopped reading, and does not keep every change for that one", func() {
+		const changes = 80
+		stalled := must(http.DefaultClient.Do(s.request(http.MethodGet, "/watch?kinds=tools", "")))
+		defer stalled.Body.Close()
+		watch := s.Watch(s.Gateway(), "kinds=tools&snapshot=false")
+		tool := &v1alpha1.Tool{ObjectMeta: metav1.ObjectMeta{Name: "lookup"}}
+		// Together these are more than the sockets hold.
+		for i := range changes {
+			patch := fmt.Sprintf(`{"metadata": {"annotations": {"n": "%d", "bulk": %q}}}`, i, strings.Repeat("x", 200<<10))
+			Expect(s.Client.Patch(s.Ctx, tool, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+			watch.Until("object.metadata.annotations.n", fmt.Sprint(i))
+		}
+		// It has been dropped by now, or else it gets the last change without all of those before.
+		seen, last := 0, fmt.Sprintf(`"n":"%d"`, changes-1)
+		for lines := bufio.NewReader(stalled.Body); ; {
+			line, err := lines.ReadString('\n')
+			if seen += strings.Count(line, `"bulk"`); err != nil || strings.Contains(line, last) {
+				break
+			}
+		}
+		Expect(seen).To(And(BeNumerically(">", 0), BeNumerically("<", changes)))
 	})
 
 	It("asks for the right to each part", func() {
