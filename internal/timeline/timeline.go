@@ -2,6 +2,7 @@
 package timeline
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -28,8 +29,8 @@ type Builder struct {
 	text, reasoning strings.Builder
 	// outputs holds those of the step's calls.
 	outputs map[*wire.TimelineCall][]byte
-	// latest is the type of the event before.
-	latest event.Type
+	// previous is the type of the latest event that was not about a task.
+	previous event.Type
 }
 
 // New begins the timeline of a run.
@@ -38,10 +39,8 @@ func New(run *store.Run, prompt chat.Message) *Builder {
 		Run: render.Run(run), Prompt: prompt.Text(), Turns: []*wire.TimelineTurn{}, ModelFailures: []wire.ModelFailure{},
 	}}
 	for _, part := range prompt.Parts {
-		if part.Type == chat.PartFile && part.Filename != "" {
-			b.timeline.Files = append(b.timeline.Files, part.Filename)
-		} else if part.Type == chat.PartFile {
-			b.timeline.Files = append(b.timeline.Files, part.MediaType)
+		if part.Type == chat.PartFile {
+			b.timeline.Files = append(b.timeline.Files, cmp.Or(part.Filename, part.MediaType))
 		}
 	}
 	for _, try := range run.FailedTries {
@@ -63,7 +62,7 @@ func (b *Builder) Add(id int64, e *event.Event) {
 	case event.RunFailed, event.RunCancelled:
 		b.timeline.Error = render.Error(e.Error)
 		// A run that ends retracts its step, as one does that goes on to make it again.
-		if b.step != nil && b.latest == event.StepRetracted {
+		if b.step != nil && b.previous == event.StepRetracted {
 			b.step.State = wire.StepStopped
 		}
 	default:
@@ -72,7 +71,7 @@ func (b *Builder) Add(id int64, e *event.Event) {
 		}
 	}
 	if e.Call == nil || e.Call.Task == "" {
-		b.latest = e.Type
+		b.previous = e.Type
 	}
 }
 
@@ -142,7 +141,7 @@ func (b *Builder) addToCall(call *wire.TimelineCall, e *event.Event) {
 	}
 }
 
-// startOf stands in for loading a value.
+// startOf gives a large value's preview in its place, so that a timeline loads none.
 func startOf(value payload.Value) (json.RawMessage, error) {
 	if value.Preview != nil {
 		return jsonvalue.Encode(value.Preview.Start + "…"), nil

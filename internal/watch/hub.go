@@ -12,7 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// Filter says what a watcher wants to hear of.
+// Filter selects the changes that a watcher gets.
 type Filter struct {
 	// Namespace is empty for all of them, or for those that are Among some.
 	Namespace string
@@ -38,7 +38,7 @@ type Hub struct {
 	informers cache.Informers
 	store     *store.Store
 
-	// starting is held while a kind is being hooked up, which happens once.
+	// starting is held while a kind's event handler is being added, which happens once.
 	starting sync.Mutex
 	synced   map[string]func() bool
 

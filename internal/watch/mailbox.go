@@ -13,7 +13,7 @@ type Change struct {
 	// Frame returns the change as JSON. Only the first call does the work.
 	Frame func() []byte
 	// isNew says that the object was added. asNew is set if it was modified, and is the change for a watcher who has
-	// yet to hear that it was added.
+	// yet to take its addition.
 	isNew bool
 	asNew *Change
 }
@@ -27,7 +27,7 @@ type mailbox struct {
 	pending []*Change
 	// places holds the index in pending of each key.
 	places map[string]int
-	// missed says that changes were dropped. None is then kept until the watcher has heard of that.
+	// missed says that changes were dropped. None is then kept until the next take reports that.
 	missed bool
 }
 
@@ -52,7 +52,7 @@ func (m *mailbox) add(change *Change) {
 	m.signal()
 }
 
-// miss notes that there were changes of which nobody has heard.
+// miss notes that the hub itself has missed changes.
 func (m *mailbox) miss() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

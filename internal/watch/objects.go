@@ -25,7 +25,7 @@ var Kinds = map[string]client.Object{
 // objectSet holds the informer's own objects of one kind, as far as watchers have been told of them.
 type objectSet map[types.UID]client.Object
 
-// follow hooks the hub up to a kind's informer, and waits until it has all that the informer had.
+// follow registers the hub with a kind's informer, and waits until the hub has all that the informer had.
 func (h *Hub) follow(ctx context.Context, kind string) error {
 	synced, err := h.addHandler(ctx, kind)
 	if err == nil && !synced() && !toolscache.WaitForCacheSync(ctx.Done(), synced) {
@@ -78,8 +78,10 @@ func (h *Hub) observeObject(kind string, what wire.ObjectChange, object client.O
 	if h.objects[kind] == nil {
 		h.objects[kind] = objectSet{}
 	}
-	if h.objects[kind][object.GetUID()] = object; what == wire.ObjectDeleted {
+	if what == wire.ObjectDeleted {
 		delete(h.objects[kind], object.GetUID())
+	} else {
+		h.objects[kind][object.GetUID()] = object
 	}
 	change := sync.OnceValue(func() *Change { return objectChange(what, object) })
 	for w := range h.watchers {
