@@ -106,6 +106,24 @@ var _ = Describe("The chat", func() {
 		Expect(s.deploy.Next().Body).To(ContainSubstring("staging"))
 	})
 
+	It("does not take a click on a button that its own scrolling has brought under the pointer", func() {
+		t := s.open("chat/NS/helper")
+		t.say("Ship it.")
+		s.Step().Reply(scripted.Say(strings.Repeat("A paragraph.\n\n", 60)).AndCall("deploy", `{"service":"production"}`))
+		s.Step().Say("Asked.")
+		t.sees(".message", "Asked.")
+		t.seesNo(".working")
+		at := t.locate(".question button", "Approve")
+		t.eval(`document.querySelector(".scroll").scrollTo(0, -1e6)`)()
+		t.sees(".news", "↓")
+		t.page.Mouse.MustMoveTo(at.X, at.Y)
+		t.patient().MustElement(".news button").MustEval("() => this.click()")
+		Expect(t.locate(".question button", "Approve")).To(Equal(at))
+		t.clickHere(1)
+		t.sees(".outcome", "nothing was sent")
+		Expect(s.deploy.Calls()).To(BeEmpty())
+	})
+
 	It("puts every failure where it happened, with Retry", func() {
 		t := s.open("chat/NS/helper")
 		said := t.texts(spoken + ", .ending")

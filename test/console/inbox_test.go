@@ -60,6 +60,32 @@ var _ = Describe("The inbox", func() {
 		Expect(s.deploy.Next().Body).To(Equal(`{"to":"staging","to":"production"}`))
 	})
 
+	It("keeps the order of values that follow a word written from right to left", func() {
+		s.askApproval("transfer", `{steps: ["\u05d0\u05d1", 100, 5]}`)
+		t := s.open("inbox")
+		t.sees("dd", "100, 5")
+		left := func(text string) any {
+			t.selectText("dd", text)
+			return t.eval("getSelection().getRangeAt(0).getBoundingClientRect().left")()
+		}
+		Expect(left("\u05d0")).To(BeNumerically("<", left("100")))
+		Expect(left("100")).To(BeNumerically("<", left("5")))
+	})
+
+	It("says so when the same answer stood already, and keeps the reason that was not stored", func() {
+		s.askApproval("first", "{service: checkout}")
+		t, other := s.open("inbox"), colleague()
+		other.sees("article", "checkout")
+		release := t.proxy.hold("/resume")
+		t.fill("input[name=reason]", "Ticket 4711.")
+		t.click("button", "Approve")
+		other.click("button", "Approve")
+		other.sees(".outcome", "Approved by user.")
+		release()
+		t.sees(".outcome", "Your answer was not taken. Approved by user.")
+		Expect(t.texts("input[name=reason]")()).To(ConsistOf("Ticket 4711."))
+	})
+
 	It("moves nothing under the pointer when somebody else answers, and keeps what was being typed", func() {
 		s.askApproval("first", "{service: checkout, version: 2.14.0, replicas: 6, regions: [eu-west, us-east]}")
 		s.askApproval("second", "{service: search, version: 0.9.1}")

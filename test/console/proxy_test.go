@@ -13,12 +13,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 )
 
-// proxy stands before the gateway and signs in as the admin, as kubectl offstage console does.
+// proxy stands before the gateway and signs in, at first as the admin, as kubectl offstage console does.
 // A spec uses it to play the network.
 type proxy struct {
 	*httptest.Server
 	// gateway is where requests go.
 	gateway atomic.Pointer[url.URL]
+	// token is added to each request as it arrives.
+	token atomic.Pointer[string]
 	// down refuses every request.
 	down atomic.Bool
 
@@ -31,14 +33,15 @@ type proxy struct {
 func (s scene) newProxy() *proxy {
 	p := &proxy{held: map[string]chan struct{}{}}
 	p.gateway.Store(must(url.Parse(s.Manager.URL)))
+	p.token.Store(&s.Stack.Admin.Token)
 	forward := &httputil.ReverseProxy{ErrorLog: log.New(GinkgoWriter, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(p.gateway.Load())
-		r.Out.Header.Set("Authorization", "Bearer "+s.Stack.Admin.Token)
 	}}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if p.down.Load() {
 			panic(http.ErrAbortHandler)
 		}
+		r.Header.Set("Authorization", "Bearer "+*p.token.Load())
 		if release := p.note(r); release != nil {
 			select {
 			case <-release:

@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	site = world.NewSite(stack.Options{},
+	apiServerFlags = map[string]string{}
+	site           = world.NewSite(stack.Options{APIServerFlags: apiServerFlags},
 		"--retry-delay=300ms", "--model-retry-delay=100ms", "--gateway-recheck-interval=500ms")
 	// chromium is the one browser of this process.
 	chromium *browser.Browser
@@ -22,6 +23,11 @@ var (
 
 func TestConsole(t *testing.T) {
 	RegisterFailHandler(Fail)
+	key, err := writeSigningKey(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	apiServerFlags["service-account-key-file"], apiServerFlags["service-account-signing-key-file"] = key, key
 	t.Cleanup(func() {
 		if chromium != nil {
 			chromium.Stop()

@@ -3,12 +3,14 @@
 import { refusals } from "./lib/actions.js";
 import { ALL_NAMESPACES } from "./lib/api.js";
 import { h, render } from "./lib/dom.js";
+import { claimDrafts } from "./lib/drafts.js";
 import { drawing, redraw } from "./lib/draw.js";
 import { enterPlace, leavePlace, restorePlace } from "./lib/place.js";
+import { mayPass } from "./lib/request.js";
 import { link, linkHere, newId, path, replace, scope } from "./lib/route.js";
-import { session } from "./lib/session.js";
+import { forgetUser, session } from "./lib/session.js";
 import { Slot } from "./lib/slot.js";
-import { notingMoves } from "./lib/steady.js";
+import { holdingQuestion, notingMoves } from "./lib/steady.js";
 import { Viewer } from "./lib/viewer.js";
 import { Visit } from "./lib/visit.js";
 import { followWaiting } from "./lib/waiting.js";
@@ -73,9 +75,26 @@ function completeRoute(caller) {
 
 /** Drops all that was loaded for the previous user. */
 function forget() {
+  forgetUser();
   pages.clear();
   refusals.clear();
   last = { count: 0 };
+}
+
+/**
+ * Sees to it that all which is kept belongs to the caller. No page may open before this.
+ * @param {Viewer["caller"]} live
+ */
+function noteCaller({ value: caller, error }) {
+  if (!caller) {
+    if (error && !mayPass(error)) forget();
+    return;
+  }
+  if (caller.user !== last.caller?.user) {
+    forget();
+    claimDrafts(caller.user);
+  }
+  last.caller = caller;
 }
 
 /** Opens what the URL, the user and their rights call for, unless it is open already. */
@@ -87,9 +106,8 @@ function current() {
   const viewerOfScope = () => viewers.hold(scope(), (until) => new Viewer(until, scope()));
   completeRoute(viewerOfScope().caller.value);
   const viewer = viewerOfScope();
+  noteCaller(viewer.caller);
   const caller = viewer.caller.value;
-  if (caller ? last.caller && last.caller.user !== caller.user : viewer.caller.error) forget();
-  last.caller = caller ?? last.caller;
   if (!caller || caller.badScope) {
     pages.clear();
     return { viewer, key: "" };
@@ -124,13 +142,17 @@ function draw() {
   const state = current();
   document.title = last.count > 0 ? `(${last.count}) Offstage` : "Offstage";
   const focused = document.activeElement;
-  notingMoves(() => render(root, view(state)));
-  // When the focused element goes, the keyboard carries on from the page and not from the top.
-  if (!focused?.isConnected) {
-    const next = root.querySelector("[autofocus]") ?? root.querySelector("main");
-    if (next instanceof HTMLElement) next.focus({ preventScroll: true });
-  }
-  restorePlace();
+  notingMoves(() => {
+    holdingQuestion(() => render(root, view(state)));
+    if (!focused?.isConnected) focusPage();
+    restorePlace();
+  });
+}
+
+/** When the focused element goes, the keyboard carries on from the page and not from the top. */
+function focusPage() {
+  const next = root.querySelector("[autofocus]") ?? root.querySelector("main");
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 
 // A hidden tab gets no animation frames, but its title must still count.
@@ -148,6 +170,13 @@ document.addEventListener("visibilitychange", draw);
 addEventListener("input", draw);
 addEventListener("hashchange", () => {
   leavePlace();
+  draw();
+});
+// Back can bring a document out of the browser's cache after somebody else has signed in on the tab.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  viewers.clear();
+  forget();
   draw();
 });
 // Durations and ages move on by themselves.

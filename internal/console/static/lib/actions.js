@@ -2,6 +2,7 @@
 
 import { redraw } from "./draw.js";
 import { asError } from "./request.js";
+import { userSignal } from "./session.js";
 
 /** @type {Set<string>} */
 const underWay = new Set();
@@ -21,10 +22,11 @@ export async function act(name, work) {
   if (underWay.has(name)) return;
   underWay.add(name);
   dismiss(name);
+  const user = userSignal();
   try {
     await work();
   } catch (error) {
-    refuse(name, asError(error));
+    if (!user.aborted) refuse(name, asError(error));
   }
   underWay.delete(name);
   redraw();

@@ -6,6 +6,7 @@ import { draft, saveDraft } from "./drafts.js";
 import { redraw } from "./draw.js";
 import { asError, ifExists } from "./request.js";
 import { newId } from "./route.js";
+import { userSignal } from "./session.js";
 
 /**
  * A message has its run's id, so to send it again after a lost reply starts no second run.
@@ -19,6 +20,7 @@ export class Outbox {
   messages;
   #latest = Promise.resolve();
   #draftName;
+  #sender = userSignal();
 
   /**
    * @param {{namespace: string, agent: string, threadId: string, user: string}} address
@@ -53,7 +55,10 @@ export class Outbox {
         message.accepted = true;
       } catch (error) {
         message.error = asError(error).message;
-        if (this.left.aborted) refuse(`send a message to ${this.address.agent}`, asError(error));
+      }
+      if (this.#sender.aborted) return;
+      if (message.error && this.left.aborted) {
+        refuse(`send a message to ${this.address.agent}`, new Error(message.error));
       }
       this.#save();
     });
@@ -67,6 +72,7 @@ export class Outbox {
     const memory = thread
       ? { thread: threadId, resource: thread.resourceId || undefined }
       : { thread: { id: threadId, title }, resource: user };
+    this.#sender.throwIfAborted();
     await startRun(namespace, agent, { runId, messages: text, memory });
   }
 

@@ -1,7 +1,6 @@
 // The questions that a page has shown. A question never changes what it asks, and stays when it has been answered.
 
 import { getTask, resumeTask } from "./api.js";
-import { saveDraft } from "./drafts.js";
 import { redraw } from "./draw.js";
 import { asError, ifExists, refusedWith } from "./request.js";
 
@@ -25,6 +24,8 @@ export class Question {
   /** Why the viewer's latest answer was not taken. @type {Error | undefined} */
   refusal;
   sending = false;
+  /** The gateway has accepted the viewer's answer. It also does so if the same one stands already. */
+  sent = false;
 
   /** @param {Task} asked The whole record that is shown, and that an answer refers to. */
   constructor(asked) {
@@ -37,6 +38,13 @@ export class Question {
 
   get isOpen() {
     return !this.answer && !this.fate && isAsking(this.task) && keyOf(this.task) === this.key;
+  }
+
+  /** Tells whether the viewer answered a closed question in vain. @param {string} user */
+  wasLostBy(user) {
+    if (refusedWith(this.refusal, 409)) return true;
+    // A request that timed out may have been taken all the same.
+    return Boolean(this.sent || this.refusal) && this.answer?.by !== user;
   }
 
   /** @param {Task} task A record with this task's name. @param {boolean} [deleted] */
@@ -58,7 +66,7 @@ export class Question {
     redraw();
     try {
       this.update(await resumeTask(this.asked, data(), reason));
-      saveDraft(this.key, "");
+      this.sent = true;
     } catch (error) {
       this.refusal = asError(error);
       if (refusedWith(error, 404)) this.fate ??= "deleted";

@@ -10,6 +10,19 @@ export const session = {
   token: () => sessionStorage.getItem(KEY),
 };
 
+let user = new AbortController();
+
+/**
+ * Returns a signal that is aborted when the present user goes. Work that outlives a page must then send, store and
+ * show nothing more, since the token, the drafts and the screen may be somebody else's.
+ */
+export const userSignal = () => user.signal;
+
+export function forgetUser() {
+  user.abort();
+  user = new AbortController();
+}
+
 /** Notes that the gateway has refused a token, unless another has been given since. @param {string | null} token */
 export function tokenRefused(token) {
   if (token !== session.token()) return;

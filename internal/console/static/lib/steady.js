@@ -37,7 +37,7 @@ addEventListener("pointermove", notePointer);
 addEventListener("pointerover", notePointer);
 
 /** Changes the page, and scrolls so that an open question under the pointer stays there. @param {() => void} change */
-function holdingQuestion(change) {
+export function holdingQuestion(change) {
   const question = pointer && document.elementFromPoint(pointer.x, pointer.y)?.closest(".question[data-open]");
   const top = question?.getBoundingClientRect().top ?? 0;
   change();
@@ -46,10 +46,10 @@ function holdingQuestion(change) {
   if (shift !== 0) (question.closest(".scroll, .details") ?? window).scrollBy(0, shift);
 }
 
-/** Changes the page, and notes the buttons that this brings or moves. @param {() => void} change */
+/** Changes or scrolls the page, and notes the buttons that this brings or moves. @param {() => void} change */
 export function notingMoves(change) {
   const before = boxes();
-  holdingQuestion(change);
+  change();
   for (const [name, box] of boxes()) {
     const old = before.get(name);
     if (old && Math.hypot(box.x - old.x, box.y - old.y) < 2) continue;

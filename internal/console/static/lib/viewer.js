@@ -1,7 +1,6 @@
 // Who the viewer is, and what they may do. The page offers only that; the gateway checks each request anyway.
 
 import { ALL_NAMESPACES, getCaller } from "./api.js";
-import { claimDrafts } from "./drafts.js";
 import { Live } from "./live.js";
 import { refusedWith } from "./request.js";
 
@@ -18,14 +17,12 @@ export class Viewer {
   }
 
   /** @returns {Promise<Caller & {badScope?: Error}>} */
-  async #load() {
-    const caller = await getCaller(this.scope).catch(async (error) => {
+  #load() {
+    return getCaller(this.scope).catch(async (error) => {
       // The viewer needs the choice of namespaces most when this one is wrong.
       if (refusedWith(error, 400, 403, 404)) return { ...(await getCaller(ALL_NAMESPACES)), badScope: error };
       throw error;
     });
-    if (!this.signal.aborted) claimDrafts(caller.user);
-    return caller;
   }
 
   reload() {

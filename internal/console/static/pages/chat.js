@@ -7,6 +7,7 @@ import { draft, saveDraft } from "../lib/drafts.js";
 import { redraw, redrawNow } from "../lib/draw.js";
 import { Outbox } from "../lib/outbox.js";
 import { link, runLink } from "../lib/route.js";
+import { notingMoves } from "../lib/steady.js";
 import { actionButton, button, empty, heading, loaded } from "../parts/basics.js";
 import { messages, outgoing } from "../parts/messages.js";
 import { cancelButton, cancelWarning, openTasks } from "../parts/run.js";
@@ -18,7 +19,7 @@ import { cancelButton, cancelWarning, openTasks } from "../parts/run.js";
 const NEAR_END = 40;
 
 /** The messages lie in a reversed column, whose end is at 0. */
-const scrollToEnd = () => document.querySelector(".scroll")?.scrollTo(0, 0);
+const scrollToEnd = () => notingMoves(() => document.querySelector(".scroll")?.scrollTo(0, 0));
 
 /** @param {Visit} visit @param {string} namespace @param {string} agent @param {string} threadId */
 export function chatPage(visit, namespace, agent, threadId) {

@@ -35,8 +35,9 @@ export function runPage(visit, namespace, id) {
   /** @param {Run} run @param {Row | undefined} row */
   function details(run, row) {
     const task = row?.task;
-    if (task)
+    if (task) {
       return panels.hold(row.id, (until) => taskPanel(visit, until, { namespace, id: task.id, heading: "h2" }))();
+    }
     if (param("select") === "requests") return panels.hold(run.recordId, (until) => requestsPanel(visit, until, run))();
     panels.clear();
     return row && (row.turn ? turnPanel(row.turn, failuresOf(row.tree, row.turn)) : subagentPanel(row.tree));

@@ -7,6 +7,7 @@ import { draft, saveDraft } from "../lib/drafts.js";
 import { redraw } from "../lib/draw.js";
 import { field, readAnswer, textOf } from "../lib/json.js";
 import { NoReply, refusedWith } from "../lib/request.js";
+import { userSignal } from "../lib/session.js";
 import { isDeliberate, isMoving } from "../lib/steady.js";
 import { outcome } from "./answer.js";
 import { remembered, section } from "./basics.js";
@@ -93,7 +94,10 @@ function decider(visit, question, selector, text, send) {
       question.refusal = new Error(MOVED);
       return redraw();
     }
+    const user = userSignal();
     await send();
+    if (user.aborted) return;
+    if (question.sent && !question.wasLostBy(visit.viewer.user)) saveDraft(question.key, "");
     if (refusedWith(question.refusal, 403)) visit.viewer.reload();
     // The card that would have told of it is gone.
     if (visit.signal.aborted && question.refusal) refuse(`answer ${question.asked.toolName}`, question.refusal);
@@ -104,21 +108,17 @@ function decider(visit, question, selector, text, send) {
 
 /** @param {Question} question @param {string} user @param {boolean | undefined} mayAnswer */
 function statusLine(question, user, mayAnswer) {
-  const { refusal, answer, sending, isOpen } = question;
+  const { refusal, sending, isOpen } = question;
   /** @type {(tone: string, ...text: Child[]) => Child} */
   const line = (tone, ...text) =>
     h("p.outcome", { role: "status", "data-tone": tone, tabindex: tone !== "hint" && 0 }, text);
   if (!isOpen) {
-    // A request that timed out may have been taken all the same.
-    const lost = refusal && (refusedWith(refusal, 409) || answer?.by !== user);
-    return lost ? line("problem", "Your answer was not taken. ", outcome(question)) : line("done", outcome(question));
+    if (question.wasLostBy(user)) return line("problem", "Your answer was not taken. ", outcome(question));
+    return line("done", outcome(question));
   }
-  if (refusal)
-    return line(
-      "problem",
-      refusal.message,
-      refusal instanceof NoReply && " This card will say if your answer arrived.",
-    );
+  if (refusal instanceof NoReply)
+    return line("problem", refusal.message, " This card will say if your answer arrived.");
+  if (refusal) return line("problem", refusal.message);
   if (sending) return line("hint", "Sending…");
   if (mayAnswer === false) return line("hint", "You may not answer this: that takes patch on backgroundtasks.");
   return line(

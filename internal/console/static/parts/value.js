@@ -14,12 +14,23 @@ export const SUMMARY_LENGTH = 200;
 /** Runs of characters that take no room, pass for a space or reorder the text. */
 const UNSEEN = /((?:(?![ \n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
 
+/** A letter or digit that is written from right to left, with the rest of its JSON string. */
+const RIGHT_TO_LEFT = /([\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}][^"]*)/u;
+
 /** @param {string} text */
 const spellOut = (text) => text.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** Spells out and marks each character that could not be seen. @param {string} text @returns {Child} */
 export const literal = (text) =>
   text.split(UNSEEN).map((piece, i) => (i % 2 ? h("mark", { title: "Invisible characters" }, spellOut(piece)) : piece));
+
+/**
+ * Shows JSON in its order. Left to itself, a browser would show 1, 2 as 2 ,1 after a Hebrew or Arabic word.
+ * @param {string} text
+ * @returns {Child}
+ */
+const literalJson = (text) =>
+  text.split(RIGHT_TO_LEFT).map((piece, i) => (i % 2 ? h("bdi", {}, literal(piece)) : literal(piece)));
 
 /** A string stands without quotes unless it could then pass for another value. @param {string} text */
 const needsQuotes = (text) => text === "" || text !== text.trim() || isJson(text);
@@ -50,16 +61,21 @@ export function value(json, { whole = false } = {}) {
 function leaf(json, whole) {
   const isText = isString(json) && !needsQuotes(textOf(json));
   const text = isText ? textOf(json) : layOut(json, json.length > LINE_LENGTH);
-  const tag = isText ? "div.text" : "pre";
-  return whole ? h(tag, {}, literal(text)) : folded(tag, text);
+  const [tag, show] = isText ? ["div.text", literal] : ["pre", literalJson];
+  return whole ? h(tag, {}, show(text)) : folded(tag, text, show);
 }
 
-/** Shows the start of a long text, and the rest on request. @param {string} tag @param {string} text */
-export function folded(tag, text) {
-  if (text.length <= FOLD_AT) return h(tag, {}, literal(text));
+/**
+ * Shows the start of a long text, and the rest on request.
+ * @param {string} tag
+ * @param {string} text
+ * @param {(text: string) => Child} [show]
+ */
+export function folded(tag, text, show = literal) {
+  if (text.length <= FOLD_AT) return h(tag, {}, show(text));
   const summary = h("summary", {}, plural(text.length - FOLD_AT, "more character"));
   const [start, rest] = [text.slice(0, FOLD_AT), text.slice(FOLD_AT)];
-  return [h(tag, {}, literal(start)), h("details", {}, summary, h(tag, {}, literal(rest)))];
+  return [h(tag, {}, show(start)), h("details", {}, summary, h(tag, {}, show(rest)))];
 }
 
 /** Writes an object's fields on one line, for a list. @param {RawJson | undefined} json */
