@@ -253,6 +253,7 @@ var _ = Describe("The chat", func() {
 		t.say("last")
 		Eventually(t.texts(spoken)).Should(Equal(append(all, "last", "Re: last")))
 		Expect(t.texts("select option:checked")()).To(ConsistOf("All namespaces"))
+		t.sees(".chat > .title", s.Namespace)
 		Expect(s.Runs()).To(BeEmpty())
 	})
 

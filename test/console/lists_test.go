@@ -56,7 +56,7 @@ var _ = Describe("The lists", func() {
 		s.Kubectl("delete", "backgroundtask", "stream")
 		s.Task("stream", "tool: research, args: {topic: rain}")
 		s.research.Next().Output("drizzle")
-		t.sees("article", "Running", "rain")
+		t.sees("article", "Running", s.Namespace+"/stream", "rain")
 		Eventually(t.texts(".log")).Should(ConsistOf("drizzle"))
 	})
 

@@ -12,7 +12,7 @@ import { chartDays, usageChart } from "../parts/chart.js";
 const USAGE_GAP_MS = 2000;
 
 /** @type {Intl.DateTimeFormatOptions} */
-const WHEN = { dateStyle: "medium", timeStyle: "short" };
+const WHEN = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" };
 
 /** @param {import("../lib/visit.js").Visit} visit */
 export function agentsPage(visit) {

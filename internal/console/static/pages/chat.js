@@ -79,6 +79,8 @@ function header({ visit, namespace, threadId, thread, timelines }, agent) {
   };
   return heading(
     agent,
+    // An approver must see where a tool would run, and the top bar then does not say.
+    visit.scope !== namespace && h("span.note", {}, namespace),
     h("a", { href: link(["chat"]) }, "All chats"),
     latest && h("a", { key: "timeline", href: runLink(namespace, latest) }, "Timeline"),
     thread && visit.viewer.may("delete", "threads", namespace) && actionButton("Delete", deletion),

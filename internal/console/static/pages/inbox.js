@@ -44,7 +44,7 @@ function card(visit, question) {
     h("header.title", {}, h("h2", {}, h("a", { href: taskLink(namespace, id) }, toolName)), questionBadge(question)),
     facts(
       runId && h("a", { href: runLink(namespace, runId) }, `Run of ${agentId}`),
-      namespace,
+      runId ? namespace : `${namespace}/${id}`,
       suspendedAt && time(suspendedAt),
     ),
     questionView(visit, question),

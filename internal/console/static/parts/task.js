@@ -70,7 +70,7 @@ function header(visit, task, heading) {
   return [
     h("header.title", {}, h(heading, {}, task.toolName), badge(task), mayCancel && actionButton("Cancel task", cancel)),
     facts(
-      h("code", {}, id),
+      h("code", {}, `${namespace}/${id}`),
       elapsed(task),
       task.retryCount > 0 && plural(task.retryCount, "retry", "retries"),
       heading === "h1" && runId && h("a", { href: runLink(namespace, runId, { select: `task/${id}` }) }, "Run"),
