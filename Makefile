@@ -53,6 +53,7 @@ build: ## Build the commands into bin/.
 define generate-into
 $(BIN)/controller-gen object crd:allowDangerousTypes=true paths=./api/... \
 	output:object:dir=$(1)/api/v1alpha1 output:crd:dir=$(1)/config/crd/bases
+go run ./hack/crds $(1)/config/crd/bases
 $(BIN)/controller-gen rbac:roleName=offstage-manager paths=$(MODULE)/... output:rbac:dir=$(1)/config/rbac
 endef
 

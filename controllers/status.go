@@ -12,6 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
+	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -108,6 +109,7 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 		Progress: progressOf(&run.Lifecycle, generation),
 		Turns:    run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
 		RetriedAs: run.RetriedAs.Name, ShortenedResults: run.Shortened,
+		Warnings: schema.Misspellings("outputSchema", run.Options.OutputSchema),
 	}
 	if run.Text.Payload != 0 {
 		readingLargeText.Lock()

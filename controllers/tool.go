@@ -3,9 +3,12 @@ package controllers
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +19,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
+	"github.com/offstage-dev/offstage/internal/schema"
 )
 
 // +kubebuilder:rbac:groups=offstage.dev,resources=tools/status,verbs=update
@@ -85,11 +89,23 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 	listing, checked := r.Catalog.CheckTool(ctx, tool)
 	tool.Status.Runner, tool.Status.Tools = tool.Spec.Runner(), abridge(listing.Tools)
 	tool.Status.SkippedTools = listing.Skipped
+	tool.Status.Warnings = slices.Concat(
+		schema.Misspellings("inputSchema", tool.Spec.InputSchema),
+		schema.Misspellings("outputSchema", tool.Spec.OutputSchema))
 	err := setReady(&tool.Status.Readiness, tool.Generation, checked)
+	showWarnings(&tool.Status)
 	if err != nil || equality.Semantic.DeepEqual(*before, tool.Status) {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{}, r.writeStatus(ctx, tool)
+}
+
+// showWarnings repeats the warnings of a Tool that is ready in its condition, which kubectl get prints.
+func showWarnings(status *v1alpha1.ToolStatus) {
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && ready.Status == metav1.ConditionTrue {
+		ready.Message = strings.Join(status.Warnings, " ")
+	}
 }
 
 // abridge keeps only the names and the start of the descriptions of definitions that are too large for a status.

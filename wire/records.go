@@ -101,6 +101,8 @@ type Run struct {
 	Message string `json:"message,omitempty"`
 	// PendingPrompt is the run's one message, of up to 16 KiB, until its first step stores that in the thread.
 	PendingPrompt string `json:"pendingPrompt,omitempty"`
+	// PromptDigest is the SHA-256, in hex, of the text of the last message that the run was started with.
+	PromptDigest string `json:"promptDigest,omitempty"`
 	// Text is the answer of the latest turn. A list holds a preview in place of one over 16 KiB.
 	Text        string              `json:"text"`
 	TextPreview *v1alpha1.Preview   `json:"textPreview,omitempty"`

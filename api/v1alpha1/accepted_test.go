@@ -59,6 +59,18 @@ var _ = Describe("Good manifests", func() {
 		Entry(nil, "name: openrouter/qwen/qwen3-32b, extraBody: {provider: {sort: price}}"),
 	)
 
+	It("name one tool of an MCP server", func(ctx SpecContext) {
+		Expect(apply(ctx, "Agent", "model: {name: openai/gpt-5}, tools: [files/read_file, files/Get.Info]")).To(Succeed())
+	})
+
+	DescribeTable("give a duration",
+		func(ctx SpecContext, duration string) {
+			Expect(apply(ctx, "BackgroundTask", "tool: t, timeout: "+duration)).To(Succeed())
+		},
+		EntryDescription("%s"),
+		Entry(nil, "0s"), Entry(nil, "250ms"), Entry(nil, "1.5h"), Entry(nil, "1h30m"),
+	)
+
 	It("get defaults", func(ctx SpecContext) {
 		Expect(apply(ctx, "AgentRun", "agent: a, messages: [{content: Hello.}]")).To(Succeed())
 		var run v1alpha1.AgentRun

@@ -22,7 +22,9 @@ type AgentSpec struct {
 	// +optional
 	FallbackModels []Model `json:"fallbackModels,omitempty"`
 
-	// Tools names the Tools, in this namespace, that the model may call.
+	// hack/crds widens the rule of these items to take tool/name.
+
+	// Tools names the Tools, in this namespace, that the model may call. tool/name offers one tool of an MCP server.
 	// +kubebuilder:validation:MaxItems=128
 	// +listType=set
 	// +optional

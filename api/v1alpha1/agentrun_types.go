@@ -232,6 +232,11 @@ type AgentRunStatus struct {
 	// +listType=atomic
 	// +optional
 	ShortenedResults []ShortenedResult `json:"shortenedResults,omitempty"`
+
+	// Warnings names the keywords of outputSchema that seem misspelt. They have no effect.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // ShortenedResult is a tool's result of which a model was shown only a part.

@@ -2,10 +2,15 @@ package v1alpha1
 
 import "time"
 
+// The schema takes an integer only so that the rule can refuse it in words. The rule has no regular expression,
+// because API servers before 1.34 ignore the length of such a field when they estimate a rule's cost.
+
 // Duration is a length of time such as 90s, 10m or 1h30m. It stays a string so
 // that what is stored never differs from what is in Git.
+// +kubebuilder:validation:Type=""
+// +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:MaxLength=32
-// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration with a unit (ms, s, m or h), such as 90s, 10m or 1h30m"
+// +kubebuilder:validation:XValidation:rule="type(self) == string && (self.endsWith('s') || self.endsWith('m') || self.endsWith('h')) && duration(self) >= duration('0s')",message="must be a duration with a unit (ms, s, m or h), such as 90s, 10m or 1h30m"
 type Duration string
 
 // Or returns the duration, or fallback if it is not set.
@@ -29,7 +34,7 @@ type Expression string
 // ObjectName is the name of an object in the same namespace.
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=253
-// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')`,message="must be the name of an object in this namespace: lowercase letters, digits, '-' and '.', such as get-order"
 type ObjectName string
 
 // SecretKeyRef selects one key of a Secret in the same namespace.
@@ -59,12 +64,12 @@ type ConfigMapKeyRef struct {
 type Header struct {
 	// Name of the header.
 	// +kubebuilder:validation:MaxLength=256
-	// +kubebuilder:validation:Pattern=`^[-A-Za-z0-9_.]+$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[-A-Za-z0-9_.]+$')`,message="must be a header's name without a colon, such as X-Api-Key"
 	Name string `json:"name"`
 
 	// Value of the header.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:Pattern=`^[^\r\n]*\s*$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[^\r\n]*\s*$')`,message="must be one line"
 	// +optional
 	Value string `json:"value,omitempty"`
 

@@ -52,13 +52,13 @@ type Model struct {
 
 	// Region is the AWS region for bedrock, or the Vertex AI location for google.
 	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:Pattern=`^[a-z][-a-z0-9]*$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[a-z][-a-z0-9]*$')`,message="must be a region's id, such as us-east-1 or europe-west4"
 	// +optional
 	Region string `json:"region,omitempty"`
 
 	// Project is a Google Cloud project. With it, a google model is reached through Vertex AI.
 	// +kubebuilder:validation:MaxLength=128
-	// +kubebuilder:validation:Pattern=`^[a-z0-9][-a-z0-9.:]*$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[a-z0-9][-a-z0-9.:]*$')`,message="must be a project's id or number, such as my-project-123"
 	// +optional
 	Project string `json:"project,omitempty"`
 
@@ -77,7 +77,7 @@ type Model struct {
 	// Each is a path with dots, such as stream_options or reasoning.summary.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=128
-	// +kubebuilder:validation:items:Pattern=`^\w+(\.\w+)*$`
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'^\w+(\.\w+)*$')`,message="must be a field's name or a path with dots, such as reasoning.summary"
 	// +listType=atomic
 	// +optional
 	OmitFields []string `json:"omitFields,omitempty"`

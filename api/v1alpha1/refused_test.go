@@ -28,8 +28,8 @@ var _ = Describe("A bad manifest is refused, naming the field", func() {
 		Entry(nil, "http: {url: 'ftp://t/run'}", "spec.http.url", "absolute http or https URL"),
 		Entry(nil, "http: {url: 'http://:80'}", "spec.http.url", "absolute http or https URL"),
 		Entry(nil, "http: {url: 'http://t', headers: [{name: A}]}", "spec.http.headers[0]", "exactly one of value and valueFrom"),
-		Entry(nil, "http: {url: 'http://t', headers: [{name: 'A:', value: b}]}", "spec.http.headers[0].name", "should match"),
-		Entry(nil, `http: {url: 'http://t', headers: [{name: A, value: "b\nC: d"}]}`, "spec.http.headers[0].value", "should match"),
+		Entry(nil, "http: {url: 'http://t', headers: [{name: 'A:', value: b}]}", "spec.http.headers[0].name", "such as X-Api-Key"),
+		Entry(nil, `http: {url: 'http://t', headers: [{name: A, value: "b\nC: d"}]}`, "spec.http.headers[0].value", "must be one line"),
 		Entry(nil, "http: {url: 'http://t', headers: [{name: A, valueFrom: {secretKeyRef: {name: s}}}]}",
 			"spec.http.headers[0].valueFrom.secretKeyRef.key", "Required"),
 		Entry(nil, http+"inputSchema: object", "spec.inputSchema", "type object"),
@@ -39,7 +39,13 @@ var _ = Describe("A bad manifest is refused, naming the field", func() {
 		Entry(nil, "pod: {image: i, command: [c], warm: -1}", "spec.pod.warm", "greater than or equal to 0"),
 		Entry(nil, "pod: {image: i, command: [c], volumes: [{name: v}]}", "spec.pod.volumes[0]", "exactly one of"),
 		Entry(nil, http+"background: true", "spec.background", "type object"),
-		Entry(nil, http+"background: {timeout: 30}", "spec.background.timeout", "type string"),
+		Entry(nil, http+"background: true", "spec.background", "an object such as {enabled: true}"),
+		Entry(nil, "http: 'http://t'", "spec.http", "an object such as {url: ...}"),
+		Entry(nil, http+"toolName: get order", "spec.toolName", "such as get_order"),
+		Entry(nil, "mcp: {url: 'http://t'}, toolName: t", "spec", "remove toolName"),
+		Entry(nil, "http: {url: 'http://t', job: {interval: 5}}", "spec.http.job.interval", "such as 90s"),
+		Entry(nil, "pod: {image: i, command: [c], startTimeout: 60}", "spec.pod.startTimeout", "such as 90s"),
+		Entry(nil, http+"background: {timeout: 30}", "spec.background.timeout", "such as 90s"),
 		Entry(nil, http+"background: {timeout: '30'}", "spec.background.timeout", "such as 90s"),
 		Entry(nil, http+"background: {timeout: 1d}", "spec.background.timeout", "such as 90s"),
 		Entry(nil, http+"background: {timeout: -5s}", "spec.background.timeout", "such as 90s"),
@@ -61,7 +67,16 @@ var _ = Describe("A bad manifest is refused, naming the field", func() {
 		Entry(nil, "model: {name: openai/gpt-5, baseURL: 'llm:8000'}", "spec.model.baseURL", "absolute http or https URL"),
 		Entry(nil, "model: {name: openai/gpt-5, temperature: 2.5}", "spec.model.temperature", "less than or equal to 2"),
 		Entry(nil, model+"tools: [a, a]", "spec.tools[1]", "Duplicate"),
-		Entry(nil, model+"tools: [other-namespace/a]", "spec.tools[0]", "should match"),
+		Entry(nil, model+"tools: [get_order]", "spec.tools[0]", "such as get-order"),
+		Entry(nil, model+"tools: [files/]", "spec.tools[0]", "such as files/read_file"),
+		Entry(nil, model+"agents: [other-namespace/a]", "spec.agents[0]", "an object in this namespace"),
+		Entry(nil, model+"memory: {ttl: 3600}", "spec.memory.ttl", "such as 90s"),
+		Entry(nil, model+"backgroundTasks: {tools: {a: {timeout: 600}}}", "spec.backgroundTasks.tools[a].timeout", "such as 90s"),
+		Entry(nil, model+"backgroundTasks: {tools: {a: true}}", "spec.backgroundTasks.tools.a", "such as {enabled: true}"),
+		Entry(nil, "model: openai/gpt-5", "spec.model", "an object such as {name: ...}"),
+		Entry(nil, "model: {name: bedrock/nova, region: US East}", "spec.model.region", "such as us-east-1"),
+		Entry(nil, "model: {name: google/gemini, project: My Shop}", "spec.model.project", "such as my-project-123"),
+		Entry(nil, "model: {name: openai/gpt-5, omitFields: [a/b]}", "spec.model.omitFields[0]", "a path with dots"),
 		Entry(nil, model+"maxSteps: 0", "spec.maxSteps", "greater than or equal to 1"),
 		Entry(nil, model+"memory: {lastMessages: -1}", "spec.memory.lastMessages", "greater than or equal to 0"),
 		Entry(nil, model+"backgroundTasks: {tools: {a: true}}", "spec.backgroundTasks.tools.a", "type object"),
@@ -79,6 +94,9 @@ var _ = Describe("A bad manifest is refused, naming the field", func() {
 		Entry(nil, "agent: a, messages: [{role: assistant, content: Hi}]", "spec.messages", "last message must have the role user"),
 		Entry(nil, prompt+"memory: {resource: r}", "spec.memory.thread", "Required"),
 		Entry(nil, prompt+"context: [a]", "spec.context", "type object"),
+		Entry(nil, prompt+"timeout: 600", "spec.timeout", "such as 90s"),
+		Entry(nil, prompt+"memory: t-17", "spec.memory", "an object such as {thread: ...}"),
+		Entry(nil, "agent: My_Agent, prompt: Hi", "spec.agent", "lowercase letters"),
 		Entry(nil, prompt+"ttlAfterFinished: never", "spec.ttlAfterFinished", "such as 90s"),
 	)
 
@@ -87,6 +105,12 @@ var _ = Describe("A bad manifest is refused, naming the field", func() {
 		Entry(nil, `tool: t, args: '{"a": 1}'`, "spec.args", "type object"),
 		Entry(nil, "tool: t, maxRetries: 101", "spec.maxRetries", "less than or equal to 100"),
 	)
+
+	It("of a Tool that is named as a function would be", func(ctx SpecContext) {
+		manifest := "{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: get_order}, spec: {" + http + "}}"
+		_, err := cluster.Kubectl(ctx, "---\n"+manifest, "--namespace", namespace, "apply", "--filename", "-")
+		Expect(err).To(MatchError(ContainSubstring("such as get-order, and set spec.toolName")))
+	})
 
 	DescribeTable("that does not exist",
 		func(ctx SpecContext, kind, spec, field string) {

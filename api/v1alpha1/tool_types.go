@@ -8,7 +8,14 @@ import (
 // ToolSpec says what a tool takes, where it runs, and whether it runs in the background.
 // +kubebuilder:validation:XValidation:rule="[has(self.http), has(self.pod), has(self.mcp), has(self.function)].filter(x, x).size() == 1",message="set exactly one of http, pod, mcp and function"
 // +kubebuilder:validation:XValidation:rule="!has(self.mcp) || !(has(self.inputSchema) || has(self.outputSchema))",message="an MCP server supplies its own schemas: remove inputSchema and outputSchema"
+// +kubebuilder:validation:XValidation:rule="!has(self.mcp) || !has(self.toolName)",message="an MCP server names its own tools: remove toolName"
 type ToolSpec struct {
+	// ToolName is what the model calls the tool. Agents and tasks still use the object's name. Default: that name.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[a-zA-Z_][-a-zA-Z0-9_]*$')`,message="must be letters, digits, '_' and '-', and start with a letter or '_', such as get_order"
+	// +optional
+	ToolName string `json:"toolName,omitempty"`
+
 	// Description tells the model what the tool does and when to use it.
 	// +kubebuilder:validation:MaxLength=16384
 	// +optional
@@ -219,6 +226,11 @@ type ToolStatus struct {
 	// +listType=atomic
 	// +optional
 	SkippedTools []SkippedTool `json:"skippedTools,omitempty"`
+
+	// Warnings names the keywords of the Tool's schemas that seem misspelt. They have no effect.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // SkippedTool is a tool of an MCP server that is left out.
@@ -288,6 +300,7 @@ func (s *ToolSpec) CABundleRef() *ConfigMapKeyRef {
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[-a-z0-9.]*$')",message="name the Tool in lowercase with hyphens, such as get-order, and set spec.toolName if the model should see another name, such as get_order"
 type Tool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -88,6 +88,9 @@ func (o *outline) typeOf(path string, field schema) string {
 		return "[object](#" + anchor.Replace(strings.ToLower(o.sectionFor(path, field))) + ")"
 	case field.Format == "date-time":
 		return "time"
+	case field.XIntOrString:
+		// Outside the borrowed fields, only a duration has this type, and its rule refuses an integer.
+		return "string"
 	case field.Type == "":
 		return "JSON"
 	}

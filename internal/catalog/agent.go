@@ -129,14 +129,13 @@ func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bo
 		agent.Tools = append(agent.Tools, &Offered{Callable: callable, Settings: c.Policy.Resolve(layers)})
 	}
 
-	for _, name := range object.Spec.Tools {
-		offered, _, err := c.namedOffer(ctx, object.Namespace, string(name))
-		if err != nil {
-			return nil, err
-		}
-		for _, callable := range offered.callables {
-			offer(callable, policy.Layers{Keys: []string{callable.Ref, string(name)}, Tool: callable.Background().Execution})
-		}
+	callables, err := c.callables(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	for _, callable := range callables {
+		keys := []string{callable.Ref, callable.Tool.Name}
+		offer(callable, policy.Layers{Keys: keys, Tool: callable.Background().Execution})
 	}
 	for _, name := range object.Spec.Agents {
 		subagent, err := c.subagent(ctx, object.Namespace, string(name), append(slices.Clip(supervisors), object.Name), known)
@@ -152,8 +151,31 @@ func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bo
 			Timeout: subagent.Spec.BackgroundTasks.WaitTimeout,
 		}})
 	}
-	assignNames(agent.Tools)
-	return agent, checkEntries(agent)
+	return agent, cmp.Or(assignNames(agent.Tools), checkEntries(agent))
+}
+
+// callables returns what an Agent's list of tools stands for. A tool of an MCP server comes once, even if the list
+// names both it and its server.
+func (c *Catalog) callables(ctx context.Context, agent *v1alpha1.Agent) (all []*Callable, _ error) {
+	for _, ref := range agent.Spec.Tools {
+		name, _, isMember := strings.Cut(string(ref), "/")
+		if !isMember {
+			offered, _, err := c.namedOffer(ctx, agent.Namespace, name)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, offered.callables...)
+			continue
+		}
+		member, _, err := c.Callable(ctx, agent.Namespace, string(ref))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(agent.Spec.Tools, v1alpha1.ObjectName(name)) {
+			all = append(all, member)
+		}
+	}
+	return all, nil
 }
 
 func (c *Catalog) subagent(ctx context.Context, namespace, name string, supervisors []string, known map[string]*Agent) (*Agent, error) {
@@ -179,8 +201,11 @@ func (c *Catalog) subagent(ctx context.Context, namespace, name string, supervis
 // checkEntries catches a misspelt entry, which would leave its tool in the foreground without a word.
 func checkEntries(agent *Agent) error {
 	for _, key := range slices.Sorted(maps.Keys(agent.Spec.BackgroundTasks.Tools)) {
-		name := v1alpha1.ObjectName(key)
-		if !slices.Contains(agent.Spec.Tools, name) && !slices.ContainsFunc(agent.Tools, func(tool *Offered) bool { return tool.Ref == key }) {
+		isListed := slices.ContainsFunc(agent.Spec.Tools, func(ref v1alpha1.ObjectName) bool {
+			name, _, _ := strings.Cut(string(ref), "/")
+			return name == key
+		})
+		if !isListed && agent.findRef(key) == nil {
 			return invalid(v1alpha1.ReasonInvalidSpec, "backgroundTasks.tools: %q is not one of this agent's tools or agents", key)
 		}
 	}

@@ -630,6 +630,7 @@ components:
         reason: *string
         message: *string
         pendingPrompt: {type: string, description: "The run's one message, of up to 16 KiB, until its first step stores that in the thread."}
+        promptDigest: {type: string, description: "The SHA-256, in hex, of the text of the last message that the run was started with."}
         text: {type: string, description: The answer of the latest turn.}
         textPreview: &preview {$ref: "#/components/schemas/Preview"}
         turns: *count

@@ -34,6 +34,8 @@ type Admission struct {
 	Agent *v1alpha1.Agent
 	// Input is what the spec's storedInput stands for, if the caller has that at hand.
 	Input json.RawMessage
+	// Prompt is the text of the last message. It is needed only with Input.
+	Prompt string
 	// Delay says that Object does not exist in the cluster, and is to be created only if the run lasts this long.
 	Delay time.Duration
 	// Refusable says that a client waits to hear whether the run was stored.
@@ -78,7 +80,10 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	case spec.FollowTask != "":
 		a.followed, err = l.Store.Work.Task(types.NamespacedName{Namespace: namespace, Name: string(spec.FollowTask)})
 	case spec.StoredInput == nil:
-		a.Input = messagesOf(spec)
+		a.Input, a.Prompt = messagesOf(spec), spec.Prompt
+		if last := len(spec.Messages) - 1; last >= 0 {
+			a.Prompt = spec.Messages[last].Content
+		}
 	case a.Input == nil:
 		a.upload, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
 	}
@@ -169,6 +174,9 @@ func (c *change) newRun(a *Admission) *store.Run {
 		Thread: store.ThreadRef{ID: a.id}, UntilIdle: spec.UntilIdle == nil || *spec.UntilIdle,
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
 		Timeout: spec.Timeout, FollowTask: string(spec.FollowTask), Interrupts: spec.IfBusy == v1alpha1.IfBusyInterrupt,
+	}
+	if a.Prompt != "" {
+		run.PromptDigest = store.Digest([]byte(a.Prompt))
 	}
 	if run.FromGateway = fromGateway(object); spec.Memory != nil {
 		// A run that never joins its thread is still this resource's to erase.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/toolname"
 )
 
 // What stands in for a message that a provider demands and the thread lacks.
@@ -35,11 +36,6 @@ type historyRules struct {
 	// imagesInResults takes a tool's images within its result. Otherwise they follow in a user message.
 	imagesInResults bool
 }
-
-var (
-	illegalInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-	startsName        = regexp.MustCompile(`^[a-zA-Z_]`)
-)
 
 // adapt returns the request with a history that the model's provider accepts.
 // The assistant speaks neither first nor last. There are no system messages,
@@ -168,10 +164,7 @@ func (r historyRules) pair(parts, results []chat.Part, usedIDs map[string]bool) 
 		// Some APIs carry these within a string, which the provider parses in turn.
 		call.Args, result.Result = jsonvalue.Mend(call.Args), jsonvalue.Mend(result.Result)
 		// A model can make up a name that its own provider then refuses.
-		call.Tool = jsonvalue.Head(illegalInToolName.ReplaceAllString(call.Tool, "_"), maxToolNameBytes)
-		if !startsName.MatchString(call.Tool) {
-			call.Tool = plain(call.Tool)
-		}
+		call.Tool = toolname.Legal(call.Tool)
 		call.CallID = r.legalID(call.CallID, usedIDs)
 		result.CallID, result.Tool = call.CallID, call.Tool
 		paired = append(paired, result)

@@ -1,23 +1,15 @@
 package model
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/offstage-dev/offstage/internal/chat"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/toolname"
 )
 
-const maxToolNameBytes = 64
-
-var (
-	plainName      = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]{0,63}$`)
-	notInPlainName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
-	nameInText     = regexp.MustCompile(`[\w-]+`)
-)
+var nameInText = regexp.MustCompile(`[\w-]+`)
 
 // needsPlainNames is true where a name may only have letters, digits and _. Nova cannot call one with a hyphen,
 // and on Bedrock an ARN may hide Nova.
@@ -30,14 +22,12 @@ func (r Request) withPlainNames() (Request, map[string]string) {
 	renamed, realNames := map[string]string{}, map[string]string{}
 	tools := slices.Clone(r.Tools)
 	for i, tool := range r.Tools {
-		name := plain(tool.Name)
+		name := toolname.Plain(tool.Name)
 		if name == tool.Name {
 			continue
 		}
 		if slices.ContainsFunc(tools, func(other Tool) bool { return other.Name == name }) {
-			digest := sha256.Sum256([]byte(tool.Name))
-			suffix := fmt.Sprintf("_%x", digest[:4])
-			name = jsonvalue.Head(name, maxToolNameBytes-len(suffix)) + suffix
+			name = toolname.Distinct(name, tool.Name)
 		}
 		tools[i].Name, renamed[tool.Name], realNames[name] = name, name, tool.Name
 	}
@@ -51,17 +41,9 @@ func (r Request) withPlainNames() (Request, map[string]string) {
 	r.System = nameInText.ReplaceAllStringFunc(r.System, rename)
 	r.Messages, _ = editParts(r.Messages, func(_ int, part *chat.Part) bool {
 		if part.Tool != "" {
-			part.Tool = plain(rename(part.Tool))
+			part.Tool = toolname.Plain(rename(part.Tool))
 		}
 		return true
 	})
 	return r, realNames
-}
-
-func plain(name string) string {
-	name = jsonvalue.Head(notInPlainName.ReplaceAllString(name, "_"), maxToolNameBytes)
-	if plainName.MatchString(name) {
-		return name
-	}
-	return jsonvalue.Head("t"+name, maxToolNameBytes)
 }

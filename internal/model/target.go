@@ -231,11 +231,15 @@ const (
 	choiceRequired = "required"
 )
 
+// NamesTool reports whether a ToolChoice is the name of a tool, and not one of the modes.
+func NamesTool(choice string) bool {
+	return !slices.Contains([]string{"", choiceAuto, choiceNone, choiceRequired}, choice)
+}
+
 // forcedTool returns the one tool that the model must call, if there is one.
 func (r Request) forcedTool() string {
-	switch r.ToolChoice {
-	case choiceAuto, choiceNone, choiceRequired:
-		return ""
+	if NamesTool(r.ToolChoice) {
+		return r.ToolChoice
 	}
-	return r.ToolChoice
+	return ""
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offstage-dev/offstage/client"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -25,6 +27,8 @@ func (a *app) inboxCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			list.Tasks = withoutRelayed(list.Tasks)
+			list.Total = len(list.Tasks)
 			for i, task := range list.Tasks {
 				if task.SuspendPayloadPreview != nil {
 					if list.Tasks[i], err = a.client.In(task.Namespace).GetTask(ctx, task.ID); err != nil {
@@ -49,6 +53,19 @@ func (a *app) inboxCommand() *cobra.Command {
 	a.bindAllNamespaces(cmd)
 	a.bindOutput(cmd)
 	return cmd
+}
+
+// withoutRelayed leaves out each subagent's task that only repeats the question of a task further down.
+func withoutRelayed(suspended []wire.Task) []wire.Task {
+	asking := map[types.NamespacedName]bool{}
+	for _, task := range suspended {
+		if task.RunID != "" {
+			asking[types.NamespacedName{Namespace: task.Namespace, Name: task.RunID}] = true
+		}
+	}
+	return slices.DeleteFunc(suspended, func(task wire.Task) bool {
+		return asking[types.NamespacedName{Namespace: task.Namespace, Name: task.SubagentRunID}]
+	})
 }
 
 func verdict(approved bool, reason string) json.RawMessage {

@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -88,6 +89,10 @@ Ctrl-C leaves the run going.`,
 			if err != nil {
 				return err
 			}
+			if err := a.checkSameRun(ctx, request); err != nil {
+				stream.Close()
+				return err
+			}
 			if detach {
 				stream.Close()
 				return a.printStarted(ctx, stream.RunID)
@@ -98,10 +103,37 @@ Ctrl-C leaves the run going.`,
 	a.bindRunFlags(cmd, &flags)
 	a.bindOutput(cmd, string(formatChunks))
 	bindWait(cmd, &wait)
-	cmd.Flags().StringVar(&flags.request.RunID, "id", "", "The run's id. If that run exists, it is shown and nothing starts")
+	cmd.Flags().StringVar(&flags.request.RunID, "id", "", "The run's id. If that run exists with the same prompt, it is shown and nothing starts")
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and leave it to itself")
 	cmd.MarkFlagsMutuallyExclusive("detach", "wait")
 	return cmd
+}
+
+// checkSameRun fails if --id names a run that was started with another request, since the gateway attaches to that.
+func (a *app) checkSameRun(ctx context.Context, request client.RunRequest) error {
+	if request.RunID == "" {
+		return nil
+	}
+	run, err := a.client.GetRun(ctx, request.RunID)
+	if errors.Is(err, client.ErrForbidden) {
+		// Attaching needs the same right, so this request has started the run.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// Encoding replaces bytes that are not UTF-8, as it did in the request.
+	sent := jsonvalue.Text(jsonvalue.Encode(request.Prompt))
+	var difference string
+	switch {
+	case run.PromptDigest != "" && run.PromptDigest != fmt.Sprintf("%x", sha256.Sum256([]byte(sent))):
+		difference = "with another prompt"
+	case run.ThreadID != "" && request.Memory.Thread != "" && run.ThreadID != request.Memory.Thread:
+		difference = "on another thread"
+	default:
+		return nil
+	}
+	return fmt.Errorf("--id: run %q exists %s, so nothing was started; choose another id, or see that run with: %s",
+		run.RunID, difference, a.hint("", "watch", run.RunID))
 }
 
 func bindWait(cmd *cobra.Command, wait *bool) {

@@ -61,7 +61,7 @@ func Run(run *store.Run) wire.Run {
 		Text: jsonvalue.Text(run.Text.JSON), TextPreview: run.Text.Preview, PendingPrompt: pendingPrompt(run),
 		Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, ContinuedBy: run.ContinuedBy,
 		InheritedTasks: run.Inherited, RetryOf: run.RetryOf.Name, RetriedAs: run.RetriedAs.Name,
-		ShortenedResults: run.Shortened,
+		ShortenedResults: run.Shortened, PromptDigest: run.PromptDigest,
 
 		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}

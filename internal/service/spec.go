@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/model"
 	"github.com/offstage-dev/offstage/internal/payload"
 )
 
@@ -48,6 +47,7 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 		return admission, err
 	}
 	admission.Input = setInput(&spec, messages)
+	admission.Prompt = messages[len(messages)-1].Text()
 	admission.Object = runObject(request, spec)
 	return admission, nil
 }
@@ -59,15 +59,14 @@ func (s *Service) checkNames(ctx context.Context, namespace string, spec *v1alph
 			return invalid("outputProcessors", "this manager has no output processor named %q", name)
 		}
 	}
-	choice := spec.ToolChoice
-	if slices.Contains([]string{"", "auto", "none", "required"}, choice) {
+	if !model.NamesTool(spec.ToolChoice) {
 		return nil
 	}
 	// The run of an agent that is not ready waits, and is checked when it is.
-	agent, err := s.Catalog.Agent(ctx, namespace, string(spec.Agent), false)
-	chosen := func(tool *catalog.Offered) bool { return tool.Name == choice || tool.Ref == choice }
-	if err == nil && !slices.ContainsFunc(agent.Tools, chosen) {
-		return invalid("toolChoice", "agent %q has no tool %q", agent.Name, choice)
+	if agent, err := s.Catalog.Agent(ctx, namespace, string(spec.Agent), false); err == nil {
+		if _, err := agent.ToolChoice(spec.ToolChoice); err != nil {
+			return invalid("toolChoice", "%v", err)
+		}
 	}
 	return nil
 }

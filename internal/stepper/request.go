@@ -23,7 +23,7 @@ const outputBriefing = "Your final answer must be one JSON value, with nothing b
 func newRequest(run *store.Run, agent *catalog.Agent) model.Request {
 	request := model.Request{Settings: run.Options.ModelSettings}
 	if run.Steps == 0 {
-		request.ToolChoice, _ = toolChoice(agent, run.Options.ToolChoice)
+		request.ToolChoice, _ = agent.ToolChoice(run.Options.ToolChoice)
 	}
 	var background []string
 	for _, tool := range agent.Tools {

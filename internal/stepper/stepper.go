@@ -4,8 +4,6 @@ package stepper
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -194,24 +192,8 @@ func (s *Stepper) checkOptions(agent *catalog.Agent, run *store.Run) error {
 	if _, err := schema.Compile(options.OutputSchema); err != nil {
 		return &runner.Error{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
 	}
-	if _, known := toolChoice(agent, options.ToolChoice); !known && run.Steps == 0 {
-		return &runner.Error{
-			Reason: v1alpha1.ReasonInvalidSpec, Permanent: true,
-			Message: fmt.Sprintf("toolChoice: agent %q has no tool %q", agent.Name, options.ToolChoice),
-		}
+	if _, err := agent.ToolChoice(options.ToolChoice); err != nil && run.Steps == 0 {
+		return &runner.Error{Reason: v1alpha1.ReasonInvalidSpec, Message: "toolChoice: " + err.Error(), Permanent: true}
 	}
 	return s.Catalog.CheckProcessors(options.OutputProcessors)
-}
-
-// toolChoice turns a tool's reference into the name that the model knows.
-func toolChoice(agent *catalog.Agent, choice string) (string, bool) {
-	if slices.Contains([]string{"", "auto", "none", "required"}, choice) || agent.Find(choice) != nil {
-		return choice, true
-	}
-	for _, tool := range agent.Tools {
-		if tool.Ref == choice {
-			return tool.Name, true
-		}
-	}
-	return "", false
 }

@@ -39,6 +39,8 @@ type Run struct {
 	Context   payload.Value       `json:"context,omitzero"`
 	// Input holds the run's messages until they are in the thread.
 	Input payload.Value `json:"input,omitzero"`
+	// PromptDigest outlasts Input, so that a client can tell whether a run with its id is the one that it asked for.
+	PromptDigest string `json:"promptDigest,omitempty"`
 	// Parent is the id of the call that a subagent's run carries out.
 	Parent string `json:"parent,omitempty"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.

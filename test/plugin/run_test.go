@@ -94,6 +94,21 @@ var _ = Describe("run", func() {
 		Expect(waiting.exits(0)).To(Equal("Asked.\nPaid.\n"))
 	})
 
+	DescribeTable("replays a run with --id only for the same request", func(prompt string) {
+		first := piped(prompt, "run", "helper", "--id", "once", "-t", "work")
+		w.Step().Say("Hello.")
+		Expect(first.exits(0)).To(Equal("Hello.\n"))
+		Expect(piped(prompt, "run", "helper", "--id", "once").exits(0)).To(Equal("Hello.\n"))
+		Expect(piped(prompt+"!", "run", "helper", "--id", "once").refuses()).
+			To(ContainSubstring(`run "once" exists with another prompt`))
+		Expect(piped(prompt, "run", "helper", "--id", "once", "-t", "play", "-d").refuses()).
+			To(ContainSubstring(`run "once" exists on another thread`))
+		Expect(w.Model.Requests()).To(HaveLen(1))
+	},
+		Entry("with an odd prompt", " Go <now> \xff.\n"),
+		Entry("with a prompt that is too large for an object", strings.Repeat("Go. ", 8<<10)),
+	)
+
 	It("leaves the run going after Ctrl-C or --detach", func() {
 		Expect(offstage("run", "helper", "Go.", "-d", "--id", "alone").exits(0)).To(Equal("alone\n"))
 		w.Step().Call("research", `{}`)

@@ -2,6 +2,7 @@ package plugin_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -99,6 +100,23 @@ var _ = Describe("Looking and answering", func() {
 		}
 		Expect(complete("chat", "sch")).To(HavePrefix("scholar\tKnows things.\n:4"))
 		Expect(complete("tree", "to")).To(HavePrefix("top\tcompleted run\n:4"))
+	})
+
+	It("lists a subagent's question once", func() {
+		pay := w.Tool("pay", "requireApproval: true")
+		w.Agent("clerk", "tools: [pay]")
+		w.Agent("boss", "agents: [clerk]")
+		w.Run("top", "agent: boss, prompt: Delegate.")
+		w.Step().Call("agent-clerk", `{"prompt":"Pay."}`)
+		w.Step().Call("pay", `{}`)
+		Eventually(w.Tasks).Should(HaveExactElements(
+			HaveField("Status.Phase", v1alpha1.PhaseSuspended), HaveField("Status.Phase", v1alpha1.PhaseSuspended)))
+
+		hints := regexp.MustCompile(`approve (\S+)`).FindAllStringSubmatch(offstage("inbox").exits(0), -1)
+		Expect(hints).To(HaveLen(1))
+		offstage("approve", hints[0][1]).exits(0)
+		pay.Next()
+		Eventually(func() string { return offstage("inbox").exits(0) }).Should(BeEmpty())
 	})
 
 	It("retries a task once, and wants --force if its effect is unknown", func() {

@@ -80,8 +80,11 @@ spec:
                 description: Agent names the Agent, in this namespace, to run.
                 maxLength: 253
                 minLength: 1
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lowercase
+                    letters, digits, ''-'' and ''.'', such as get-order'
+                  rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               context:
                 description: Context is JSON that reaches every tool and never the
                   model, such as the signed-in customer.
@@ -97,8 +100,11 @@ spec:
                   that task's thread, and answers its outcome. Offstage sets it.
                 maxLength: 253
                 minLength: 1
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lowercase
+                    letters, digits, ''-'' and ''.'', such as get-order'
+                  rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               ifBusy:
                 description: |-
                   IfBusy says what to do if another run has its turn on the thread: Wait for it, or Interrupt it.
@@ -124,6 +130,12 @@ spec:
                 minimum: 1
                 type: integer
               memory:
+                anyOf:
+                - enum:
+                  - 'an object such as {thread: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: 'Memory puts the run on a named thread, which outlives
                   it. Omitted: a private thread.'
                 properties:
@@ -146,6 +158,12 @@ spec:
                 description: Messages are added to the thread in place of a single
                   prompt. The last one must be the user's.
                 items:
+                  anyOf:
+                  - enum:
+                    - 'an object such as {content: ...}'
+                  - not:
+                      maxProperties: 0
+                      minProperties: 1
                   description: Message is one message of a conversation.
                   properties:
                     content:
@@ -192,6 +210,12 @@ spec:
                     minimum: -2
                     type: number
                   reasoning:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {effort: low}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Reasoning says how much the model thinks before it
                       answers.
                     properties:
@@ -271,8 +295,11 @@ spec:
                   Offstage sets it, on a request to retry.
                 maxLength: 253
                 minLength: 1
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lowercase
+                    letters, digits, ''-'' and ''.'', such as get-order'
+                  rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               runId:
                 description: 'RunID is what streams and tools call this run. Default:
                   the object''s name.'
@@ -302,12 +329,12 @@ spec:
                 description: Timeout fails the run, and cancels its tasks, this long
                   after the manager first saw it.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
               toolChoice:
                 description: 'ToolChoice binds the run''s first step: auto, none,
                   required, or the name of the tool to call.'
@@ -318,12 +345,12 @@ spec:
                   TTLAfterFinished deletes the run this long after it and its tasks have finished.
                   Leave it unset on a run kept in Git: a run that is created again runs again.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
               untilIdle:
                 default: true
                 description: |-
@@ -549,6 +576,13 @@ spec:
                 - outputTokens
                 - totalTokens
                 type: object
+              warnings:
+                description: Warnings names the keywords of outputSchema that seem
+                  misspelt. They have no effect.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

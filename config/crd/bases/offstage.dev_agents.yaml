@@ -62,8 +62,11 @@ spec:
                   description: ObjectName is the name of an object in the same namespace.
                   maxLength: 253
                   minLength: 1
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   type: string
+                  x-kubernetes-validations:
+                  - message: 'must be the name of an object in this namespace: lowercase
+                      letters, digits, ''-'' and ''.'', such as get-order'
+                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: set
@@ -87,10 +90,22 @@ spec:
                       else is set.
                     type: boolean
                   onTaskCancelled:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -103,6 +118,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -116,8 +137,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -138,10 +163,22 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskComplete:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -154,6 +191,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -167,8 +210,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -189,10 +236,22 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskFailed:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -205,6 +264,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -218,8 +283,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -240,10 +309,22 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskSuspended:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -256,6 +337,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -269,8 +356,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -297,6 +388,12 @@ spec:
                     type: boolean
                   tools:
                     additionalProperties:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {enabled: true}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Execution decides where a call runs and how long
                         and how often it may try.
                       properties:
@@ -316,23 +413,23 @@ spec:
                           description: 'SuspendTimeout fails a task whose suspension
                             nobody answers in this time. Omitted: it waits for ever.'
                           maxLength: 32
-                          type: string
+                          x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
-                              && duration(self) >= duration('0s')
+                            rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                              || self.endsWith('h')) && duration(self) >= duration('0s')
                         timeout:
                           description: |-
                             Timeout bounds each attempt, in the foreground too. Time spent queued or
                             suspended does not count. 0s means no limit.
                           maxLength: 32
-                          type: string
+                          x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
-                              && duration(self) >= duration('0s')
+                            rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                              || self.endsWith('h')) && duration(self) >= duration('0s')
                       type: object
                     description: |-
                       Tools holds settings by the name of a tool or subagent, or by
@@ -343,12 +440,12 @@ spec:
                     description: WaitTimeout bounds this agent's work as a subagent,
                       unless its supervisor sets a timeout.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                 type: object
               description:
                 description: Description tells a supervisor's model what this agent
@@ -359,6 +456,12 @@ spec:
                 description: FallbackModels take over, in order, when the model keeps
                   failing. Each is a whole model.
                 items:
+                  anyOf:
+                  - enum:
+                    - 'an object such as {name: ...}'
+                  - not:
+                      maxProperties: 0
+                      minProperties: 1
                   description: Model names a language model and says how to reach
                     it.
                   properties:
@@ -377,6 +480,12 @@ spec:
                       - Responses
                       type: string
                     apiKeySecretRef:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {key: ..., name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: APIKeySecretRef holds the API key.
                       properties:
                         key:
@@ -388,8 +497,12 @@ spec:
                           description: Name of the Secret.
                           maxLength: 253
                           minLength: 1
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of an object in this namespace:
+                              lowercase letters, digits, ''-'' and ''.'', such as
+                              get-order'
+                            rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       required:
                       - key
                       - name
@@ -408,6 +521,12 @@ spec:
                         rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                           && url(self).getHostname().size() > 0
                     caBundleRef:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {key: ..., name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: CABundleRef holds PEM certificates of authorities
                         to trust for this model, besides the system's.
                       properties:
@@ -420,8 +539,12 @@ spec:
                           description: Name of the ConfigMap.
                           maxLength: 253
                           minLength: 1
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of an object in this namespace:
+                              lowercase letters, digits, ''-'' and ''.'', such as
+                              get-order'
+                            rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       required:
                       - key
                       - name
@@ -446,24 +569,47 @@ spec:
                     headers:
                       description: Headers to add to each request.
                       items:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Header is an HTTP header whose value is given
                           in place or kept in a Secret.
                         properties:
                           name:
                             description: Name of the header.
                             maxLength: 256
-                            pattern: ^[-A-Za-z0-9_.]+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a header's name without a colon, such
+                                as X-Api-Key
+                              rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                           value:
                             description: Value of the header.
                             maxLength: 8192
-                            pattern: ^[^\r\n]*\s*$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be one line
+                              rule: self.matches(r'^[^\r\n]*\s*$')
                           valueFrom:
+                            anyOf:
+                            - enum:
+                              - 'an object such as {secretKeyRef: ...}'
+                            - not:
+                                maxProperties: 0
+                                minProperties: 1
                             description: ValueFrom reads the value each time it is
                               needed.
                             properties:
                               secretKeyRef:
+                                anyOf:
+                                - enum:
+                                  - 'an object such as {key: ..., name: ...}'
+                                - not:
+                                    maxProperties: 0
+                                    minProperties: 1
                                 description: SecretKeyRef selects a key of a Secret
                                   in the same namespace.
                                 properties:
@@ -476,8 +622,12 @@ spec:
                                     description: Name of the Secret.
                                     maxLength: 253
                                     minLength: 1
-                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                     type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be the name of an object in this
+                                        namespace: lowercase letters, digits, ''-''
+                                        and ''.'', such as get-order'
+                                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                                 required:
                                 - key
                                 - name
@@ -515,8 +665,11 @@ spec:
                         Each is a path with dots, such as stream_options or reasoning.summary.
                       items:
                         maxLength: 128
-                        pattern: ^\w+(\.\w+)*$
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a field's name or a path with dots, such
+                            as reasoning.summary
+                          rule: self.matches(r'^\w+(\.\w+)*$')
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
@@ -530,14 +683,22 @@ spec:
                       description: Project is a Google Cloud project. With it, a google
                         model is reached through Vertex AI.
                       maxLength: 128
-                      pattern: ^[a-z0-9][-a-z0-9.:]*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a project's id or number, such as my-project-123
+                        rule: self.matches(r'^[a-z0-9][-a-z0-9.:]*$')
                     promptCache:
                       description: |-
                         PromptCache marks requests for the prompt cache, where a provider needs marks:
                         for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
                       type: boolean
                     reasoning:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {effort: low}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Reasoning says how much the model thinks before
                         it answers.
                       properties:
@@ -566,8 +727,10 @@ spec:
                       description: Region is the AWS region for bedrock, or the Vertex
                         AI location for google.
                       maxLength: 63
-                      pattern: ^[a-z][-a-z0-9]*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a region's id, such as us-east-1 or europe-west4
+                        rule: self.matches(r'^[a-z][-a-z0-9]*$')
                     seed:
                       description: Seed makes sampling repeatable, as far as the provider
                         can.
@@ -650,14 +813,20 @@ spec:
                       TTL erases a thread that began with this agent, with its runs and tasks, once it has not changed for this
                       long. A thread with open work stays. Default: 0s, which keeps threads until they are deleted.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                 type: object
               model:
+                anyOf:
+                - enum:
+                  - 'an object such as {name: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Model is the language model that the agent runs on.
                 properties:
                   alternateRoles:
@@ -675,6 +844,12 @@ spec:
                     - Responses
                     type: string
                   apiKeySecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: APIKeySecretRef holds the API key.
                     properties:
                       key:
@@ -686,8 +861,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -706,6 +884,12 @@ spec:
                       rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                         && url(self).getHostname().size() > 0
                   caBundleRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: CABundleRef holds PEM certificates of authorities
                       to trust for this model, besides the system's.
                     properties:
@@ -718,8 +902,11 @@ spec:
                         description: Name of the ConfigMap.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -744,23 +931,46 @@ spec:
                   headers:
                     description: Headers to add to each request.
                     items:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Header is an HTTP header whose value is given in
                         place or kept in a Secret.
                       properties:
                         name:
                           description: Name of the header.
                           maxLength: 256
-                          pattern: ^[-A-Za-z0-9_.]+$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a header's name without a colon, such
+                              as X-Api-Key
+                            rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                         value:
                           description: Value of the header.
                           maxLength: 8192
-                          pattern: ^[^\r\n]*\s*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be one line
+                            rule: self.matches(r'^[^\r\n]*\s*$')
                         valueFrom:
+                          anyOf:
+                          - enum:
+                            - 'an object such as {secretKeyRef: ...}'
+                          - not:
+                              maxProperties: 0
+                              minProperties: 1
                           description: ValueFrom reads the value each time it is needed.
                           properties:
                             secretKeyRef:
+                              anyOf:
+                              - enum:
+                                - 'an object such as {key: ..., name: ...}'
+                              - not:
+                                  maxProperties: 0
+                                  minProperties: 1
                               description: SecretKeyRef selects a key of a Secret
                                 in the same namespace.
                               properties:
@@ -773,8 +983,12 @@ spec:
                                   description: Name of the Secret.
                                   maxLength: 253
                                   minLength: 1
-                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lowercase letters, digits, ''-''
+                                      and ''.'', such as get-order'
+                                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                               required:
                               - key
                               - name
@@ -810,8 +1024,11 @@ spec:
                       Each is a path with dots, such as stream_options or reasoning.summary.
                     items:
                       maxLength: 128
-                      pattern: ^\w+(\.\w+)*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a field's name or a path with dots, such
+                          as reasoning.summary
+                        rule: self.matches(r'^\w+(\.\w+)*$')
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
@@ -825,14 +1042,22 @@ spec:
                     description: Project is a Google Cloud project. With it, a google
                       model is reached through Vertex AI.
                     maxLength: 128
-                    pattern: ^[a-z0-9][-a-z0-9.:]*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a project's id or number, such as my-project-123
+                      rule: self.matches(r'^[a-z0-9][-a-z0-9.:]*$')
                   promptCache:
                     description: |-
                       PromptCache marks requests for the prompt cache, where a provider needs marks:
                       for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
                     type: boolean
                   reasoning:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {effort: low}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Reasoning says how much the model thinks before it
                       answers.
                     properties:
@@ -861,8 +1086,10 @@ spec:
                     description: Region is the AWS region for bedrock, or the Vertex
                       AI location for google.
                     maxLength: 63
-                    pattern: ^[a-z][-a-z0-9]*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a region's id, such as us-east-1 or europe-west4
+                      rule: self.matches(r'^[a-z][-a-z0-9]*$')
                   seed:
                     description: Seed makes sampling repeatable, as far as the provider
                       can.
@@ -912,16 +1139,28 @@ spec:
                   sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
                   --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
               onRunFinished:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
                   function:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Function is a Go callback registered in your own
                       build of the manager.
                     properties:
@@ -934,6 +1173,12 @@ spec:
                     - name
                     type: object
                   signingSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: |-
                       SigningSecretRef holds the key that signs each POST: whsec_ followed by
                       base64, or any other text, which is used as it is.
@@ -947,8 +1192,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -968,10 +1216,22 @@ spec:
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
               onTurnFinished:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
                   function:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Function is a Go callback registered in your own
                       build of the manager.
                     properties:
@@ -984,6 +1244,12 @@ spec:
                     - name
                     type: object
                   signingSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: |-
                       SigningSecretRef holds the key that signs each POST: whsec_ followed by
                       base64, or any other text, which is used as it is.
@@ -997,8 +1263,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -1028,13 +1297,15 @@ spec:
                 x-kubernetes-list-type: atomic
               tools:
                 description: Tools names the Tools, in this namespace, that the model
-                  may call.
+                  may call. tool/name offers one tool of an MCP server.
                 items:
-                  description: ObjectName is the name of an object in the same namespace.
-                  maxLength: 253
+                  maxLength: 512
                   minLength: 1
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be the name of a Tool, such as get-order, or tool/name
+                      for one tool of an MCP server, such as files/read_file
+                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(/.+)?$')
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: set

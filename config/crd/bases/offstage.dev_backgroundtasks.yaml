@@ -127,28 +127,31 @@ spec:
                   again. Offstage sets it, on a request to retry.
                 maxLength: 253
                 minLength: 1
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lowercase
+                    letters, digits, ''-'' and ''.'', such as get-order'
+                  rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               suspendTimeout:
                 description: 'SuspendTimeout fails the task if nobody answers a suspension
                   in this time. Default: the tool''s.'
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
               timeout:
                 description: 'Timeout bounds each attempt. Default: the tool''s, or
                   else the manager''s. 0s means no limit.'
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
               tool:
                 description: |-
                   Tool names the Tool, in this namespace, to call; tool/name for one tool of
@@ -161,12 +164,12 @@ spec:
                   TTLAfterFinished deletes the task this long after it has finished.
                   Leave it unset on a task kept in Git: a task that is created again runs again.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                    || self.endsWith('h')) && duration(self) >= duration('0s')
             required:
             - tool
             type: object

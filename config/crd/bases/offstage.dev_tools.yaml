@@ -60,6 +60,12 @@ spec:
               it runs in the background.
             properties:
               background:
+                anyOf:
+                - enum:
+                  - 'an object such as {enabled: true}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Background opts the tool in to running as a background
                   task, and sets its limits.
                 properties:
@@ -82,9 +88,21 @@ spec:
                     minimum: 0
                     type: integer
                   onCancelled:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnCancelled is told when a task of this tool is cancelled.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -97,6 +115,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -110,8 +134,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -132,9 +160,21 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onComplete:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnComplete is told when a task of this tool completes.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -147,6 +187,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -160,8 +206,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -182,10 +232,22 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onFailed:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnFailed is told when a task of this tool fails for
                       good.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -198,6 +260,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -211,8 +279,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -233,10 +305,22 @@ spec:
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onSuspended:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnSuspended is told each time a task of this tool
                       suspends.
                     properties:
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -249,6 +333,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -262,8 +352,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -287,23 +381,23 @@ spec:
                     description: 'SuspendTimeout fails a task whose suspension nobody
                       answers in this time. Omitted: it waits for ever.'
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                   timeout:
                     description: |-
                       Timeout bounds each attempt, in the foreground too. Time spent queued or
                       suspended does not count. 0s means no limit.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                 type: object
               description:
                 description: Description tells the model what the tool does and when
@@ -311,6 +405,12 @@ spec:
                 maxLength: 16384
                 type: string
               function:
+                anyOf:
+                - enum:
+                  - 'an object such as {name: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Function runs a Go function registered in your own build
                   of the manager.
                 properties:
@@ -323,9 +423,21 @@ spec:
                 - name
                 type: object
               http:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: HTTP runs the tool as a POST to a URL.
                 properties:
                   caBundleRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: CABundleRef holds PEM certificates of authorities
                       to trust for this tool, besides the system's.
                     properties:
@@ -338,8 +450,11 @@ spec:
                         description: Name of the ConfigMap.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -347,23 +462,46 @@ spec:
                   headers:
                     description: Headers to add to each request.
                     items:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Header is an HTTP header whose value is given in
                         place or kept in a Secret.
                       properties:
                         name:
                           description: Name of the header.
                           maxLength: 256
-                          pattern: ^[-A-Za-z0-9_.]+$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a header's name without a colon, such
+                              as X-Api-Key
+                            rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                         value:
                           description: Value of the header.
                           maxLength: 8192
-                          pattern: ^[^\r\n]*\s*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be one line
+                            rule: self.matches(r'^[^\r\n]*\s*$')
                         valueFrom:
+                          anyOf:
+                          - enum:
+                            - 'an object such as {secretKeyRef: ...}'
+                          - not:
+                              maxProperties: 0
+                              minProperties: 1
                           description: ValueFrom reads the value each time it is needed.
                           properties:
                             secretKeyRef:
+                              anyOf:
+                              - enum:
+                                - 'an object such as {key: ..., name: ...}'
+                              - not:
+                                  maxProperties: 0
+                                  minProperties: 1
                               description: SecretKeyRef selects a key of a Secret
                                 in the same namespace.
                               properties:
@@ -376,8 +514,12 @@ spec:
                                   description: Name of the Secret.
                                   maxLength: 253
                                   minLength: 1
-                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lowercase letters, digits, ''-''
+                                      and ''.'', such as get-order'
+                                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                               required:
                               - key
                               - name
@@ -399,6 +541,12 @@ spec:
                       202 and Location, or turns jobs off.
                     properties:
                       cancel:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {url: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: 'Cancel is the request that stops a job. Default:
                           DELETE of the status URL.'
                         properties:
@@ -435,12 +583,12 @@ spec:
                           Interval is the time between polls, unless a reply has Retry-After.
                           Default: a tenth of the job's age, from 1s to 30s.
                         maxLength: 32
-                        type: string
+                        x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a duration with a unit (ms, s, m or h),
                             such as 90s, 10m or 1h30m
-                          rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
-                            && duration(self) >= duration('0s')
+                          rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                            || self.endsWith('h')) && duration(self) >= duration('0s')
                       progress:
                         description: 'Progress gives the output of a job that is not
                           done, which is published when it changes. Default: body.'
@@ -481,9 +629,21 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               mcp:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: MCP offers the tools of a Model Context Protocol server.
                 properties:
                   caBundleRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: CABundleRef holds PEM certificates of authorities
                       to trust for this server, besides the system's.
                     properties:
@@ -496,8 +656,11 @@ spec:
                         description: Name of the ConfigMap.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -505,23 +668,46 @@ spec:
                   headers:
                     description: Headers to add to each request.
                     items:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Header is an HTTP header whose value is given in
                         place or kept in a Secret.
                       properties:
                         name:
                           description: Name of the header.
                           maxLength: 256
-                          pattern: ^[-A-Za-z0-9_.]+$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a header's name without a colon, such
+                              as X-Api-Key
+                            rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                         value:
                           description: Value of the header.
                           maxLength: 8192
-                          pattern: ^[^\r\n]*\s*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be one line
+                            rule: self.matches(r'^[^\r\n]*\s*$')
                         valueFrom:
+                          anyOf:
+                          - enum:
+                            - 'an object such as {secretKeyRef: ...}'
+                          - not:
+                              maxProperties: 0
+                              minProperties: 1
                           description: ValueFrom reads the value each time it is needed.
                           properties:
                             secretKeyRef:
+                              anyOf:
+                              - enum:
+                                - 'an object such as {key: ..., name: ...}'
+                              - not:
+                                  maxProperties: 0
+                                  minProperties: 1
                               description: SecretKeyRef selects a key of a Secret
                                 in the same namespace.
                               properties:
@@ -534,8 +720,12 @@ spec:
                                   description: Name of the Secret.
                                   maxLength: 253
                                   minLength: 1
-                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lowercase letters, digits, ''-''
+                                      and ''.'', such as get-order'
+                                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                               required:
                               - key
                               - name
@@ -585,6 +775,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               pod:
+                anyOf:
+                - enum:
+                  - 'an object such as {command: ..., image: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Pod runs each attempt as a pod.
                 properties:
                   annotations:
@@ -857,12 +1053,12 @@ spec:
                       KeepFinished leaves a pod, and so its logs, for this long after its command
                       has ended. Omitted: the pod is removed as soon as the outcome is stored.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                   labels:
                     additionalProperties:
                       type: string
@@ -1361,20 +1557,23 @@ spec:
                       no token is mounted.'
                     maxLength: 253
                     minLength: 1
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of an object in this namespace: lowercase
+                        letters, digits, ''-'' and ''.'', such as get-order'
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   startTimeout:
                     description: |-
                       StartTimeout is how long a pod may be held up, such as by quota, scheduling
                       or a failing image pull, before the attempt fails. A slow pull does not
                       count. Default: 3m. 0s leaves it to the attempt's timeout.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
+                        || self.endsWith('h')) && duration(self) >= duration('0s')
                   terminationGracePeriodSeconds:
                     description: 'TerminationGracePeriodSeconds is the time from SIGTERM
                       to SIGKILL on cancel and timeout. Default: 30.'
@@ -2288,6 +2487,15 @@ spec:
                   An error means that approval is needed.
                 maxLength: 4096
                 type: string
+              toolName:
+                description: 'ToolName is what the model calls the tool. Agents and
+                  tasks still use the object''s name. Default: that name.'
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be letters, digits, '_' and '-', and start with a
+                    letter or '_', such as get_order
+                  rule: self.matches(r'^[a-zA-Z_][-a-zA-Z0-9_]*$')
             type: object
             x-kubernetes-validations:
             - message: set exactly one of http, pod, mcp and function
@@ -2296,6 +2504,8 @@ spec:
             - message: 'an MCP server supplies its own schemas: remove inputSchema
                 and outputSchema'
               rule: '!has(self.mcp) || !(has(self.inputSchema) || has(self.outputSchema))'
+            - message: 'an MCP server names its own tools: remove toolName'
+              rule: '!has(self.mcp) || !has(self.toolName)'
           status:
             description: ToolStatus is what the manager found out about a tool.
             properties:
@@ -2411,10 +2621,21 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              warnings:
+                description: Warnings names the keywords of the Tool's schemas that
+                  seem misspelt. They have no effect.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: name the Tool in lowercase with hyphens, such as get-order, and
+            set spec.toolName if the model should see another name, such as get_order
+          rule: self.metadata.name.matches('^[-a-z0-9.]*$')
     served: true
     storage: true
     subresources:

@@ -1,11 +1,8 @@
 package catalog
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -14,10 +11,6 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/policy"
 )
-
-const maxWireName = 64
-
-var illegalInWireName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
 // modelSchemas returns copies of an input schema in the form that every provider takes.
 func modelSchemas(source *apiextensionsv1.JSON) (plain, overridable json.RawMessage, err error) {
@@ -52,34 +45,4 @@ func allowsObject(types json.RawMessage) bool {
 	return slices.ContainsFunc(gjson.ParseBytes(types).Array(), func(name gjson.Result) bool {
 		return name.Str == "object"
 	})
-}
-
-// assignNames gives each tool a name that is legal for every provider and unique among them.
-func assignNames(tools []*Offered) {
-	wanted := map[string]int{}
-	for _, tool := range tools {
-		tool.Name = cmp.Or(tool.Member, tool.Ref)
-		if tool.Tool == nil {
-			tool.Name = "agent-" + tool.Ref
-		}
-		wanted[legalName(tool.Name)]++
-	}
-	for _, tool := range tools {
-		legal := legalName(tool.Name)
-		if wanted[legal] == 1 {
-			tool.Name = legal
-			continue
-		}
-		digest := sha256.Sum256([]byte(tool.Ref + "\x00" + tool.Name))
-		suffix := fmt.Sprintf("_%x", digest[:4])
-		tool.Name = jsonvalue.Head(legalName(tool.Ref), maxWireName-len(suffix)) + suffix
-	}
-}
-
-func legalName(name string) string {
-	name = illegalInWireName.ReplaceAllString(name, "_")
-	if name == "" || name[0] == '-' || '0' <= name[0] && name[0] <= '9' {
-		name = "_" + name
-	}
-	return jsonvalue.Head(name, maxWireName)
 }
