@@ -2,15 +2,15 @@ package v1alpha1
 
 import "time"
 
-// The schema takes an integer only so that the rule can refuse it in words. The rule has no regular expression,
-// because API servers before 1.34 ignore the length of such a field when they estimate a rule's cost.
+// The schema takes an integer only so that the rule can refuse it in words. API servers before 1.34 ignore the
+// length of such a field when they estimate a rule's cost, so it has nothing whose cost grows with that length.
 
 // Duration is a length of time such as 90s, 10m or 1h30m. It stays a string so
 // that what is stored never differs from what is in Git.
 // +kubebuilder:validation:Type=""
 // +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:MaxLength=32
-// +kubebuilder:validation:XValidation:rule="type(self) == string && (self.endsWith('s') || self.endsWith('m') || self.endsWith('h')) && duration(self) >= duration('0s')",message="must be a duration with a unit (ms, s, m or h), such as 90s, 10m or 1h30m"
+// +kubebuilder:validation:XValidation:rule="('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m') || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')",message="must be a duration with a unit (ms, s, m or h), such as 90s, 10m or 1h30m"
 type Duration string
 
 // Or returns the duration, or fallback if it is not set.
@@ -85,7 +85,7 @@ type ValueSource struct {
 }
 
 // Callback is told of an event at least once, across restarts.
-// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.function)",message="set exactly one of url and function"
+// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.__function__)",message="set exactly one of url and function"
 // +kubebuilder:validation:XValidation:rule="has(self.url) || !has(self.signingSecretRef)",message="signingSecretRef goes with url"
 type Callback struct {
 	// URL receives a POST in the Standard Webhooks format.

@@ -53,6 +53,17 @@ var _ = Describe("The CRDs", func() {
 		}
 	})
 
+	It("escape CEL's reserved words in the names of fields, as API servers before 1.32 demand", func() {
+		const unescaped = `\.(as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while)\b`
+		for _, crd := range crds {
+			eachField(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, crd.Name, func(field *apiextensionsv1.JSONSchemaProps, path string) {
+				for _, rule := range field.XValidations {
+					Expect(rule.Rule).NotTo(MatchRegexp(unescaped), path)
+				}
+			})
+		}
+	})
+
 	It("fit the cost budget of API servers before 1.34, which ignore the length of an int-or-string", func(ctx SpecContext) {
 		for _, crd := range crds {
 			eachField(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, "", func(field *apiextensionsv1.JSONSchemaProps, _ string) {

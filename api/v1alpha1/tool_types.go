@@ -6,7 +6,7 @@ import (
 )
 
 // ToolSpec says what a tool takes, where it runs, and whether it runs in the background.
-// +kubebuilder:validation:XValidation:rule="[has(self.http), has(self.pod), has(self.mcp), has(self.function)].filter(x, x).size() == 1",message="set exactly one of http, pod, mcp and function"
+// +kubebuilder:validation:XValidation:rule="[has(self.http), has(self.pod), has(self.mcp), has(self.__function__)].filter(x, x).size() == 1",message="set exactly one of http, pod, mcp and function"
 // +kubebuilder:validation:XValidation:rule="!has(self.mcp) || !(has(self.inputSchema) || has(self.outputSchema))",message="an MCP server supplies its own schemas: remove inputSchema and outputSchema"
 // +kubebuilder:validation:XValidation:rule="!has(self.mcp) || !has(self.toolName)",message="an MCP server names its own tools: remove toolName"
 type ToolSpec struct {

@@ -65,7 +65,10 @@ func Misspellings(field string, source *apiextensionsv1.JSON) []string {
 
 // intendedKeyword returns the closest keyword to a name that seems to be a misspelling, and otherwise "".
 func intendedKeyword(name string) (closest string) {
-	if len(name) > maxKeywordBytes || slices.Contains(keywords, name) || slices.Contains(deliberate, name) {
+	if len(name) > maxKeywordBytes || slices.Contains(keywords, name) {
+		return ""
+	}
+	if strings.HasPrefix(name, "x-") || slices.Contains(deliberate, name) {
 		return ""
 	}
 	written, least := fold(name), maxKeywordBytes

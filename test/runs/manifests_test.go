@@ -87,7 +87,7 @@ var _ = Describe("Manifests as people type them", func() {
 		w.Step().Say("{}")
 		Expect(w.RunIn("first", completed).Status.Warnings).To(HaveExactElements("outputSchema" + warning))
 
-		w.Tool("shop", "inputSchema: {properties: {}}, outputSchema: {}")
+		w.Tool("shop", "inputSchema: {type: object}, outputSchema: {type: object}")
 		Eventually(w.Kubectl).WithArguments("get", "tool", "shop", "-o", "yaml").ShouldNot(ContainSubstring("unknown"))
 	})
 })

@@ -333,8 +333,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               toolChoice:
                 description: 'ToolChoice binds the run''s first step: auto, none,
                   required, or the name of the tool to call.'
@@ -349,8 +349,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               untilIdle:
                 default: true
                 description: |-

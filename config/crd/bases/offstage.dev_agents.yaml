@@ -159,7 +159,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskComplete:
@@ -232,7 +232,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskFailed:
@@ -305,7 +305,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onTaskSuspended:
@@ -378,7 +378,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   taskTools:
@@ -417,8 +417,9 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                              || self.endsWith('h')) && duration(self) >= duration('0s')
+                            rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                              || '%s'.format([self]).endsWith('h')) && duration(self)
+                              >= duration('0s')
                         timeout:
                           description: |-
                             Timeout bounds each attempt, in the foreground too. Time spent queued or
@@ -428,8 +429,9 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                              || self.endsWith('h')) && duration(self) >= duration('0s')
+                            rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                              || '%s'.format([self]).endsWith('h')) && duration(self)
+                              >= duration('0s')
                       type: object
                     description: |-
                       Tools holds settings by the name of a tool or subagent, or by
@@ -444,8 +446,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                 type: object
               description:
                 description: Description tells a supervisor's model what this agent
@@ -817,8 +820,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                 type: object
               model:
                 anyOf:
@@ -1143,8 +1147,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               onRunFinished:
                 anyOf:
                 - enum:
@@ -1212,7 +1216,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of url and function
-                  rule: has(self.url) != has(self.function)
+                  rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
               onTurnFinished:
@@ -1283,7 +1287,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of url and function
-                  rule: has(self.url) != has(self.function)
+                  rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
               outputProcessors:

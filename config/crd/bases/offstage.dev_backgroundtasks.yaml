@@ -140,8 +140,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               timeout:
                 description: 'Timeout bounds each attempt. Default: the tool''s, or
                   else the manager''s. 0s means no limit.'
@@ -150,8 +150,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               tool:
                 description: |-
                   Tool names the Tool, in this namespace, to call; tool/name for one tool of
@@ -168,8 +168,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                    || self.endsWith('h')) && duration(self) >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
             required:
             - tool
             type: object

@@ -156,7 +156,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onComplete:
@@ -228,7 +228,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onFailed:
@@ -301,7 +301,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   onSuspended:
@@ -374,7 +374,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                   suspendTimeout:
@@ -385,8 +385,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   timeout:
                     description: |-
                       Timeout bounds each attempt, in the foreground too. Time spent queued or
@@ -396,8 +397,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                 type: object
               description:
                 description: Description tells the model what the tool does and when
@@ -587,8 +589,9 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a duration with a unit (ms, s, m or h),
                             such as 90s, 10m or 1h30m
-                          rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                            || self.endsWith('h')) && duration(self) >= duration('0s')
+                          rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                            || '%s'.format([self]).endsWith('h')) && duration(self)
+                            >= duration('0s')
                       progress:
                         description: 'Progress gives the output of a job that is not
                           done, which is published when it changes. Default: body.'
@@ -1057,8 +1060,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   labels:
                     additionalProperties:
                       type: string
@@ -1572,8 +1576,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: type(self) == string && (self.endsWith('s') || self.endsWith('m')
-                        || self.endsWith('h')) && duration(self) >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   terminationGracePeriodSeconds:
                     description: 'TerminationGracePeriodSeconds is the time from SIGTERM
                       to SIGKILL on cancel and timeout. Default: 30.'
@@ -2499,7 +2504,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: set exactly one of http, pod, mcp and function
-              rule: '[has(self.http), has(self.pod), has(self.mcp), has(self.function)].filter(x,
+              rule: '[has(self.http), has(self.pod), has(self.mcp), has(self.__function__)].filter(x,
                 x).size() == 1'
             - message: 'an MCP server supplies its own schemas: remove inputSchema
                 and outputSchema'
