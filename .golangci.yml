@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - ginkgolinter
@@ -26,6 +27,13 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        runners:
+          files: ["**/controllers/**", "**/internal/{gateway,service,intake,ledger}/**", "!$test"]
+          deny:
+            - pkg: github.com/offstage-dev/offstage/runner$
+              desc: runner.Error is the failure of an attempt; the catalog fails with catalog.Problem
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 const maxReadyMessage = 4 << 10
@@ -16,11 +16,9 @@ const maxReadyMessage = 4 << 10
 // setReady sets Ready from the result of a check. An error that says nothing about the object is returned.
 func setReady(readiness *v1alpha1.Readiness, generation int64, checked error) error {
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonReady, ObservedGeneration: generation}
-	if problem, ok := errors.AsType[*runner.Error](checked); ok {
+	if problem, ok := errors.AsType[*catalog.Problem](checked); ok {
 		ready.Status, ready.Message = metav1.ConditionFalse, jsonvalue.Shorten(problem.Message, maxReadyMessage)
-		if ready.Reason = problem.Reason; ready.Reason == "" {
-			ready.Reason = v1alpha1.ReasonToolNotReady
-		}
+		ready.Reason = problem.Reason
 	} else if checked != nil {
 		return checked
 	}

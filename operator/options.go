@@ -14,6 +14,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/dispatch"
 	"github.com/offstage-dev/offstage/internal/gateway"
 	"github.com/offstage-dev/offstage/internal/ledger"
@@ -64,7 +65,7 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&s.database, "database", "", databaseUsage)
 	flags.StringVar(&s.replicaAddress, "replica-address", "", "The IP at which other replicas reach this one, to forward the traffic of pod tools.")
 	flags.Func("namespaces", "Comma-separated namespaces to serve. Default: all.", func(list string) error {
-		s.namespaces = append(s.namespaces, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+		s.namespaces = append(s.namespaces, commalist.Split(list)...)
 		return nil
 	})
 	flags.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz.")

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/offstage-dev/offstage/internal/certs"
+	"github.com/offstage-dev/offstage/internal/commalist"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=extension-apiserver-authentication,verbs=get;list;watch
@@ -56,7 +57,7 @@ func (t *tlsOptions) setSecret(text string) error {
 }
 
 func (t *tlsOptions) addHosts(list string) error {
-	for host := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(list, ",", " "))) {
+	for _, host := range commalist.Split(strings.ToLower(list)) {
 		if net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) > 0 {
 			return fmt.Errorf("%q is not a DNS name or an IP; give no scheme and no port", host)
 		}

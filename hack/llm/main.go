@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/offstage-dev/offstage/hack/internal/playground"
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/test/sse"
 )
@@ -46,7 +47,7 @@ func main() {
 	flag.Parse()
 	playground.Main(func(ctx context.Context) error {
 		return playground.Run(ctx, func(p *playground.Playground) error {
-			return run(ctx, p, strings.Split(*parts, ","))
+			return run(ctx, p, commalist.Split(*parts))
 		})
 	})
 }

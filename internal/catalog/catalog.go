@@ -3,8 +3,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -24,8 +22,8 @@ import (
 // +kubebuilder:rbac:groups=offstage.dev,resources=agents;tools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
-// Catalog looks things up by name within a namespace. A lookup that fails with a
-// *runner.Error says what is missing or wrong; unless that is Permanent, it is worth waiting for.
+// Catalog looks things up by name within a namespace. A lookup fails with a *Problem if an object is missing or
+// wrong. Any other error says nothing about the objects.
 type Catalog struct {
 	Cache   cache.Cache
 	Live    client.Reader
@@ -126,23 +124,4 @@ func (c *Catalog) get(ctx context.Context, key types.NamespacedName, object clie
 		return missing(reason, "%s %q does not exist in namespace %q", kind, key.Name, key.Namespace)
 	}
 	return err
-}
-
-func missing(reason, format string, args ...any) *runner.Error {
-	return &runner.Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-func invalid(reason, format string, args ...any) *runner.Error {
-	return &runner.Error{Reason: reason, Message: fmt.Sprintf(format, args...), Permanent: true}
-}
-
-// within says which object a problem was found in.
-func within(kind, name string, err error) error {
-	problem, ok := errors.AsType[*runner.Error](err)
-	if !ok {
-		return err
-	}
-	located := *problem
-	located.Message = fmt.Sprintf("%s %q: %s", kind, name, problem.Message)
-	return &located
 }

@@ -110,7 +110,7 @@ func (c *Catalog) namedOffer(ctx context.Context, namespace, name string) (*offe
 	}
 	offered := c.offer(ctx, tool, header, false)
 	if len(offered.callables) > 0 {
-		// Even if its server is down.
+		// The tools that were last known stay on offer while their server is down.
 		return offered, header, nil
 	}
 	return offered, header, within("Tool", name, offered.err)
@@ -147,6 +147,7 @@ func (c *Catalog) forgetTool(ctx context.Context, key types.NamespacedName) erro
 	return c.forget(ctx, key, "")
 }
 
+// forget has every runner but one drop what it keeps for a Tool, which may have changed its kind.
 func (c *Catalog) forget(ctx context.Context, key types.NamespacedName, except v1alpha1.RunnerKind) error {
 	var errs []error
 	for kind, candidate := range c.Runners {
@@ -157,6 +158,10 @@ func (c *Catalog) forget(ctx context.Context, key types.NamespacedName, except v
 	return errors.Join(errs...)
 }
 
+// offer returns what a Tool has to offer. It syncs the Tool's runner only if the known offer is out of date, or afresh
+// is set.
+//
+// Invariant: an offer is complete before toolsMutex is released, and only its stale flag changes afterwards.
 func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.Header, afresh bool) *offer {
 	key := types.NamespacedName{Namespace: tool.Namespace, Name: tool.Name}
 	caBundle, err := c.caBundle(ctx, tool.Namespace, tool.Spec.CABundleRef())
@@ -185,8 +190,8 @@ func (c *Catalog) offer(ctx context.Context, tool *v1alpha1.Tool, header http.He
 			c.changed()
 			c.ToolChanged(key)
 		})
-		if _, explained := errors.AsType[*runner.Error](fresh.err); fresh.err != nil && !explained {
-			fresh.err = missing(v1alpha1.ReasonToolNotReady, "%v", fresh.err)
+		if fresh.err != nil {
+			fresh.err = fromRunner(fresh.err)
 		}
 	}
 	if fresh.err == nil {

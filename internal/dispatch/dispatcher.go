@@ -184,7 +184,7 @@ func (d *Dispatcher) followPod(ctx context.Context, call *store.Call) error {
 		return nil
 	}
 	tool, err := d.lookUp(ctx, call)
-	if _, unusable := errors.AsType[*runner.Error](err); unusable {
+	if _, unusable := errors.AsType[*catalog.Problem](err); unusable {
 		// The pod has all that it needs, so its result is kept although its Tool has gone or changed.
 		tool = target{Callable: &catalog.Callable{Tool: &v1alpha1.Tool{}}}
 	} else if err != nil {

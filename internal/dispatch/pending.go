@@ -13,7 +13,6 @@ import (
 	"github.com/offstage-dev/offstage/internal/policy"
 	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 const (
@@ -56,7 +55,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		// A task waits for a server that is down. A foreground call tries, and fails with the cause.
 		err = tool.Down
 	}
-	if problem, ok := errors.AsType[*runner.Error](err); ok {
+	if problem, ok := errors.AsType[*catalog.Problem](err); ok {
 		d.slots.Release(ref)
 		d.lines.leave(ref)
 		d.waitForTool(ctx, version, call, problem)
@@ -134,7 +133,7 @@ func (d *Dispatcher) overflows(call *store.Call, request slots.Request[store.Ref
 	return !inherited && d.slots.Waiting(request.Group) > d.Limits.Queued
 }
 
-func (d *Dispatcher) waitForTool(ctx, version context.Context, call *store.Call, problem *runner.Error) {
+func (d *Dispatcher) waitForTool(ctx, version context.Context, call *store.Call, problem *catalog.Problem) {
 	fail := func() error { return d.Ledger.FailCall(call.Ref(), problem.Reason, problem.Message) }
 	switch {
 	case problem.Permanent:
@@ -171,7 +170,7 @@ func (d *Dispatcher) lookUp(ctx context.Context, call *store.Call) (found target
 	defer cancel()
 	found.Callable, found.header, err = d.Catalog.Callable(ctx, call.Namespace, call.Tool)
 	if err == nil && call.Terms != nil && call.Terms.Pod != (found.Tool.Spec.Pod != nil) {
-		err = &runner.Error{
+		err = &catalog.Problem{
 			Reason: v1alpha1.ReasonInvalidSpec, Permanent: true,
 			Message: fmt.Sprintf("Tool %q was changed to or from a pod tool after the call was made", call.Tool),
 		}

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/service"
-	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -59,7 +59,7 @@ func (g *Gateway) describe(ctx context.Context, object *v1alpha1.Agent) (wire.Ag
 	}
 
 	resolved, err := g.Catalog.Agent(ctx, object.Namespace, object.Name, false)
-	if unready, ok := errors.AsType[*runner.Error](err); ok {
+	if unready, ok := errors.AsType[*catalog.Problem](err); ok {
 		agent.Message = unready.Message
 		for _, name := range spec.Tools {
 			agent.Tools[string(name)] = wire.AgentTool{ID: string(name)}

@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/rs/cors"
+
+	"github.com/offstage-dev/offstage/internal/commalist"
 )
 
 const preflightSeconds = 600
 
 // addOrigins reads a list of origins with commas.
 func (o *Options) addOrigins(list string) error {
-	for origin := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+	for _, origin := range commalist.Split(list) {
 		origin = strings.TrimSuffix(origin, "/")
 		parsed, err := url.Parse(origin)
 		if err != nil || parsed.Host == "" || !strings.EqualFold(origin, parsed.Scheme+"://"+parsed.Host) ||

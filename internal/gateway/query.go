@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -84,7 +85,7 @@ func (x *exchange) count(name string, fallback, least int) (int, error) {
 
 // statuses reads the query's status, which may be repeated or hold a list with commas.
 func (x *exchange) statuses(known []string) ([]string, error) {
-	statuses := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()["status"], " "), ",", " ")))
+	statuses := commalist.Split(strings.ToLower(strings.Join(x.URL.Query()["status"], ",")))
 	for _, status := range statuses {
 		if !slices.Contains(known, status) {
 			return nil, badRequest("status", "must be one of %s", strings.Join(known, ", "))

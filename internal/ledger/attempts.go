@@ -11,6 +11,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/retry"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -190,7 +191,8 @@ func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 	case failure.Permanent || call.Retries >= call.Terms.MaxRetries:
 		return c.failCall(call, reason, message)
 	default:
-		delay = wait.Jitter(min(c.ledger.RetryDelay<<min(call.Retries, 20), max(maxRetryDelay, c.ledger.RetryDelay)), retryJitter)
+		first := c.ledger.RetryDelay
+		delay = wait.Jitter(retry.Backoff(first, max(maxRetryDelay, first), int(call.Retries)), retryJitter)
 		delay = max(delay, min(failure.RetryAfter, maxRetryAfter))
 		call.Retries++
 	}

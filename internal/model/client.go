@@ -9,11 +9,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/netguard"
 )
 
@@ -59,7 +59,7 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.Func("model-credential-namespaces",
 		"Comma-separated namespaces whose agents may use the manager's own model credentials, or * for all.",
 		func(list string) error {
-			o.CredentialNamespaces = append(o.CredentialNamespaces, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+			o.CredentialNamespaces = append(o.CredentialNamespaces, commalist.Split(list)...)
 			return nil
 		})
 }

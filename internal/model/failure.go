@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/netguard"
+	"github.com/offstage-dev/offstage/internal/redact"
+	"github.com/offstage-dev/offstage/internal/retry"
 )
 
 const (
@@ -77,16 +80,15 @@ func asFailure(err error) *failure {
 	}
 }
 
+// public returns the failure as callers may show it: short, and without the secrets that its request held.
 func (f *failure) public(secrets []string) *Error {
-	message := strings.ToValidUTF8(f.message, "\ufffd")
+	var forms []string
 	for _, secret := range secrets {
 		// A server may echo the token without the scheme before it.
-		for _, form := range []string{secret, secret[strings.LastIndexByte(secret, ' ')+1:]} {
-			if len(form) >= minSecretBytes {
-				message = strings.ReplaceAll(message, form, "[redacted]")
-			}
-		}
+		forms = append(forms, secret, secret[strings.LastIndexByte(secret, ' ')+1:])
 	}
+	forms = slices.DeleteFunc(forms, func(form string) bool { return len(form) < minSecretBytes })
+	message := redact.Text(strings.ToValidUTF8(f.message, "\ufffd"), forms)
 	return &Error{
 		Message: jsonvalue.Shorten(message, maxErrorMessageBytes), StatusCode: f.status,
 		Rejected: f.rejected, TooLong: f.tooLong,
@@ -115,7 +117,7 @@ func checkResponse(response *http.Response) error {
 	case status == http.StatusNotFound:
 		failed.message += fmt.Sprintf(" (POST %s gave %s)", path, response.Status)
 	}
-	failed.retryAfter = cmp.Or(retryAfter(response.Header), failed.retryAfter)
+	failed.retryAfter = cmp.Or(retry.After(response.Header), failed.retryAfter)
 	verdict, err := strconv.ParseBool(response.Header.Get("X-Should-Retry"))
 	if err == nil && !blamesOutput.MatchString(failed.words()) {
 		failed.outage = failed.outage || failed.transient

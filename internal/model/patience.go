@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/offstage-dev/offstage/internal/retry"
 )
 
 const (
@@ -57,7 +59,7 @@ func (c *Client) Cooldown() time.Duration { return min(cooldown*c.options.RetryD
 // a wide range, so that runs which failed together do not try again together.
 func (c *Client) Pause(before int32, failure *Error) time.Duration {
 	limit := min(c.options.MaxRetryDelay, longestPause)
-	backoff := min(firstPause*c.options.RetryDelay, limit) << min(before, 20)
+	backoff := retry.Backoff(firstPause*c.options.RetryDelay, limit, int(before))
 	most := min(max(backoff, 2*min(failure.RetryAfter, limit)), limit)
 	least := min(max(most/2, failure.RetryAfter), most*3/4)
 	return least + rand.N(most-least+1)

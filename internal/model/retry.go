@@ -3,7 +3,6 @@ package model
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -61,19 +60,6 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func retryAfter(header http.Header) time.Duration {
-	if wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
-		return wait
-	}
-	if wait, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
-		return wait
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 const amountPattern = `(\d{1,6}(?:\.\d+)?) ?` +

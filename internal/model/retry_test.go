@@ -114,6 +114,13 @@ var _ = Describe("A failed try", func() {
 		Eventually(ended, time.Minute).Should(Receive(MatchError(context.Canceled)))
 	}, Entry("while it streams", stall(events(text("a")))), Entry("while it waits", respond(429, "", "Retry-After", "3600")))
 
+	It("reports no secret that is escaped, or that starts with another", func() {
+		p := serve(compatible, respond(401, "Wrong: "+apiKey+"-too, a%2Bb%2Fc%3D%3D, a+b\\/c=="))
+		p.endpoint.APIKey = apiKey + "-too"
+		p.endpoint.Header = http.Header{"X-Key": {apiKey}, "X-Signature": {"a+b/c=="}}
+		Expect(p.failure(ask()).Message).To(Equal("Wrong: [redacted], [redacted], [redacted]"))
+	})
+
 	It("reports no secret that the server echoes, and no endless message", func() {
 		p := serve(compatible, respond(401, "Wrong key "+apiKey+" for tenant-token. "+strings.Repeat("x", 1<<20)))
 		p.endpoint.Header = http.Header{"X-Tenant": {"Basic tenant-token"}}

@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"os"
 	"time"
+
+	"github.com/offstage-dev/offstage/internal/retry"
 )
 
 const (
@@ -49,17 +51,18 @@ func newClient(url, token string) *client {
 // post repeats a request until the manager accepts it, the attempt is over or ctx ends.
 func (c *client) post(ctx context.Context, route string, body func() io.Reader) ([]byte, error) {
 	lastQuiet := time.Now()
-	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+	for failures := 0; ; failures++ {
 		answer, err := c.postOnce(ctx, route, body())
 		switch {
 		case err == nil || errors.Is(err, errAttemptOver):
 			return answer, err
 		case errors.Is(err, errNotYet):
-			delay, lastQuiet = firstRetryDelay, time.Now()
+			failures, lastQuiet = 0, time.Now()
 		case time.Since(lastQuiet) > complainEvery:
 			log.Printf("still trying to reach the manager: %v", err)
 			lastQuiet = time.Now()
 		}
+		delay := retry.Backoff(firstRetryDelay, maxRetryDelay, failures)
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()

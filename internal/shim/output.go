@@ -3,17 +3,16 @@ package shim
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/redact"
 )
 
 const (
@@ -46,24 +45,18 @@ type output struct {
 }
 
 func newOutput(secretEnv []string) *output {
+	o := &output{wake: make(chan struct{}, 1)}
 	var secrets []string
 	for _, name := range secretEnv {
 		for line := range strings.Lines(os.Getenv(name)) {
 			if secret := strings.TrimSpace(line); len(secret) >= minSecretBytes {
 				secrets = append(secrets, secret)
+				o.longestSecret = max(o.longestSecret, len(secret))
 			}
 		}
 	}
-	// Longest first, in case one secret starts with another.
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-
-	o := &output{wake: make(chan struct{}, 1)}
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, strings.Repeat("*", len(secret)))
-		o.longestSecret = max(o.longestSecret, len(secret))
-	}
-	o.mask = strings.NewReplacer(pairs...)
+	// A mask of the same length cannot pull the start of another secret in from beyond a line's cut.
+	o.mask = redact.NewReplacer(secrets, func(secret string) string { return strings.Repeat("*", len(secret)) })
 	return o
 }
 

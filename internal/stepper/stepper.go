@@ -162,7 +162,7 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	if err == nil {
 		err = s.checkOptions(agent, run)
 	}
-	problem, explained := errors.AsType[*runner.Error](err)
+	problem, explained := errors.AsType[*catalog.Problem](err)
 	switch {
 	case explained && problem.Permanent && !run.Input.IsZero():
 		// A run that has begun waits instead: a slip in a manifest must not cost it its outcomes.
@@ -190,10 +190,10 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 func (s *Stepper) checkOptions(agent *catalog.Agent, run *store.Run) error {
 	options := &run.Options
 	if _, err := schema.Compile(options.OutputSchema); err != nil {
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
+		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
 	}
 	if _, err := agent.ToolChoice(options.ToolChoice); err != nil && run.Steps == 0 {
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidSpec, Message: "toolChoice: " + err.Error(), Permanent: true}
+		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: "toolChoice: " + err.Error(), Permanent: true}
 	}
 	return s.Catalog.CheckProcessors(options.OutputProcessors)
 }

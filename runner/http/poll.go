@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/retry"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -163,7 +164,7 @@ func (j *job) interpret(
 }
 
 func pollAfter(spec v1alpha1.HTTPJob, response *http.Response) time.Duration {
-	return cmp.Or(endpoint.RetryAfter(response), spec.Interval.Or(0))
+	return cmp.Or(retry.After(response.Header), spec.Interval.Or(0))
 }
 
 // StopJob sends the Tool's request to cancel.

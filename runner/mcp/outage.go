@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"net"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -74,10 +73,4 @@ func unreached(err error) error {
 	marked := *failure
 	marked.Reason = v1alpha1.ReasonToolNotReady
 	return &marked
-}
-
-// neverConnected reports whether a request failed before any of it was sent.
-func neverConnected(err error) bool {
-	failure, ok := errors.AsType[*net.OpError](err)
-	return ok && failure.Op == "dial"
 }

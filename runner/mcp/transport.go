@@ -162,7 +162,7 @@ func (t *transport) send(
 	response, err := endpoint.Send(t.client, request)
 	if err != nil {
 		failure := target.Unanswered(err)
-		if x != nil && request.Method == http.MethodPost && neverConnected(err) && !isCancellation(message) {
+		if x != nil && request.Method == http.MethodPost && endpoint.NeverConnected(err) && !isCancellation(message) {
 			x.delivered.Store(false)
 		}
 		if request.Method == http.MethodGet && ctx.Err() == nil && t.unansweredStreams.Add(1) >= maxUnansweredStreams {

@@ -12,6 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offstage-dev/offstage/internal/retry"
 	"github.com/offstage-dev/offstage/runner"
 )
 
@@ -23,7 +24,7 @@ const (
 // acquire returns the attempt's one pod: the one that it has, a warm one or a new one.
 func (r *Runner) acquire(ctx context.Context, attempt *runner.Attempt, patience *patience) (*corev1.Pod, error) {
 	mayHavePod := attempt.Reattach
-	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+	for failures := 0; ; failures++ {
 		pod, err := r.acquireOnce(ctx, attempt, mayHavePod)
 		if err == nil {
 			return pod, nil
@@ -34,7 +35,7 @@ func (r *Runner) acquire(ctx context.Context, attempt *runner.Attempt, patience 
 		// A write that failed may still have been applied.
 		mayHavePod = true
 
-		wait := delay
+		wait := retry.Backoff(firstRetryDelay, maxRetryDelay, failures)
 		if refused := refusal(err); refused != nil {
 			if wait = min(wait, patience.with(refused)); wait <= 0 {
 				return nil, refused

@@ -1,7 +1,6 @@
 package embed_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,21 +15,18 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/test/stack"
+	"github.com/offstage-dev/offstage/test/world"
 )
 
 // followReadme runs the commands that an example's README gives after source .dev/env, and returns their output.
 func followReadme(example string, env ...string) string {
 	GinkgoHelper()
 	root := must(stack.Root())
-	_, commands, found := strings.Cut(string(must(os.ReadFile(filepath.Join(root, "examples", example, "README.md")))), "source .dev/env\n")
-	Expect(found).To(BeTrue())
-	commands, _, _ = strings.Cut(commands, "```")
-
-	kubectl := w.Stack.KubectlCommand(w.Ctx)
-	shell := exec.CommandContext(w.Ctx, "bash", "-euo", "pipefail", "-c",
-		fmt.Sprintf("kubectl() { %s --namespace %s \"$@\"; }\n%s", stack.ShellQuote(filepath.Join(w.Stack.Assets, "kubectl")), w.Namespace, commands))
-	shell.Dir, shell.Env, shell.Stderr = root, slices.Concat(kubectl.Env, env), GinkgoWriter
-	return string(must(shell.Output()))
+	blocks := world.ShellBlocks(filepath.Join(root, "examples", example, "README.md"))
+	i := slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, "source .dev/env\n") })
+	Expect(i).NotTo(BeNumerically("<", 0))
+	_, commands, _ := strings.Cut(blocks[i], "source .dev/env\n")
+	return w.Shell(root, commands, env...)
 }
 
 // buildOutside builds an example as a module of its own, which cannot import Offstage's internal packages.

@@ -1,11 +1,8 @@
 package replicas_test
 
 import (
-	"context"
 	"database/sql"
 	"os"
-	"path/filepath"
-	"sync"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -31,15 +28,8 @@ var (
 	// w is the spec's world. Its Manager starts first, and so leads.
 	w *world.World
 
-	postgres = sync.OnceValue(func() *stack.Postgres {
-		server := must(stack.StartPostgres(context.Background()))
-		removePostgres = server.Remove
-		return server
-	})
-	removePostgres = func() error { return nil }
+	databases = world.NewDatabases()
 )
-
-var _ = AfterSuite(func() { Expect(removePostgres()).To(Succeed()) })
 
 func TestReplicas(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -52,8 +42,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newPostgres() string { return must(postgres().NewDatabase(context.Background())) }
-func newSQLite() string   { return filepath.Join(GinkgoT().TempDir(), "offstage.db") }
+func newPostgres() string { return databases.NewPostgres() }
+func newSQLite() string   { return world.NewSQLite() }
 
 // begin makes the spec's world, under a new manager on a database.
 func begin(database string, flags ...string) {

@@ -12,13 +12,11 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/offstage-dev/offstage/test/scripted"
 	"github.com/offstage-dev/offstage/test/stack"
+	"github.com/offstage-dev/offstage/test/world"
 )
-
-var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
 var _ = Describe("The example", func() {
 	var root, dir string
@@ -45,20 +43,8 @@ var _ = Describe("The example", func() {
 	// followReadme runs the commands of an example's README in the spec's namespace, and returns their output.
 	followReadme := func(example string) string {
 		GinkgoHelper()
-		config, kubeconfig := must(clientcmd.LoadFromFile(w.Stack.Admin.Kubeconfig)), filepath.Join(dir, "kubeconfig")
-		config.Contexts[config.CurrentContext].Namespace = w.Namespace
-		Expect(clientcmd.WriteToFile(*config, kubeconfig)).To(Succeed())
-
-		var script strings.Builder
-		for _, block := range shellBlock.FindAllSubmatch(must(os.ReadFile(filepath.Join(root, example, "README.md"))), -1) {
-			script.Write(block[1])
-		}
-		shell := exec.CommandContext(w.Ctx, "sh", "-ec", script.String())
-		shell.Dir = dir
-		shell.Env = []string{"PATH=" + w.Stack.Assets + ":/usr/bin:/bin", "HOME=" + dir, "KUBECONFIG=" + kubeconfig, "OPENAI_API_KEY=unused"}
-		output, err := shell.CombinedOutput()
-		Expect(err).NotTo(HaveOccurred(), string(output))
-		return string(output)
+		commands := strings.Join(world.ShellBlocks(filepath.Join(root, example, "README.md")), "")
+		return w.Shell(dir, commands, "OPENAI_API_KEY=unused")
 	}
 
 	It("of approval works as its README says", func() {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -25,15 +24,8 @@ var (
 	site = world.NewSite(stack.Options{})
 	w    *world.World
 
-	postgres = sync.OnceValue(func() *stack.Postgres {
-		server := must(stack.StartPostgres(context.Background()))
-		removePostgres = server.Remove
-		return server
-	})
-	removePostgres = func() error { return nil }
+	databases = world.NewDatabases()
 )
-
-var _ = AfterSuite(func() { Expect(removePostgres()).To(Succeed()) })
 
 func TestUpgrade(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -46,8 +38,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newPostgres() string { return must(postgres().NewDatabase(context.Background())) }
-func newSQLite() string   { return filepath.Join(GinkgoT().TempDir(), "offstage.db") }
+func newPostgres() string { return databases.NewPostgres() }
+func newSQLite() string   { return world.NewSQLite() }
 
 // beginOld makes the spec's world, under a released manager that leads.
 func beginOld(database string, flags ...string) {

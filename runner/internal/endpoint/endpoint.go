@@ -12,15 +12,15 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/netguard"
+	"github.com/offstage-dev/offstage/internal/redact"
+	"github.com/offstage-dev/offstage/internal/retry"
 	"github.com/offstage-dev/offstage/runner"
 )
 
@@ -84,7 +84,7 @@ func withoutSecrets(u *url.URL) string {
 
 // Errorf returns a failure that may be retried, with a message that is short and holds no secret.
 func (e *Endpoint) Errorf(format string, args ...any) *runner.Error {
-	message := e.redact(strings.ToValidUTF8(fmt.Sprintf(format, args...), "\ufffd"))
+	message := redact.Text(strings.ToValidUTF8(fmt.Sprintf(format, args...), "\ufffd"), e.secrets())
 	if len(message) > maxMessageBytes {
 		message = jsonvalue.Head(message, maxMessageBytes) + "… (cut)"
 	}
@@ -105,10 +105,15 @@ func (e *Endpoint) Unanswered(err error) *runner.Error {
 	}
 	failure := e.Errorf("no answer from %s: %v", e, err)
 	failure.Permanent = errors.Is(err, netguard.ErrForbidden)
-	operation, _ := errors.AsType[*net.OpError](err)
-	unsent := untrusted || failure.Permanent || operation != nil && operation.Op == "dial"
+	unsent := untrusted || failure.Permanent || NeverConnected(err)
 	failure.Unconfirmed = !unsent
 	return failure
+}
+
+// NeverConnected reports whether a request failed before any of it was sent.
+func NeverConnected(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // Refused describes a response whose status is not 2xx, and reads its body.
@@ -130,18 +135,6 @@ func (e *Endpoint) Refused(response *http.Response) *runner.Error {
 	}
 	failure := e.Errorf("%s answered %s", e, status)
 	failure.Permanent = code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
-	failure.RetryAfter = RetryAfter(response)
+	failure.RetryAfter = retry.After(response.Header)
 	return failure
-}
-
-// RetryAfter returns how long a response asks its client to wait, or 0.
-func RetryAfter(response *http.Response) time.Duration {
-	value := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Until(date), 0)
-	}
-	return 0
 }

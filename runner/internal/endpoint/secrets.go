@@ -2,14 +2,11 @@ package endpoint
 
 import (
 	"encoding/base64"
-	"html"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
 // A value that only might be a secret is left alone below this length, or ?v=1 would blot out every 1.
@@ -17,27 +14,7 @@ const minGuessedSecret = 8
 
 var credentialName = regexp.MustCompile(`(?i)auth|cookie|key|pass|secret|sig|token`)
 
-// redact hides the endpoint's secrets in text, also where they are escaped for JSON, a URL or HTML.
-func (e *Endpoint) redact(text string) string {
-	var forms []string
-	for _, secret := range e.secrets() {
-		if secret == "" {
-			continue
-		}
-		quoted := string(jsonvalue.Encode(secret))
-		inJSON := quoted[1 : len(quoted)-1]
-		forms = append(forms, secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
-			url.QueryEscape(secret), html.EscapeString(secret))
-	}
-	// Longest first, since one secret may start with another.
-	slices.SortFunc(forms, func(a, b string) int { return len(b) - len(a) })
-	pairs := make([]string, 0, 2*len(forms))
-	for _, form := range forms {
-		pairs = append(pairs, form, "[redacted]")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
-}
-
+// secrets returns all that a server was sent and might quote, and that is or may be a credential.
 func (e *Endpoint) secrets() []string {
 	var secrets []string
 	if e.source != nil {
