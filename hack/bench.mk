@@ -9,7 +9,7 @@ bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (
 FUZZ_TIME ?= 30s
 
 .PHONY: fuzz
-fuzz: ## Fuzz each parser for FUZZ_TIME. make test runs only their seeds.
-	for dir in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n1 dirname); do \
-		go test ./$$dir -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME); \
+fuzz: ## Fuzz each parser for FUZZ_TIME. Takes FUZZ_FLAGS. make test runs only their seeds.
+	git grep -oE '^func Fuzz[A-Za-z0-9]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $(FUZZ_FLAGS); \
 	done

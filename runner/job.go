@@ -23,7 +23,7 @@ type Job struct {
 // Attempt.Job, possibly in another process, and no arguments. Each may be repeated.
 type Poller interface {
 	Runner
-	// Poll asks after a job once. The outcome has a Job for as long as that lives, even if it is suspended.
+	// Poll gets a job's state once. The outcome has a Job for as long as that lives, even if it is suspended.
 	// An error is only a failed poll, unless it is a *JobError.
 	Poll(ctx context.Context, attempt *Attempt) (Outcome, error)
 	// StopJob returns nil once the job is stopped or gone, and ErrUnstoppable if it never will be.

@@ -97,7 +97,7 @@ func count(ctx context.Context, gateway sse.Client, tool *lookup, set string) er
 		group.Go(func() (err error) {
 			t := &transcripts[i]
 			*t = transcript{conversation: c, thread: fmt.Sprint(set, "-", i), figure: fmt.Sprint(317 + 41*i)}
-			if err = t.hold(ctx, gateway, tool); err == nil {
+			if err = t.converse(ctx, gateway, tool); err == nil {
 				fmt.Println(t)
 			}
 			return err

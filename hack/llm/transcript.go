@@ -48,7 +48,7 @@ type transcript struct {
 	failure       string
 }
 
-func (t *transcript) hold(ctx context.Context, gateway sse.Client, tool *lookup) error {
+func (t *transcript) converse(ctx context.Context, gateway sse.Client, tool *lookup) error {
 	t.turnEnded = make(chan struct{})
 	endTurn := sync.OnceFunc(func() { close(t.turnEnded) })
 	defer endTurn()

@@ -178,6 +178,8 @@ func (c *Catalog) callables(ctx context.Context, agent *v1alpha1.Agent) (all []*
 	return all, nil
 }
 
+// subagent resolves an agent below a chain of supervisors. One that is known is resolved again if it would now lie
+// too deep, so that the error can name the whole chain.
 func (c *Catalog) subagent(ctx context.Context, namespace, name string, supervisors []string, known map[string]*Agent) (*Agent, error) {
 	if agent := known[name]; agent != nil && len(supervisors)+agent.levels <= MaxDepth {
 		return agent, nil
@@ -198,7 +200,7 @@ func (c *Catalog) subagent(ctx context.Context, namespace, name string, supervis
 	return agent, within("subagent", name, err)
 }
 
-// checkEntries catches a misspelt entry, which would leave its tool in the foreground without a word.
+// checkEntries catches a misspelt entry, which would silently leave its tool in the foreground.
 func checkEntries(agent *Agent) error {
 	for _, key := range slices.Sorted(maps.Keys(agent.Spec.BackgroundTasks.Tools)) {
 		isListed := slices.ContainsFunc(agent.Spec.Tools, func(ref v1alpha1.ObjectName) bool {

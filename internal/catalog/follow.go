@@ -41,8 +41,9 @@ func (c *Catalog) FollowTools(ctx context.Context) error {
 	return err
 }
 
-// AtHand reports whether Callable would return without asking the API server for a Secret or a ConfigMap.
-func (c *Catalog) AtHand(ctx context.Context, namespace, ref string) bool {
+// IsCached reports whether Callable would return without asking the API server for a Secret or a ConfigMap.
+// It returns at the first thing that is missing, so that counts as cached.
+func (c *Catalog) IsCached(ctx context.Context, namespace, ref string) bool {
 	name, _, _ := strings.Cut(ref, "/")
 	tool := &v1alpha1.Tool{}
 	if c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, tool, "Tool", "") != nil {
@@ -52,12 +53,14 @@ func (c *Catalog) AtHand(ctx context.Context, namespace, ref string) bool {
 		if header.ValueFrom == nil {
 			continue
 		}
-		secret, err := c.keptSecret(ctx, namespace, header.ValueFrom.SecretKeyRef.Name)
+		secret, err := c.cachedSecret(ctx, namespace, header.ValueFrom.SecretKeyRef.Name)
 		if err != nil {
 			return true
-		} else if secret == nil {
+		}
+		if secret == nil {
 			return false
-		} else if _, found := secret.Data[header.ValueFrom.SecretKeyRef.Key]; !found {
+		}
+		if _, found := secret.Data[header.ValueFrom.SecretKeyRef.Key]; !found {
 			return true
 		}
 	}
@@ -70,8 +73,8 @@ func (c *Catalog) AtHand(ctx context.Context, namespace, ref string) bool {
 	return true
 }
 
-// keptSecret returns a Secret if its current version has been read, and otherwise nil.
-func (c *Catalog) keptSecret(ctx context.Context, namespace string, name v1alpha1.ObjectName) (*corev1.Secret, error) {
+// cachedSecret returns a Secret if its current version has been read, and otherwise nil.
+func (c *Catalog) cachedSecret(ctx context.Context, namespace string, name v1alpha1.ObjectName) (*corev1.Secret, error) {
 	key := types.NamespacedName{Namespace: namespace, Name: string(name)}
 	metadata := SecretMetadata()
 	if err := c.get(ctx, key, metadata, "Secret", v1alpha1.ReasonSecretNotFound); err != nil {

@@ -18,7 +18,7 @@ import (
 // Secret returns the current value of a key, without the line break that editors and echo leave.
 func (c *Catalog) Secret(ctx context.Context, namespace string, ref v1alpha1.SecretKeyRef) (string, error) {
 	key := types.NamespacedName{Namespace: namespace, Name: string(ref.Name)}
-	secret, err := c.keptSecret(ctx, namespace, ref.Name)
+	secret, err := c.cachedSecret(ctx, namespace, ref.Name)
 	if err != nil {
 		return "", err
 	}

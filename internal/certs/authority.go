@@ -70,7 +70,11 @@ func (a *Authority) Refresh(ctx context.Context) error {
 	}
 
 	authority, serving := a.authority.Load(), a.serving.Load()
-	if authority == nil || serving != nil && !due(serving, a.Clock.Now()) && serving.Leaf.CheckSignatureFrom(authority.Leaf) == nil {
+	if authority == nil {
+		return err
+	}
+	isCurrent := serving != nil && !due(serving, a.Clock.Now())
+	if isCurrent && serving.Leaf.CheckSignatureFrom(authority.Leaf) == nil {
 		return err
 	}
 	serving, failed := signServing(authority, a.Hosts, a.Clock.Now())

@@ -20,6 +20,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/memory"
+	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/slots"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -53,7 +54,8 @@ func timedOut(call *store.Call) *runner.Error {
 // persist repeats a change until the database takes it: to give up would lose an outcome.
 func persist(ctx context.Context, change func() error) (err error) {
 	_ = wait.PollUntilContextCancel(ctx, persistDelay, true, func(ctx context.Context) (bool, error) {
-		if err = change(); ledger.IgnoreStale(err) == nil || errors.Is(err, store.ErrNoSlot) || store.IsOver(err) {
+		err = change()
+		if ledger.IgnoreStale(err) == nil || errors.Is(err, store.ErrNoSlot) || store.IsOver(err) {
 			return true, nil
 		}
 		log.FromContext(ctx).Error(err, "Could not store a change; trying again")
@@ -86,7 +88,7 @@ func (d *Dispatcher) claimNow(
 	next := ledger.AttemptID{Call: call.Ref(), Number: call.Attempt + 1}
 	var claimed *store.Call
 	err := persist(ctx, func() (err error) {
-		claimed, err = d.Ledger.Claim(next, maxima(request))
+		claimed, err = d.Ledger.Claim(next, limitsByName(request))
 		return err
 	})
 	if err != nil || call.Mode == store.ModeBackground {
@@ -99,7 +101,7 @@ func (d *Dispatcher) claimNow(
 }
 
 func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt, error) {
-	// The key must not give away, or be guessed from, anything about other calls.
+	// The key must reveal nothing about other calls, and their keys nothing about it.
 	key := sha256.Sum256(fmt.Append(nil, cmp.Or(call.KeySource, call.ID), "#", call.Suspensions()))
 	attempt := &runner.Attempt{
 		Tool: tool.Tool, Member: tool.Member, Header: tool.header, TaskUID: call.UID, Deadline: call.Deadline,
@@ -109,21 +111,25 @@ func (d *Dispatcher) newAttempt(call *store.Call, tool target) (*runner.Attempt,
 			Attempt: call.Attempt, Suspension: call.Suspensions() + 1, IdempotencyKey: fmt.Sprintf("%x", key[:16]),
 		},
 	}
-	db := d.store.Work
-	var errs [5]error
-	attempt.Session, errs[4] = d.formerSession(call, tool)
-	attempt.Args, errs[0] = db.Load(call.Args)
-	attempt.Context, errs[1] = db.Load(call.Context)
-	if suspension := call.Suspension; suspension != nil && !suspension.Approval {
-		attempt.Resume = &runner.Resume{}
-		attempt.Resume.Payload, errs[2] = db.Load(suspension.Payload)
-		attempt.Resume.Data, errs[3] = db.Load(call.Answers[suspension.Number].Data)
+	var err error
+	attempt.Session, err = d.formerSession(call, tool)
+	load := func(value payload.Value) json.RawMessage {
+		loaded, failed := d.store.Work.Load(value)
+		err = errors.Join(err, failed)
+		return loaded
 	}
-	return attempt, errors.Join(errs[:]...)
+	attempt.Args, attempt.Context = load(call.Args), load(call.Context)
+	if suspension := call.Suspension; suspension != nil && !suspension.Approval {
+		attempt.Resume = &runner.Resume{Payload: load(suspension.Payload), Data: load(call.Answers[suspension.Number].Data)}
+	}
+	return attempt, err
 }
 
 // attempt runs a claimed attempt and stores how it ended. stopping ends with the dispatcher.
 // reattach says that an earlier leader may have begun it.
+//
+// Invariant: the tool starts only after the database has confirmed that this replica is still alive, and a durable
+// runner is released only after the ending is stored. A shutdown stores no ending, and leaves that to the next owner.
 func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, tool target, reattach bool) {
 	var attempt *runner.Attempt
 	if persist(ctx, func() (err error) {
@@ -176,7 +182,7 @@ func (d *Dispatcher) attempt(ctx, stopping context.Context, call *store.Call, to
 
 	ending := ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended, Shown: outcome.Shown}
 	ending.Session = d.sessionAfter(attempt)
-	ending.Failure = failureOf(judge(tool.Callable, outcome, err))
+	ending.Failure = failureOf(checkOutcome(tool.Callable, outcome, err))
 	ending.Output, err = feed.Rest()
 	logLostOutput(ctx, err)
 	endSpan(ptr.Deref(ending.Failure, ledger.Failure{}).Reason)
@@ -233,8 +239,8 @@ func run(ctx context.Context, chosen runner.Runner, attempt *runner.Attempt) (ru
 	return runner.Outcome{}, context.Cause(ctx)
 }
 
-// judge returns why an attempt failed, or nil.
-func judge(tool *catalog.Callable, outcome runner.Outcome, err error) *runner.Error {
+// checkOutcome returns why an attempt failed, or nil.
+func checkOutcome(tool *catalog.Callable, outcome runner.Outcome, err error) *runner.Error {
 	if failure, ok := errors.AsType[*runner.Error](err); ok {
 		return failure
 	}

@@ -41,19 +41,19 @@ type Config struct {
 type Dispatcher struct {
 	Config
 
-	store   *store.Store
-	queue   *workers.Queue[store.Ref]
-	workers *workers.Group[store.Ref]
-	slots   *slots.Admitter[store.Ref]
-	lines   objectLines
+	store          *store.Store
+	queue          *workers.Queue[store.Ref]
+	workers        *workers.Group[store.Ref]
+	slots          *slots.Admitter[store.Ref]
+	awaitingObject objectQueue
 	// ledSince is when this replica took the lead, or nil.
 	ledSince atomic.Pointer[time.Time]
 	// inherited holds the pod attempts that were under way then.
 	inherited sync.Map
 	// polls admits the polls of jobs, and nextPolls holds a nextPoll for each call whose job was polled here.
-	polls     *slots.Admitter[store.Ref]
-	nextPolls sync.Map
-	underWay  underWay
+	polls          *slots.Admitter[store.Ref]
+	nextPolls      sync.Map
+	attemptCounter attemptCounter
 }
 
 // New returns a Dispatcher that collects work from now on. Call it before anything changes the store.
@@ -63,7 +63,7 @@ func New(config Config) *Dispatcher {
 	d.workers = workers.NewGroup(d.queue.Add)
 	d.slots = slots.New(d.queue.Add)
 	d.polls = slots.New(d.queue.Add)
-	d.lines = newObjectLines(d.queue.Add)
+	d.awaitingObject = newObjectQueue(d.queue.Add)
 	d.store.Observe(d.observe)
 	d.store.ObserveSlots(d.slots.SetStored)
 	return d
@@ -107,14 +107,18 @@ func (d *Dispatcher) Run(ctx context.Context) {
 // Drain waits for the attempts under way, and cuts off those that are left when cutoff ends.
 func (d *Dispatcher) Drain(cutoff context.Context) { d.workers.Drain(cutoff, runner.ErrShutdown) }
 
+// decide does what a call's state asks for.
+//
+// Invariant: a call that is left with no goroutine is queued again by whatever it waits for: a change of its record,
+// a timer, a free slot or a change of the catalog.
 func (d *Dispatcher) decide(ctx context.Context, ref store.Ref) error {
-	// Asked first: a goroutine that ends after the read would leave the call looking abandoned.
+	// This comes before the read: a goroutine that ends after the read would leave the call looking abandoned.
 	if d.workers.Busy(ref) {
 		return nil
 	}
 	call, owned := d.store.LiveCall(ref)
 	if call == nil || call.Phase != v1alpha1.PhasePending {
-		d.lines.leave(ref)
+		d.awaitingObject.leave(ref)
 	}
 	if call == nil || !owned || call.Phase != v1alpha1.PhaseRunning {
 		d.forgetJob(ref)
@@ -123,7 +127,7 @@ func (d *Dispatcher) decide(ctx context.Context, ref store.Ref) error {
 	case call == nil:
 	case call.Phase == v1alpha1.PhaseRunning:
 		return d.decideRunning(ctx, call, owned)
-	case call.Phase == v1alpha1.PhasePending && d.admits(call, owned):
+	case call.Phase == v1alpha1.PhasePending && d.mayAdmit(call, owned):
 		return d.decidePending(ctx, call, owned)
 	case owned && call.Suspended() && call.Terms.SuspendTimeout > 0 && !call.Answered():
 		d.at(ctx, call, call.Suspension.At.Add(call.Terms.SuspendTimeout), func() error {
@@ -179,6 +183,7 @@ func (d *Dispatcher) decideRunning(ctx context.Context, call *store.Call, owned 
 	return nil
 }
 
+// followPod has the leader run, or reattach to, the attempt of a pod tool.
 func (d *Dispatcher) followPod(ctx context.Context, call *store.Call) error {
 	if !d.leading() {
 		return nil

@@ -8,15 +8,15 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// underWay counts the attempts that began before the manager was told to stop.
-type underWay struct {
+// attemptCounter counts the attempts that began before the manager was told to stop.
+type attemptCounter struct {
 	mutex    sync.Mutex
 	stopping bool
 	attempts sync.WaitGroup
 }
 
 // begin counts an attempt until end is called. Once the manager is stopping it counts none, and says so.
-func (u *underWay) begin() (end func(), stopping bool) {
+func (u *attemptCounter) begin() (end func(), stopping bool) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	if u.stopping {
@@ -29,12 +29,12 @@ func (u *underWay) begin() (end func(), stopping bool) {
 // FinishAttempts waits for the attempts under way, or until cutoff ends. It is for a manager that has nobody to hand
 // over to: Run goes on meanwhile with foreground calls, jobs and pods, but starts no background task any more.
 func (d *Dispatcher) FinishAttempts(cutoff context.Context) {
-	d.underWay.mutex.Lock()
-	d.underWay.stopping = true
-	d.underWay.mutex.Unlock()
+	d.attemptCounter.mutex.Lock()
+	d.attemptCounter.stopping = true
+	d.attemptCounter.mutex.Unlock()
 	finished := make(chan struct{})
 	go func() {
-		d.underWay.attempts.Wait()
+		d.attemptCounter.attempts.Wait()
 		close(finished)
 	}()
 	select {
@@ -45,12 +45,13 @@ func (d *Dispatcher) FinishAttempts(cutoff context.Context) {
 
 // start has a pending call claimed and run, unless it is a task that the next manager has to start.
 func (d *Dispatcher) start(ctx context.Context, call *store.Call, claim func(working context.Context)) {
-	end, stopping := d.underWay.begin()
+	end, stopping := d.attemptCounter.begin()
 	if !stopping || call.Mode != store.ModeBackground {
-		if !d.launch(ctx, call, func(working context.Context) {
+		launched := d.launch(ctx, call, func(working context.Context) {
 			defer end()
 			claim(working)
-		}) {
+		})
+		if !launched {
 			end()
 		}
 		return

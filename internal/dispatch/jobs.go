@@ -36,8 +36,8 @@ const (
 	// storedDelay is the least delay that is worth a write, so that the next owner keeps to it too.
 	storedDelay = time.Minute
 
-	// jobPatience is how long every poll may fail before an attempt with no earlier deadline gives up.
-	jobPatience      = 24 * time.Hour
+	// pollFailureLimit is how long every poll may fail before an attempt with no earlier deadline gives up.
+	pollFailureLimit = 24 * time.Hour
 	maxProgressBytes = 64 << 10
 )
 
@@ -78,15 +78,17 @@ func (d *Dispatcher) followJob(ctx context.Context, call *store.Call) {
 		return
 	}
 	name := call.Slots().Tool
-	if d.polls.Acquire(slots.Request[store.Ref]{
+	full := d.polls.Acquire(slots.Request[store.Ref]{
 		ID: ref, Group: name, Position: due.UnixMilli(), Limits: []slots.Limit{{Name: name, Max: pollsPerTool}},
-	}) != nil {
+	})
+	if full != nil {
 		return
 	}
-	if !d.launch(ctx, call, func(working context.Context) {
+	launched := d.launch(ctx, call, func(working context.Context) {
 		defer d.polls.Release(ref)
 		d.poll(working, ctx, call)
-	}) {
+	})
+	if !launched {
 		d.polls.Release(ref)
 	}
 }
@@ -111,7 +113,10 @@ func (d *Dispatcher) jobAttempt(ctx context.Context, call *store.Call) (runner.P
 	return d.Catalog.Runners[call.Job.Tool.Runner()].(runner.Poller), attempt, tool, err
 }
 
-// poll asks after a job once, and stores what is new. stopping ends with the dispatcher.
+// poll asks for a job's state once, and stores what is new. stopping ends with the dispatcher.
+//
+// Invariant: an attempt that ends while its job may still run stores the job's address with its ending, so that the
+// job is stopped or answered later.
 func (d *Dispatcher) poll(ctx, stopping context.Context, call *store.Call) {
 	limit := pollTimeout
 	if !call.Deadline.IsZero() {
@@ -132,19 +137,22 @@ func (d *Dispatcher) poll(ctx, stopping context.Context, call *store.Call) {
 	ended, hasEnded := errors.AsType[*runner.JobError](err)
 	switch {
 	case hasEnded:
-		if ending.Failure = failureOf(ended.Failure); ended.Live {
+		ending.Failure = failureOf(ended.Failure)
+		if ended.Live {
 			ending.LiveJob = call.Job.Address
 		}
 	case err != nil && errors.Is(polling.Err(), context.Canceled):
 		return
 	case err == nil && (outcome.Job == nil || outcome.Suspended):
 		ending = ledger.Ending{Value: outcome.Value, Suspended: outcome.Suspended, Shown: outcome.Shown}
-		if ending.Failure = failureOf(judge(tool.Callable, outcome, nil)); outcome.Job != nil {
+		ending.Failure = failureOf(checkOutcome(tool.Callable, outcome, nil))
+		if outcome.Job != nil {
 			ending.LiveJob, ending.Suspended = outcome.Job.Address, ending.Failure == nil
 		}
 	default:
-		if ending.Failure = failureOf(d.overdue(call, err)); ending.Failure == nil {
-			d.notePoll(ctx, call, outcome.Job, err)
+		ending.Failure = failureOf(d.overdue(call, err))
+		if ending.Failure == nil {
+			d.recordPoll(ctx, call, outcome.Job, err)
 			return
 		}
 		ending.LiveJob = call.Job.Address
@@ -167,7 +175,7 @@ func (d *Dispatcher) overdue(call *store.Call, problem error) *runner.Error {
 			failure.Message += "; the latest poll failed: " + problem.Error()
 		}
 		return failure
-	case problem != nil && !since.IsZero() && now.Sub(since) >= jobPatience:
+	case problem != nil && !since.IsZero() && now.Sub(since) >= pollFailureLimit:
 		message := fmt.Sprintf("every poll has failed for a day, so the job's effect is unknown: %v", problem)
 		return &runner.Error{Reason: v1alpha1.ReasonToolError, Message: message}
 	default:
@@ -175,8 +183,8 @@ func (d *Dispatcher) overdue(call *store.Call, problem error) *runner.Error {
 	}
 }
 
-// notePoll schedules the next poll, after one that found a job or had a problem. It writes only if there is news.
-func (d *Dispatcher) notePoll(ctx context.Context, call *store.Call, job *runner.Job, problem error) {
+// recordPoll schedules the next poll, after one that found a job or had a problem. It writes only if there is news.
+func (d *Dispatcher) recordPoll(ctx context.Context, call *store.Call, job *runner.Job, problem error) {
 	var poll ledger.Poll
 	var asked time.Duration
 	if problem == nil {

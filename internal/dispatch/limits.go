@@ -104,8 +104,8 @@ func (d *Dispatcher) request(ctx context.Context, call *store.Call, tool *catalo
 	return request
 }
 
-// maxima returns a request's limits as the database checks them.
-func maxima(request slots.Request[store.Ref]) map[string]int {
+// limitsByName returns a request's limits as the database checks them.
+func limitsByName(request slots.Request[store.Ref]) map[string]int {
 	most := make(map[string]int, len(request.Limits))
 	for _, limit := range request.Limits {
 		most[limit.Name] = limit.Max
@@ -122,7 +122,7 @@ func (d *Dispatcher) Pools() []telemetry.Pool {
 	}
 }
 
-// holders says whose limits the manager's own are.
+// holders names the manager's own limits in messages.
 var holders = map[string]string{
 	store.TaskSlots: "the manager (--global-concurrency)",
 	store.PodSlots:  "the manager (--pod-concurrency)",

@@ -17,8 +17,8 @@ import (
 
 const (
 	lookupTimeout = 5 * time.Second
-	// stepPatience is how long a step waits for a tool that is missing or not ready.
-	stepPatience = 30 * time.Second
+	// toolWaitLimit is how long a step waits for a tool that is missing or not ready.
+	toolWaitLimit = 30 * time.Second
 )
 
 // isQueued reports whether a pending call waits for the leader to grant it a slot.
@@ -26,14 +26,18 @@ func isQueued(call *store.Call) bool {
 	return call.Mode == store.ModeBackground && call.Reason == v1alpha1.ReasonWaitingForSlot && !call.Granted
 }
 
-// admits reports whether it is for this replica to move a pending call on.
-func (d *Dispatcher) admits(call *store.Call, owned bool) bool {
+// mayAdmit reports whether it is for this replica to move a pending call on.
+func (d *Dispatcher) mayAdmit(call *store.Call, owned bool) bool {
 	if isQueued(call) {
 		return d.leading()
 	}
 	return owned
 }
 
+// decidePending takes a pending call through its waits in order: its backoff, the stop of its last job, its tool,
+// its terms, its object and a slot.
+//
+// Invariant: the tool never starts here. It starts in claim, once the database has stored the attempt.
 func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned bool) error {
 	ref := call.Ref()
 	if wait := call.NotBefore.Sub(d.Clock.Now()); wait > 0 {
@@ -45,7 +49,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		d.awaitStop(ctx, call)
 		return nil
 	}
-	if !call.Subagent && !d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
+	if !call.Subagent && !d.Catalog.IsCached(ctx, call.Namespace, call.Tool) {
 		d.workers.Go(ctx, ref, func(ctx context.Context) { d.readSecrets(ctx, call) })
 		return nil
 	}
@@ -57,7 +61,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 	}
 	if problem, ok := errors.AsType[*catalog.Problem](err); ok {
 		d.slots.Release(ref)
-		d.lines.leave(ref)
+		d.awaitingObject.leave(ref)
 		d.waitForTool(ctx, version, call, problem)
 		return nil
 	} else if err != nil {
@@ -67,7 +71,7 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		d.record(ctx, call, func() error { return d.setTerms(call, tool.Callable) })
 		return nil
 	}
-	if d.lines.holds(call) {
+	if d.awaitingObject.holds(call) {
 		return nil
 	}
 
@@ -93,17 +97,17 @@ func (d *Dispatcher) decidePending(ctx context.Context, call *store.Call, owned 
 		d.start(ctx, call, func(working context.Context) { d.claim(working, ctx, call, tool, request) })
 	default:
 		d.workers.Go(ctx, ref, func(ctx context.Context) {
-			_ = persist(ctx, func() error { return d.Ledger.Grant(ref, maxima(request)) })
+			_ = persist(ctx, func() error { return d.Ledger.Grant(ref, limitsByName(request)) })
 			d.slots.Release(ref)
 		})
 	}
 	return nil
 }
 
-// readSecrets has the catalog read a tool's Secrets. If the API server is away, it leaves a pause before the next try.
+// readSecrets has the catalog read a tool's Secrets. If that fails, it pauses before the next try.
 func (d *Dispatcher) readSecrets(ctx context.Context, call *store.Call) {
 	_, err := d.lookUp(ctx, call)
-	if err == nil && d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
+	if err == nil && d.Catalog.IsCached(ctx, call.Namespace, call.Tool) {
 		return
 	}
 	d.slots.Release(call.Ref())
@@ -113,7 +117,8 @@ func (d *Dispatcher) readSecrets(ctx context.Context, call *store.Call) {
 	}
 }
 
-// waitForSlot does not keep the message current: each change would be a write for every waiting task.
+// waitForSlot records that a call waits. It does not keep the message current, since each
+// change would be a write for every waiting task.
 func (d *Dispatcher) waitForSlot(ctx context.Context, call *store.Call, full *slots.Limit) {
 	if call.Reason != v1alpha1.ReasonWaitingForSlot {
 		d.record(ctx, call, func() error {
@@ -133,6 +138,7 @@ func (d *Dispatcher) overflows(call *store.Call, request slots.Request[store.Ref
 	return !inherited && d.slots.Waiting(request.Group) > d.Limits.Queued
 }
 
+// waitForTool fails or holds a call whose tool cannot be used. version ends when the catalog changes.
 func (d *Dispatcher) waitForTool(ctx, version context.Context, call *store.Call, problem *catalog.Problem) {
 	fail := func() error { return d.Ledger.FailCall(call.Ref(), problem.Reason, problem.Message) }
 	switch {
@@ -143,11 +149,12 @@ func (d *Dispatcher) waitForTool(ctx, version context.Context, call *store.Call,
 	default:
 		context.AfterFunc(version, func() { d.queue.Add(call.Ref()) })
 		if call.Mode != store.ModeBackground {
-			d.at(ctx, call, call.PhaseAt.Add(stepPatience), fail)
+			d.at(ctx, call, call.PhaseAt.Add(toolWaitLimit), fail)
 		}
 	}
 }
 
+// setTerms gives a task that was written by hand the terms that a step gives its calls.
 func (d *Dispatcher) setTerms(call *store.Call, tool *catalog.Callable) error {
 	args, err := d.store.Work.Load(call.Args)
 	if err != nil {

@@ -21,7 +21,10 @@ func (d *Dispatcher) formerSession(call *store.Call, tool target) (*runner.Sessi
 func (d *Dispatcher) sessionAfter(attempt *runner.Attempt) *store.Session {
 	session := attempt.Session
 	// A runner that did not get as far as the session has set no limit.
-	if session == nil || session.IdleLimit == 0 || session.Name == "" && session.Former == "" {
+	if session == nil || session.IdleLimit == 0 {
+		return nil
+	}
+	if session.Name == "" && session.Former == "" {
 		return nil
 	}
 	return &store.Session{Tool: attempt.Tool.Name, Name: session.Name, Life: session.IdleLimit}

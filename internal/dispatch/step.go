@@ -33,7 +33,8 @@ func (d *Dispatcher) RecordStep(ctx context.Context, run *store.Run, id ledger.S
 			break
 		}
 		// Calls start in their order, so the first that has to wait holds up the rest.
-		if plan.Limits = d.standBy(ctx, call, run, recorded, &uncertain); plan.Limits == nil {
+		plan.Limits = d.prepareAttempt(ctx, call, run, recorded, &uncertain)
+		if plan.Limits == nil {
 			break
 		}
 	}
@@ -57,16 +58,16 @@ func PlannedCall(run *store.Run, id string, plan *ledger.Plan) *store.Call {
 	}
 }
 
-// standBy takes a slot and a goroutine for a planned call that could start at once, and returns its limits.
+// prepareAttempt takes a slot and a goroutine for a planned call that could start at once, and returns its limits.
 // Once recorded is closed, the goroutine runs the attempt if the step has claimed it.
-func (d *Dispatcher) standBy(
+func (d *Dispatcher) prepareAttempt(
 	ctx context.Context, call *store.Call, run *store.Run, recorded <-chan struct{}, uncertain *bool,
 ) map[string]int {
 	needsObject := call.Mode != store.ModeInline && run.ObjectDelay == 0
 	if needsObject || call.Subagent || call.Terms.Pod || call.Terms.RequireApproval {
 		return nil
 	}
-	if !d.Catalog.AtHand(ctx, call.Namespace, call.Tool) {
+	if !d.Catalog.IsCached(ctx, call.Namespace, call.Tool) {
 		return nil
 	}
 	tool, err := d.lookUp(ctx, call)
@@ -77,10 +78,11 @@ func (d *Dispatcher) standBy(
 	if d.workers.Busy(ref) || d.slots.TryAcquire(request) != nil {
 		return nil
 	}
-	end, stopping := d.underWay.begin()
-	if stopping || !d.launch(ctx, call, func(ctx context.Context) {
+	end, stopping := d.attemptCounter.begin()
+	runIfClaimed := func(ctx context.Context) {
 		defer end()
-		if <-recorded; *uncertain {
+		<-recorded
+		if *uncertain {
 			_ = persist(ctx, func() error { return d.store.Sync(ref.Conversation) })
 		}
 		claimed, _ := d.store.LiveCall(ref)
@@ -91,10 +93,11 @@ func (d *Dispatcher) standBy(
 		if isClaimed {
 			d.attempt(ctx, ctx, claimed, tool, false)
 		}
-	}) {
+	}
+	if stopping || !d.launch(ctx, call, runIfClaimed) {
 		end()
 		d.slots.Release(ref)
 		return nil
 	}
-	return maxima(request)
+	return limitsByName(request)
 }

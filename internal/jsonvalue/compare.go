@@ -20,6 +20,13 @@ func FirstDifference(wanted, have json.RawMessage) string {
 	return ""
 }
 
+// Same reports whether two texts are one JSON value, as a program in JavaScript might have rewritten it:
+// with other spacing, escapes or order of keys, and with numbers as floats.
+func Same(a, b []byte) bool {
+	var first, second any
+	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
+}
+
 // Equal is Same for values whose numbers must agree in every digit.
 func Equal(a, b json.RawMessage) bool {
 	decode := func(data json.RawMessage) (value any, ok bool) {

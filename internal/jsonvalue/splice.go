@@ -72,7 +72,8 @@ func (s *Splicer) Splice(document []byte) []byte {
 	whole := make([]byte, 0, len(document)+s.size)
 	for {
 		before, after, found := bytes.Cut(document, []byte(markerStart))
-		if whole = append(whole, before...); !found {
+		whole = append(whole, before...)
+		if !found {
 			return whole
 		}
 		number, _ := strconv.Atoi(string(after[:markerDigits]))

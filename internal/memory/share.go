@@ -104,7 +104,8 @@ func (c *Claim) Resize(ctx context.Context, bytes int) error {
 	case <-ctx.Done():
 	}
 	s.mutex.Lock()
-	if place = slices.Index(line.waiting, w); place < 0 {
+	place = slices.Index(line.waiting, w)
+	if place < 0 {
 		return nil
 	}
 	line.waiting = slices.Delete(line.waiting, place, place+1)
@@ -135,6 +136,7 @@ func (s *Share) lineOf(bytes int) *line {
 	return &s.large
 }
 
+// try resizes a claim if that needs no wait. Growth never overtakes those that wait, unless the claim is overdrawn.
 func (s *Share) try(c *Claim, bytes int) bool {
 	if bytes <= c.bytes || c.closed {
 		s.set(c, bytes)
@@ -144,24 +146,29 @@ func (s *Share) try(c *Claim, bytes int) bool {
 		s.grant()
 		return true
 	}
-	if s.overdrawn == c || len(s.lineOf(bytes).waiting) == 0 && s.fits(c, bytes) {
+	isFirst := len(s.lineOf(bytes).waiting) == 0
+	if s.overdrawn == c || (isFirst && s.fits(c, bytes)) {
 		s.set(c, bytes)
 		return true
 	}
 	return false
 }
 
+// fits reports whether a claim may have some bytes, by the rules that Share states.
 func (s *Share) fits(c *Claim, bytes int) bool {
 	line := s.lineOf(bytes)
 	others := line.used
 	if s.lineOf(c.bytes) == line {
 		others -= c.bytes
 	}
+	reserved := s.size / 4
 	room := s.small.used+s.large.used-c.bytes+bytes <= s.size
 	if line == &s.small {
-		return others+bytes <= s.size/4 || room && len(s.large.waiting) == 0
+		mayBorrow := room && len(s.large.waiting) == 0
+		return others+bytes <= reserved || mayBorrow
 	}
-	return others == 0 || room && others+bytes <= s.size-s.size/4
+	leavesReserve := room && others+bytes <= s.size-reserved
+	return others == 0 || leavesReserve
 }
 
 func (s *Share) set(c *Claim, bytes int) {
@@ -174,6 +181,8 @@ func (s *Share) set(c *Claim, bytes int) {
 }
 
 // grant serves each line from its head. The large one goes first, since a claim that grows into it frees small room.
+//
+// Invariant: afterwards, a claim that holds bytes waits at the head of a line only while another is overdrawn.
 func (s *Share) grant() {
 	for _, line := range [...]*line{&s.large, &s.small} {
 		for len(line.waiting) > 0 {

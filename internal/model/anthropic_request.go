@@ -107,7 +107,7 @@ func encodeAnthropic(t *target, request Request) json.RawMessage {
 	for _, message := range request.Messages {
 		encoded := anthropicMessage{Role: speaker(message)}
 		for _, part := range message.Parts {
-			encoded.Content = append(encoded.Content, anthropicPart(part, keptFor(t.spec.Name, part)))
+			encoded.Content = append(encoded.Content, anthropicPart(part, providerFieldsOf(t.spec.Name, part)))
 		}
 		body.Messages = append(body.Messages, encoded)
 	}
@@ -153,18 +153,18 @@ func anthropicResult(result chat.Part) json.RawMessage {
 	}
 	blocks := []anthropicBlock{{Type: "text", Text: jsonvalue.Text(result.Result)}}
 	for _, image := range imageFiles(result) {
-		blocks = append(blocks, anthropicPart(image, kept{}))
+		blocks = append(blocks, anthropicPart(image, providerFields{}))
 	}
 	return jsonvalue.Encode(blocks)
 }
 
-func anthropicPart(part chat.Part, kept kept) anthropicBlock {
+func anthropicPart(part chat.Part, fields providerFields) anthropicBlock {
 	switch part.Type {
 	case chat.PartReasoning:
-		if kept.Redacted != "" {
-			return anthropicBlock{Type: "redacted_thinking", Data: kept.Redacted}
+		if fields.Redacted != "" {
+			return anthropicBlock{Type: "redacted_thinking", Data: fields.Redacted}
 		}
-		return anthropicBlock{Type: "thinking", Thinking: &part.Text, Signature: kept.Signature}
+		return anthropicBlock{Type: "thinking", Thinking: &part.Text, Signature: fields.Signature}
 	case chat.PartToolCall:
 		return anthropicBlock{Type: "tool_use", ID: part.CallID, Name: part.Tool, Input: part.Args}
 	case chat.PartToolResult:

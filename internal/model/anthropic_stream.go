@@ -107,7 +107,7 @@ func (s *anthropicStream) start(index int, piece anthropicPiece) {
 		b = s.current(chat.PartText)
 	case "thinking", "redacted_thinking":
 		b = s.begin(chat.PartReasoning)
-		s.keep(&b.kept.Redacted, piece.Data)
+		s.appendField(&b.fields.Redacted, piece.Data)
 	case "tool_use":
 		b = s.call(piece.ID, piece.Name)
 		s.inputs[b] = piece.Input
@@ -121,6 +121,6 @@ func (s *anthropicStream) start(index int, piece anthropicPiece) {
 func (s *anthropicStream) extend(b *block, piece anthropicPiece) {
 	if b != nil {
 		s.write(b, piece.Text+piece.Thinking+piece.PartialJSON)
-		s.keep(&b.kept.Signature, piece.Signature)
+		s.appendField(&b.fields.Signature, piece.Signature)
 	}
 }

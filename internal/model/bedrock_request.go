@@ -148,7 +148,8 @@ func encodeBedrock(t *target, request Request) json.RawMessage {
 	}
 	for _, tool := range request.Tools {
 		var encoded bedrockTool
-		encoded.ToolSpec.Name, encoded.ToolSpec.Description, encoded.ToolSpec.InputSchema.JSON = tool.Name, tool.Description, tool.InputSchema
+		encoded.ToolSpec.Name, encoded.ToolSpec.Description = tool.Name, tool.Description
+		encoded.ToolSpec.InputSchema.JSON = tool.InputSchema
 		body.ToolConfig.Tools = append(body.ToolConfig.Tools, encoded)
 	}
 	if t.marksCache() {
@@ -207,9 +208,9 @@ func bedrockEffort(t *target) json.RawMessage {
 }
 
 func callsAsText(history []chat.Message) []chat.Message {
-	told := make([]chat.Message, len(history))
+	rewritten := make([]chat.Message, len(history))
 	for i, message := range history {
-		told[i].Role = speaker(message)
+		rewritten[i].Role = speaker(message)
 		for _, part := range message.Parts {
 			var images []chat.Part
 			switch part.Type {
@@ -219,10 +220,10 @@ func callsAsText(history []chat.Message) []chat.Message {
 				images = imageFiles(part)
 				part = chat.Part{Type: chat.PartText, Text: fmt.Sprintf("(Tool data from %s, JSON-encoded: %s)", part.Tool, part.Result)}
 			}
-			told[i].Parts = append(append(told[i].Parts, part), images...)
+			rewritten[i].Parts = append(append(rewritten[i].Parts, part), images...)
 		}
 	}
-	return told
+	return rewritten
 }
 
 // bedrockEncoder numbers a request's documents, whose names must be plain and unique.
@@ -254,9 +255,10 @@ func (e *bedrockEncoder) block(part chat.Part) (block bedrockBlock) {
 	case chat.PartText:
 		block.Text = part.Text
 	case chat.PartReasoning:
-		kept, content := keptFor(e.spec.Name, part), &block.ReasoningContent
-		if content.RedactedContent = kept.Redacted; kept.Redacted == "" {
-			content.ReasoningText.Text, content.ReasoningText.Signature = part.Text, kept.Signature
+		fields, content := providerFieldsOf(e.spec.Name, part), &block.ReasoningContent
+		content.RedactedContent = fields.Redacted
+		if fields.Redacted == "" {
+			content.ReasoningText.Text, content.ReasoningText.Signature = part.Text, fields.Signature
 		}
 	case chat.PartToolCall:
 		block.ToolUse = bedrockCall{ToolUseID: part.CallID, Name: part.Tool, Input: part.Args}

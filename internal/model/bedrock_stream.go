@@ -69,7 +69,7 @@ func readBedrock(body io.Reader, d *draft) error {
 		return err
 	}
 	for b, content := range s.redacted {
-		b.kept.Redacted = base64.StdEncoding.EncodeToString(content)
+		b.fields.Redacted = base64.StdEncoding.EncodeToString(content)
 	}
 	d.finish, err = claudeFinish(s.reason)
 	return err
@@ -116,10 +116,10 @@ func (s *bedrockStream) delta(event bedrockEvent) {
 	if reasoning := event.Delta.ReasoningContent; reasoning != nil {
 		b := s.current(chat.PartReasoning)
 		s.write(b, reasoning.Text)
-		s.keep(&b.kept.Signature, reasoning.Signature)
+		s.appendField(&b.fields.Signature, reasoning.Signature)
 		if len(reasoning.RedactedContent) > 0 {
 			s.redacted[b] = append(s.redacted[b], reasoning.RedactedContent...)
-			s.keptSize += len(reasoning.RedactedContent)
+			s.fieldsSize += len(reasoning.RedactedContent)
 		}
 	}
 	if call := s.calls[event.ContentBlockIndex]; call != nil {

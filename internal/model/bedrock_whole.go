@@ -37,8 +37,8 @@ func readBedrockWhole(body io.Reader, d *draft) error {
 		if reasoning := content.ReasoningContent; reasoning.ReasoningText.Text+reasoning.RedactedContent != "" {
 			b := d.begin(chat.PartReasoning)
 			d.write(b, reasoning.ReasoningText.Text)
-			d.keep(&b.kept.Signature, reasoning.ReasoningText.Signature)
-			d.keep(&b.kept.Redacted, reasoning.RedactedContent)
+			d.appendField(&b.fields.Signature, reasoning.ReasoningText.Signature)
+			d.appendField(&b.fields.Redacted, reasoning.RedactedContent)
 		}
 		d.say(chat.PartText, content.Text)
 		if call := content.ToolUse; call.Name != "" {

@@ -49,6 +49,11 @@ func (t *target) claude() claudeVersion {
 	return 0
 }
 
+// hasEffort reports whether the model is asked to reason at some level.
+func (t *target) hasEffort() bool {
+	return t.reasoning.Effort != "" && t.reasoning.Effort != effortNone
+}
+
 // claudeFields are the same at Anthropic and on Bedrock.
 type claudeFields struct {
 	TopK     *int64 `json:"top_k,omitempty"`
@@ -127,7 +132,8 @@ func (t *target) claudeMaxTokens() int64 {
 	}
 }
 
-// checkClaudeSampling refuses what the version in the model's name is sure to. A name without one may be any.
+// checkClaudeSampling refuses the settings that the version in the model's name is known to refuse.
+// A name without a version may stand for any, so nothing is refused for it.
 func (t *target) checkClaudeSampling() error {
 	temperature, topP := t.spec.Temperature, t.spec.TopP
 	switch version := t.claude(); {
@@ -152,7 +158,7 @@ func (t *target) checkClaude() error {
 		return err
 	}
 	budget, temperature := t.claudeBudget(), t.spec.Temperature
-	thinks := budget > 0 || t.reasoning.Effort != "" && t.reasoning.Effort != effortNone
+	thinks := budget > 0 || t.hasEffort()
 	switch {
 	case budget > 0 && budget < minClaudeBudget:
 		return fmt.Errorf("reasoning.budgetTokens: %s needs at least %d", t.spec.Name, minClaudeBudget)
@@ -180,7 +186,7 @@ func claudeFinish(reason string) (FinishReason, error) {
 	case "refusal", "content_filtered", "guardrail_intervened":
 		return FinishContentFilter, nil
 	case "malformed_model_output", "malformed_tool_use":
-		return "", gaveUp(reason)
+		return "", abortedByProvider(reason)
 	}
 	return FinishStop, nil
 }

@@ -32,19 +32,19 @@ type cloudIdentity struct {
 
 func newCloudIdentity() cloudIdentity {
 	return cloudIdentity{
-		aws: untilFound(func() (aws.CredentialsProvider, error) {
+		aws: onceSuccessful(func() (aws.CredentialsProvider, error) {
 			config, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithDefaultRegion("us-east-1"))
 			return config.Credentials, err
 		}),
-		google: untilFound(func() (oauth2.TokenSource, error) {
+		google: onceSuccessful(func() (oauth2.TokenSource, error) {
 			ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: tokenRequestLimit})
 			return google.DefaultTokenSource(ctx, googleScope)
 		}),
 	}
 }
 
-// untilFound is sync.OnceValues, but for trying again after an error.
-func untilFound[T any](find func() (T, error)) func() (T, error) {
+// onceSuccessful is sync.OnceValues, but for trying again after an error.
+func onceSuccessful[T any](find func() (T, error)) func() (T, error) {
 	var (
 		lock  sync.Mutex
 		value T

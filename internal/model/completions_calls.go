@@ -25,12 +25,15 @@ type streamedCall struct {
 	serverID string
 }
 
+// fragment adds one entry of tool_calls to the call that it continues, or begins a call.
+//
+// Invariant: a call that may only repeat an earlier one is held, and so is not announced before the stream has ended.
 func (s *completionsStream) fragment(value gjson.Result, position int) {
 	f := callFragment{index: noIndex, id: value.Get("id").String(), name: value.Get("function.name").Str, follows: position > 0}
 	if index := value.Get("index"); index.Type != gjson.Null {
 		f.index = index.Int()
 	}
-	// For an object, this is its JSON.
+	// Some servers send the arguments as an object, for which String gives its JSON.
 	f.args = value.Get("function.arguments").String()
 
 	f.name = cmp.Or(s.realNames[f.name], f.name)
@@ -41,16 +44,18 @@ func (s *completionsStream) fragment(value gjson.Result, position int) {
 		return
 	case call == nil || call.isOtherThan(f):
 		apart := call == nil
-		if call = s.add(s.call(f.id, f.name), f); call.echo != nil {
-			call.echo.apart = apart
+		call = s.add(s.call(f.id, f.name), f)
+		if call.duplicate != nil {
+			call.duplicate.apart = apart
 		}
-	case call.isSaidAgainIn(f):
-		call = s.add(s.again(call, f), callFragment{index: call.index, id: call.serverID})
+	case call.isRestartedBy(f):
+		call = s.add(s.holdRestart(call, f), callFragment{index: call.index, id: call.serverID})
 	}
 	s.name(call.block, f.name)
 	s.write(call.block, f.args)
 	if extra := value.Get("extra_content"); extra.IsObject() {
-		call.kept.ExtraContent = json.RawMessage(extra.Raw)
+		s.fieldsSize += len(extra.Raw) - len(call.fields.ExtraContent)
+		call.fields.ExtraContent = json.RawMessage(extra.Raw)
 	}
 }
 
@@ -60,13 +65,13 @@ func (s *completionsStream) add(b *block, f callFragment) *streamedCall {
 	return call
 }
 
-// again begins what may be a restatement of a call. With a name and no id, other arguments make it another call.
-func (s *completionsStream) again(call *streamedCall, f callFragment) *block {
+// holdRestart begins what may be a restatement of a call. With a name and no id, other arguments make it another call.
+func (s *completionsStream) holdRestart(call *streamedCall, f callFragment) *block {
 	call.key = cmp.Or(call.key, call.id)
 	if f.name != "" && call.serverID == "" {
-		return s.hold(call.key, echo{tool: f.name})
+		return s.hold(call.key, duplicate{tool: f.name})
 	}
-	return s.hold(call.key, echo{tool: f.name, of: call.block})
+	return s.hold(call.key, duplicate{tool: f.name, of: call.block})
 }
 
 // candidate returns the call that a fragment would continue.
@@ -90,8 +95,8 @@ func (s *completionsStream) candidate(f callFragment) *streamedCall {
 // can: there are servers that put a fresh id on every fragment, or the name on every one.
 func (c *streamedCall) isOtherThan(f callFragment) bool {
 	tool := c.tool
-	if c.echo != nil {
-		tool = c.echo.tool
+	if c.duplicate != nil {
+		tool = c.duplicate.tool
 	}
 	switch {
 	case f.name == "" || tool == "":
@@ -100,7 +105,7 @@ func (c *streamedCall) isOtherThan(f callFragment) bool {
 		return true
 	case f.id != "" && c.serverID != "" && f.id != c.serverID:
 		return true
-	case f.index != noIndex || f.id != "" && !f.follows:
+	case f.index != noIndex, f.id != "" && !f.follows:
 		return false
 	case f.follows:
 		return true
@@ -109,7 +114,8 @@ func (c *streamedCall) isOtherThan(f callFragment) bool {
 	return (startsObject(f.args) || f.args == "") && c.whole()
 }
 
-// isSaidAgainIn reports whether the fragment begins anew a call that has all its arguments.
-func (c *streamedCall) isSaidAgainIn(f callFragment) bool {
-	return (startsObject(f.args) || f.name != "" && f.args == "" && c.serverID == "") && c.whole()
+// isRestartedBy reports whether the fragment begins anew a call that has all its arguments.
+func (c *streamedCall) isRestartedBy(f callFragment) bool {
+	onlyNamesTool := f.name != "" && f.args == "" && c.serverID == ""
+	return (startsObject(f.args) || onlyNamesTool) && c.whole()
 }

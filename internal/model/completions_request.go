@@ -68,12 +68,12 @@ func completionsRules(t *target) historyRules {
 	// Other ids stay as they are: Kimi, for one, reads the tool's name from its own.
 	var rules historyRules
 	openRouter := t.provider == providerOpenRouter
+	routedToStrict := openRouter && (strings.HasPrefix(name, "anthropic/") || strings.HasPrefix(name, "openai/"))
 	switch {
 	case mistralFamily.MatchString(name), t.strictRoles:
 		// Whoever serves Mistral passes its refusals on.
 		rules.callID, rules.alternate = mistralCallID, true
-	case t.provider == providerOpenAI, t.provider == providerAzure,
-		openRouter && (strings.HasPrefix(name, "anthropic/") || strings.HasPrefix(name, "openai/")):
+	case t.provider == providerOpenAI, t.provider == providerAzure, routedToStrict:
 		rules.callID = openAICallID
 	case t.provider == providerCompatible:
 		rules.alternate = strings.Contains(name, "gemma")
@@ -81,7 +81,7 @@ func completionsRules(t *target) historyRules {
 	if t.spec.AlternateRoles != nil {
 		rules.alternate = *t.spec.AlternateRoles
 	}
-	rules.answerResults = rules.alternate || openRouter && t.claude() > 0
+	rules.answerResults = rules.alternate || (openRouter && t.claude() > 0)
 	return rules
 }
 
@@ -175,7 +175,8 @@ func encodeCompletions(t *target, request Request) json.RawMessage {
 	// OpenAI's reasoning models refuse max_tokens, and many other servers know nothing else.
 	// On Azure the name is a deployment's, and says nothing of the model.
 	onAzure := t.provider == providerAzure && !mistralFamily.MatchString(t.model)
-	if onAzure || t.provider != providerOpenRouter && openAIReasoner.MatchString(t.model) {
+	reasons := t.provider != providerOpenRouter && openAIReasoner.MatchString(t.model)
+	if onAzure || reasons {
 		body.MaxCompletionTokens = t.spec.MaxOutputTokens
 	} else {
 		body.MaxTokens = t.spec.MaxOutputTokens
@@ -250,11 +251,15 @@ var deepSeekV4 = regexp.MustCompile(`(?i)deepseek[-_]v[4-9]`)
 // fillReasoningContent serves a model that wants the field back. It does with every call, even one made without
 // thinking, and from DeepSeek V4 on with every message of its own.
 func fillReasoningContent(t *target, messages []completionsMessage) {
-	always := t.needsReasoningContent || t.provider != providerOpenRouter && deepSeekV4.MatchString(t.model)
-	withCalls := t.provider == providerCompatible && strings.HasPrefix(t.model, "deepseek-") ||
-		slices.ContainsFunc(messages, func(m completionsMessage) bool { return m.ReasoningContent != nil })
+	isV4 := t.provider != providerOpenRouter && deepSeekV4.MatchString(t.model)
+	isDeepSeek := t.provider == providerCompatible && strings.HasPrefix(t.model, "deepseek-")
+	hasField := slices.ContainsFunc(messages, func(m completionsMessage) bool { return m.ReasoningContent != nil })
 	for i, message := range messages {
-		if always && message.Role == chat.RoleAssistant || withCalls && len(message.ToolCalls) > 0 {
+		wanted := t.needsReasoningContent || isV4
+		if len(message.ToolCalls) > 0 {
+			wanted = wanted || isDeepSeek || hasField
+		}
+		if wanted && message.Role == chat.RoleAssistant {
 			messages[i].ReasoningContent = cmp.Or(message.ReasoningContent, new(string))
 		}
 	}
@@ -264,18 +269,18 @@ func completionsAssistant(t *target, message chat.Message) completionsMessage {
 	encoded := completionsMessage{Role: chat.RoleAssistant, Content: message.Text()}
 	var reasoningContent string
 	for _, part := range message.Parts {
-		kept := keptFor(t.spec.Name, part)
-		encoded.ReasoningDetails = append(encoded.ReasoningDetails, kept.Details...)
+		fields := providerFieldsOf(t.spec.Name, part)
+		encoded.ReasoningDetails = append(encoded.ReasoningDetails, fields.Details...)
 		switch {
 		case part.Type == chat.PartToolCall:
 			encoded.ToolCalls = append(encoded.ToolCalls, completionsTool{
-				ID: part.CallID, Type: typeFunction, ExtraContent: kept.ExtraContent,
+				ID: part.CallID, Type: typeFunction, ExtraContent: fields.ExtraContent,
 				Function: completionsFunction{Name: part.Tool, Arguments: string(part.Args)},
 			})
-		case kept.Field == fieldReasoningContent:
+		case fields.Field == fieldReasoningContent:
 			reasoningContent += part.Text
 			encoded.ReasoningContent = &reasoningContent
-		case kept.Field == fieldReasoning:
+		case fields.Field == fieldReasoning:
 			encoded.Reasoning += part.Text
 		}
 	}
@@ -312,5 +317,8 @@ func completionsUser(message chat.Message) completionsMessage {
 }
 
 func completionsCarries(file chat.Part) bool {
-	return isImage(file) || file.URL == "" && (file.MediaType == mediaTypePDF || audioFormats[file.MediaType] != "")
+	if isImage(file) {
+		return true
+	}
+	return file.URL == "" && (file.MediaType == mediaTypePDF || audioFormats[file.MediaType] != "")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/utils/ptr"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -41,13 +42,17 @@ func readCompletions(body io.Reader, d *draft) error {
 	case "content_filter":
 		d.finish = FinishContentFilter
 	case "error", "abort", "network_error", "insufficient_system_resource":
-		return gaveUp(s.reason)
+		return abortedByProvider(s.reason)
 	case "tool_calls":
 	default:
 		// Some servers send no [DONE], some no reason, and some say "stop" on every
 		// chunk. Either sign ends a reply, but only both vouch for a call that looks cut.
 		looksCut := slices.ContainsFunc(s.calls, func(c *streamedCall) bool { return !c.whole() })
-		if stopped := s.reason != ""; !stopped && !done || looksCut && stopped != done {
+		ended := s.reason != "" || done
+		if looksCut {
+			ended = s.reason != "" && done
+		}
+		if !ended {
 			return cutShort()
 		}
 	}
@@ -115,7 +120,8 @@ func (s *completionsStream) choice(choice gjson.Result) (failed bool) {
 	before := s.progress()
 	s.delta(delta)
 	// A bare "stop" after a more telling reason does not replace it.
-	if s.progress() > before || reason != "" && (s.reason == "" || reason != "stop") {
+	replaces := reason != "" && (s.reason == "" || reason != "stop")
+	if replaces || s.progress() > before {
 		s.reason = reason
 	}
 	return failed
@@ -151,7 +157,7 @@ func (s *completionsStream) delta(delta gjson.Result) {
 	}
 	s.say(chat.PartText, cmp.Or(content.Str, refusal))
 	if content.IsArray() {
-		// Mistral
+		// Mistral sends a list of parts, with its reasoning among them.
 		for _, part := range content.ForEach {
 			for _, thought := range part.Get("thinking.#.text").Array() {
 				s.think(thought.Str, "")
@@ -167,7 +173,7 @@ func (s *completionsStream) delta(delta gjson.Result) {
 func (s *completionsStream) think(text, field string) {
 	if text != "" {
 		s.thought = s.current(chat.PartReasoning)
-		s.thought.kept.Field = cmp.Or(s.thought.kept.Field, field)
+		s.thought.fields.Field = cmp.Or(s.thought.fields.Field, field)
 		s.write(s.thought, text)
 	}
 }
@@ -190,14 +196,15 @@ func (s *completionsStream) detail(value gjson.Result, show bool) {
 	if json.Unmarshal([]byte(value.Raw), &piece) != nil {
 		return
 	}
-	if text := cmp.Or(piece.Text, piece.Summary); show && text != nil {
-		s.think(*text, "")
+	text := ptr.Deref(cmp.Or(piece.Text, piece.Summary), "")
+	if show {
+		s.think(text, "")
 	}
 	if s.thought == nil {
 		s.thought = s.current(chat.PartReasoning)
 	}
-	s.keptSize += len(piece.Data) + len(piece.Signature)
-	details := &s.thought.kept.Details
+	s.fieldsSize += len(text) + len(piece.Data) + len(piece.Signature)
+	details := &s.thought.fields.Details
 	if n := len(*details); n > 0 && (*details)[n-1].continuesWith(piece) {
 		last := &(*details)[n-1]
 		last.Text, last.Summary = joined(last.Text, piece.Text), joined(last.Summary, piece.Summary)

@@ -20,6 +20,7 @@ func anonymous(*http.Request, []byte) ([]string, error) { return nil, nil }
 // credentials, for a listed namespace and at the provider's own endpoint only.
 func (c *Client) authorizer(endpoint Endpoint, t *target) (authorizer, error) {
 	provider := providers[t.provider]
+	hasKeyHeader := endpoint.Header.Get(provider.keyHeader) != "" || endpoint.Header.Get(headerAuthorization) != ""
 	switch key := strings.TrimSpace(strings.TrimPrefix(endpoint.APIKey, "\ufeff")); {
 	case strings.HasPrefix(key, "{") && (t.provider == providerBedrock || t.provider == providerGoogle):
 		return withCloudKey(t, []byte(key))
@@ -27,7 +28,7 @@ func (c *Client) authorizer(endpoint Endpoint, t *target) (authorizer, error) {
 		return withKey(provider.keyHeader, key)
 	case t.spec.APIKeySecretRef != nil:
 		return nil, errors.New("model.apiKeySecretRef: the key in the Secret is empty")
-	case t.spec.BaseURL != "", endpoint.Header.Get(provider.keyHeader) != "", endpoint.Header.Get(headerAuthorization) != "":
+	case t.spec.BaseURL != "", hasKeyHeader:
 		return anonymous, nil
 	}
 

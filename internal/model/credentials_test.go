@@ -139,11 +139,11 @@ var _ = Describe("An Agent's credentials", func() {
 	DescribeTable("are refused, and not quoted, when malformed", func(name, key, why string) {
 		p := serveAs(name)
 		p.endpoint.APIKey = key
-		Expect(p.failure(ask()).Message).To(And(ContainSubstring(why), Not(ContainSubstring("hush"))))
+		Expect(p.failure(ask()).Message).To(And(ContainSubstring(why), Not(ContainSubstring("s3cret"))))
 		Expect(p.received()).To(BeEmpty())
 	},
-		Entry("with a line break", compatible, "hush\nhush", "line break"),
-		Entry("as AWS's", bedrock.model, `{"key":"hush"}`, "AccessKeyId"),
-		Entry("as Google's", gemini.model, `{"type":"hush"}`, "service account"),
+		Entry("with a line break", compatible, "s3cret\ns3cret", "line break"),
+		Entry("as AWS's", bedrock.model, `{"key":"s3cret"}`, "AccessKeyId"),
+		Entry("as Google's", gemini.model, `{"type":"s3cret"}`, "service account"),
 	)
 })

@@ -31,8 +31,8 @@ type draft struct {
 	callIDs map[string]bool
 	// realNames holds the tools that the provider knows by another name.
 	realNames map[string]string
-	// size counts the bytes that were written, and keptSize those of provider fields.
-	size, keptSize int
+	// size counts the bytes that were written, and fieldsSize those of provider fields.
+	size, fieldsSize int
 
 	finish FinishReason
 	usage  v1alpha1.Usage
@@ -44,9 +44,9 @@ type block struct {
 	id   string
 	tool string
 	// text is prose, or a call's arguments.
-	text []byte
-	kept kept
-	open bool
+	text   []byte
+	fields providerFields
+	open   bool
 	// pieces counts what the provider has sent of it, even if that is held back or went elsewhere.
 	pieces int
 
@@ -54,8 +54,8 @@ type block struct {
 	key string
 	// starts are the places in a call's text where a piece began with a brace.
 	starts []int
-	// echo is set for a call that may restate another, and mergedInto once it has turned out to.
-	echo       *echo
+	// duplicate is set for a call that may repeat another, and mergedInto once it has turned out to.
+	duplicate  *duplicate
 	mergedInto *block
 }
 
@@ -84,10 +84,10 @@ func (d *draft) begin(kind chat.PartType) *block {
 	return d.prose
 }
 
-// keep adds to one of a block's provider fields.
-func (d *draft) keep(field *string, more string) {
+// appendField adds to one of a block's provider fields.
+func (d *draft) appendField(field *string, more string) {
 	*field += more
-	d.keptSize += len(more)
+	d.fieldsSize += len(more)
 }
 
 // progress grows whenever the reply does.
@@ -109,7 +109,7 @@ func (d *draft) endProse() {
 func (d *draft) call(id, tool string) *block {
 	tool = cmp.Or(d.realNames[tool], tool)
 	if d.callIDs[id] {
-		return d.hold(id, echo{tool: tool})
+		return d.hold(id, duplicate{tool: tool})
 	}
 	d.endProse()
 	call := &block{kind: chat.PartToolCall, id: id, key: id}
@@ -128,8 +128,8 @@ func (d *draft) name(call *block, tool string) {
 		return
 	}
 	tool = cmp.Or(d.realNames[tool], tool)
-	if call.echo != nil {
-		call.echo.tool = tool
+	if call.duplicate != nil {
+		call.duplicate.tool = tool
 		return
 	}
 	call.tool, call.open = tool, true
@@ -178,10 +178,10 @@ func (d *draft) end(b *block) {
 	}
 }
 
-// checkSize stops a model that never does.
+// checkSize fails a reply that is over a limit, since some models never stop.
 func (d *draft) checkSize() error {
 	switch {
-	case d.size+d.keptSize > maxReplyBytes:
+	case d.size+d.fieldsSize > maxReplyBytes:
 		return tooLarge()
 	case len(d.blocks) > maxReplyParts:
 		return &failure{message: fmt.Sprintf("the model's reply is over the limit of %d parts", maxReplyParts)}
@@ -190,22 +190,26 @@ func (d *draft) checkSize() error {
 }
 
 // reply closes a draft whose stream ended properly.
+//
+// Invariant: every block that the Listener saw start has ended, and each call has an id of its own and an object
+// for its arguments.
 func (d *draft) reply() (*Reply, error) {
 	if err := d.checkSize(); err != nil {
 		return nil, err
 	}
 	d.endOpening()
-	d.settleEchoes()
+	d.mergeDuplicates()
 	reply := &Reply{Message: chat.Message{Role: chat.RoleAssistant}, Finish: d.finish, Usage: d.usage}
 	reply.Usage.TotalTokens = d.usage.InputTokens + d.usage.OutputTokens
 	if d.finish == "" {
 		reply.Finish = FinishStop
 	}
 	for _, b := range d.blocks {
-		part := chat.Part{Type: b.kind, Provider: b.kept.encode(d.model)}
+		part := chat.Part{Type: b.kind, Provider: b.fields.encode(d.model)}
 		switch {
 		case b.kind != chat.PartToolCall:
-			if part.Text = string(b.text); part.Text == "" && part.Provider == nil {
+			part.Text = string(b.text)
+			if part.Text == "" && part.Provider == nil {
 				continue
 			}
 		case b.tool == "":
@@ -255,7 +259,7 @@ func (d *draft) args(call *block) (json.RawMessage, error) {
 	if args[0] != '{' {
 		return nil, errors.New("the arguments are not a JSON object")
 	}
-	return jsonvalue.Mend(args), nil
+	return jsonvalue.ToValidUnicode(args), nil
 }
 
 func startsObject(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }

@@ -60,7 +60,7 @@ func readEvents(body io.Reader, handle func(data []byte) error) (ended bool, err
 			}
 			isError = string(bytes.TrimSpace(value)) == "error"
 		case string(field) == "error":
-			// llama.cpp
+			// llama.cpp reports an error in a field of its own.
 			err = providerFailure(0, string(value))
 		case bytes.HasPrefix(line, []byte("{")):
 			// Gemini breaks off a stream with a bare error object.

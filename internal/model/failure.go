@@ -37,7 +37,7 @@ type failure struct {
 	retryAfter time.Duration
 	// code holds the provider's names for the error.
 	code string
-	// unexplained is set for a rejection that may be a proxy's whim.
+	// unexplained is set for a rejection that names no known cause, and may be a proxy's own fault.
 	unexplained bool
 	tooLong     *TooLong
 	// outage marks one that is not worth a retry now, but that a later try may not meet.
@@ -56,7 +56,7 @@ func cutShort() error {
 	return transientf("the provider's stream ended before the reply was complete")
 }
 
-func gaveUp(reason string) error {
+func abortedByProvider(reason string) error {
 	return transientf("the provider gave up on the reply, with the reason %q", reason)
 }
 
@@ -178,7 +178,7 @@ func providerFailure(status int, body string) *failure {
 		for _, path := range []string{"error.code", "error.type", "code"} {
 			codes = append(codes, root.Get(path).String())
 		}
-		// llama.cpp
+		// llama.cpp gives the figures of a request that is too long in fields of their own.
 		counts = root.Get("error.{n_ctx,n_prompt_tokens}").Raw
 		failed.retryAfter, _ = time.ParseDuration(firstString(root, "error.details.#(retryDelay).retryDelay"))
 	}

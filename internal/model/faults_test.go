@@ -81,22 +81,22 @@ var _ = Describe("A call that a stream restates", func() {
 })
 
 var _ = Describe("Half a surrogate pair", func() {
-	const broken, mended = `{"a":"\ud83d \ud83d\ude00 \ude00 \\ud83d"}`, `{"a":"\ufffd \ud83d\ude00 \ufffd \\ud83d"}`
+	const broken, repaired = `{"a":"\ud83d \ud83d\ude00 \ude00 \\ud83d"}`, `{"a":"\ufffd \ud83d\ude00 \ufffd \\ud83d"}`
 
-	It("is mended in a reply's arguments", func() {
+	It("is repaired in a reply's arguments", func() {
 		reply := serve(compatible, stream(calls(fragment("", "weather", broken)), finish("tool_calls"),
 			done)).step(ask())
-		Expect(callsOf(reply)).To(ConsistOf("weather" + mended))
+		Expect(callsOf(reply)).To(ConsistOf("weather" + repaired))
 	})
 
-	It("is mended in what was stored, also where JSON travels as text", func() {
+	It("is repaired in what was stored, also where JSON travels as text", func() {
 		two := calling("c1", "c2")
 		two.Parts[0].Args = json.RawMessage(broken)
 		request := ask(user("Go."), two, results(two, broken, "\"cut \\uD83D\xff\""))
-		Expect(serveAs(anthropic.model).sent(request).get("messages.1.content.0.input")).To(Equal(mended))
+		Expect(serveAs(anthropic.model).sent(request).get("messages.1.content.0.input")).To(Equal(repaired))
 		sent := serveAs(compatible).sent(request)
-		Expect(sent.get("messages.2.tool_calls.0.function.arguments")).To(BeEquivalentTo(jsonvalue.Encode(mended)))
-		Expect(sent.get("messages.3.content")).To(BeEquivalentTo(jsonvalue.Encode(mended)))
+		Expect(sent.get("messages.2.tool_calls.0.function.arguments")).To(BeEquivalentTo(jsonvalue.Encode(repaired)))
+		Expect(sent.get("messages.3.content")).To(BeEquivalentTo(jsonvalue.Encode(repaired)))
 		Expect(sent.get("messages.4.content")).To(Equal("\"cut \\ufffd\ufffd\""))
 	})
 })

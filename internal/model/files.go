@@ -33,7 +33,8 @@ func plainFile(file chat.Part) chat.Part {
 			file.MediaType, file.Data, file.URL = cmp.Or(strings.TrimPrefix(head, "data:"), file.MediaType), data, ""
 		}
 	}
-	if address, err := url.Parse(file.URL); err == nil && (file.MediaType == "" || strings.HasSuffix(file.MediaType, "/*")) {
+	isVague := file.MediaType == "" || strings.HasSuffix(file.MediaType, "/*")
+	if address, err := url.Parse(file.URL); err == nil && isVague {
 		file.MediaType = cmp.Or(mime.TypeByExtension(path.Ext(address.Path)), file.MediaType)
 	}
 	if len(file.Data) > 0 && (file.MediaType == "" || isImage(file)) {
@@ -59,7 +60,10 @@ func isImage(file chat.Part) bool { return strings.HasPrefix(file.MediaType, "im
 
 // isWebImage is true of the formats that every provider reads. Behind a URL, the format is the provider's to find.
 func isWebImage(file chat.Part) bool {
-	return isImage(file) && file.URL != "" || slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType)
+	if isImage(file) && file.URL != "" {
+		return true
+	}
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType)
 }
 
 // isReachable refuses URLs such as gs:// and file://, which a provider would read with rights that are not the sender's.

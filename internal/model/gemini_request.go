@@ -20,7 +20,8 @@ var geminiAPI = protocol{
 	rules: func(*target) historyRules { return historyRules{alternate: true} },
 	carries: func(file chat.Part) bool {
 		kind, subtype, _ := strings.Cut(file.MediaType, "/")
-		return file.MediaType == mediaTypePDF || subtype != "*" && slices.Contains([]string{"image", "audio", "video", "text"}, kind)
+		isMedia := subtype != "*" && slices.Contains([]string{"image", "audio", "video", "text"}, kind)
+		return isMedia || file.MediaType == mediaTypePDF
 	},
 	encode: encodeGemini,
 	read:   readGemini,
@@ -195,11 +196,11 @@ func geminiMessage(t *target, message chat.Message, givenIDs map[string]bool) ge
 	// Gemini 3 wants a signature on the first of a message's calls.
 	needsSignature := !beforeGemini3.MatchString(t.model)
 	for _, part := range message.Parts {
-		kept := keptFor(t.spec.Name, part)
-		if kept.GivenID {
+		fields := providerFieldsOf(t.spec.Name, part)
+		if fields.GivenID {
 			givenIDs[part.CallID] = true
 		}
-		encoded := geminiPart{ThoughtSignature: kept.Signature}
+		encoded := geminiPart{ThoughtSignature: fields.Signature}
 		function := &geminiFunction{Name: part.Tool}
 		// On Vertex AI, a model that gives ids needs them back, and one that does not may refuse them.
 		if t.spec.Project == "" || givenIDs[part.CallID] {

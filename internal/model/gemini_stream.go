@@ -48,7 +48,7 @@ func readGemini(body io.Reader, d *draft) error {
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		d.finish = FinishContentFilter
 	default:
-		return gaveUp(s.reason)
+		return abortedByProvider(s.reason)
 	}
 	return nil
 }
@@ -88,9 +88,9 @@ func (s *geminiStream) part(part geminiPart) {
 	switch call := part.FunctionCall; {
 	case call != nil:
 		b := s.call(call.ID, call.Name)
-		b.kept.GivenID = call.ID != ""
+		b.fields.GivenID = call.ID != ""
 		s.write(b, string(call.Args))
-		s.keep(&b.kept.Signature, part.ThoughtSignature)
+		s.appendField(&b.fields.Signature, part.ThoughtSignature)
 		return
 	case part.Thought:
 		s.say(chat.PartReasoning, part.Text)
@@ -98,7 +98,7 @@ func (s *geminiStream) part(part geminiPart) {
 		s.say(chat.PartText, part.Text)
 	}
 	// The signature of a text comes with its first piece, or on an empty one after it.
-	if s.prose != nil && s.prose.kept.Signature == "" {
-		s.keep(&s.prose.kept.Signature, part.ThoughtSignature)
+	if s.prose != nil && s.prose.fields.Signature == "" {
+		s.appendField(&s.prose.fields.Signature, part.ThoughtSignature)
 	}
 }

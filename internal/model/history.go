@@ -66,7 +66,7 @@ func (r historyRules) adapt(request Request, model string) Request {
 			}
 			history = r.add(r.add(history, chat.Message{Role: chat.RoleTool, Parts: results}), images)
 		case chat.RoleTool:
-			// Taken along with its calls.
+			// Its results were added with their calls.
 		}
 	}
 	if len(history) == 0 || history[len(history)-1].Role == chat.RoleAssistant {
@@ -119,7 +119,7 @@ func assistantParts(message chat.Message, model string) []chat.Part {
 		case part.Type == chat.PartToolCall, part.Type == chat.PartText && !isBlank(part.Text):
 			answers = true
 			parts = append(parts, part)
-		case keptFor(model, part).Model != "":
+		case providerFieldsOf(model, part).Model != "":
 			parts = append(parts, part)
 		}
 	}
@@ -155,14 +155,15 @@ func (r historyRules) pair(parts, results []chat.Part, usedIDs map[string]bool) 
 		}); at >= 0 {
 			result, results[at] = results[at], chat.Part{}
 		}
-		if result = keepImages(result, isPortable); isEmpty(result.Result) {
+		result = keepImages(result, isPortable)
+		if isEmpty(result.Result) {
 			result.Result = json.RawMessage(fillerEmpty)
 		}
 		if len(call.Args) == 0 {
 			call.Args = json.RawMessage("{}")
 		}
 		// Some APIs carry these within a string, which the provider parses in turn.
-		call.Args, result.Result = jsonvalue.Mend(call.Args), jsonvalue.Mend(result.Result)
+		call.Args, result.Result = jsonvalue.ToValidUnicode(call.Args), jsonvalue.ToValidUnicode(result.Result)
 		// A model can make up a name that its own provider then refuses.
 		call.Tool = toolname.Legal(call.Tool)
 		call.CallID = r.legalID(call.CallID, usedIDs)
@@ -175,16 +176,19 @@ func (r historyRules) pair(parts, results []chat.Part, usedIDs map[string]bool) 
 // legalID replaces an id in the same way on every step, which keeps prompt caches warm.
 // Nine letters and digits suit every provider.
 func (r historyRules) legalID(id string, used map[string]bool) string {
-	if id == "" || used[id] || r.callID != nil && !r.callID.MatchString(id) {
-		for sum := sha256.Sum256(fmt.Append(nil, len(used), id)); ; sum = sha256.Sum256(sum[:]) {
-			if id = hex.EncodeToString(sum[:])[:9]; !used[id] {
-				break
-			}
+	isLegal := id != "" && (r.callID == nil || r.callID.MatchString(id))
+	if !isLegal || used[id] {
+		sum := sha256.Sum256(fmt.Append(nil, len(used), id))
+		for used[shortID(sum)] {
+			sum = sha256.Sum256(sum[:])
 		}
+		id = shortID(sum)
 	}
 	used[id] = true
 	return id
 }
+
+func shortID(sum [sha256.Size]byte) string { return hex.EncodeToString(sum[:])[:9] }
 
 // lastReply returns the position of the latest message that the model wrote, or 0.
 func lastReply(history []chat.Message) int {

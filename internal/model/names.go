@@ -14,7 +14,8 @@ var nameInText = regexp.MustCompile(`[\w-]+`)
 // needsPlainNames is true where a name may only have letters, digits and _. Nova cannot call one with a hyphen,
 // and on Bedrock an ARN may hide Nova.
 func (t *target) needsPlainNames() bool {
-	return t.plainNames || t.provider == providerBedrock && t.claude() == 0 || strings.Contains(t.model, "amazon/nova")
+	mayBeNova := t.provider == providerBedrock && t.claude() == 0
+	return t.plainNames || mayBeNova || strings.Contains(t.model, "amazon/nova")
 }
 
 // withPlainNames returns the request with names that every provider takes, and the real name behind each new one.

@@ -60,6 +60,7 @@ func (c *Client) Cooldown() time.Duration { return min(cooldown*c.options.RetryD
 func (c *Client) Pause(before int32, failure *Error) time.Duration {
 	limit := min(c.options.MaxRetryDelay, longestPause)
 	backoff := retry.Backoff(firstPause*c.options.RetryDelay, limit, int(before))
+	// The range starts at what the provider asked for, unless that would leave less than a quarter of it.
 	most := min(max(backoff, 2*min(failure.RetryAfter, limit)), limit)
 	least := min(max(most/2, failure.RetryAfter), most*3/4)
 	return least + rand.N(most-least+1)

@@ -22,7 +22,8 @@ var (
 // every later turn of their thread. It reports false if there is nothing to leave out.
 func withoutRefused(history []chat.Message, failed *failure) ([]chat.Message, bool) {
 	words := failed.words()
-	if badImage.MatchString(words) && failed.tooLong == nil || failed.status == http.StatusRequestEntityTooLarge {
+	blamesImage := badImage.MatchString(words) && failed.tooLong == nil
+	if blamesImage || failed.status == http.StatusRequestEntityTooLarge {
 		if history, changed := withoutToolImages(history); changed {
 			return history, true
 		}
@@ -37,7 +38,7 @@ func withoutRefused(history []chat.Message, failed *failure) ([]chat.Message, bo
 		case reasoning && part.Provider != nil:
 			part.Provider = nil
 		case files && isFile && position < len(history)-1:
-			// The newest message keeps its files, so that whoever sent them hears of it.
+			// The newest message keeps its files, so that their sender gets the error.
 			*part = fileNote(*part)
 		default:
 			return false

@@ -93,7 +93,8 @@ func encodeResponses(t *target, request Request) json.RawMessage {
 		Temperature:     t.spec.Temperature,
 		TopP:            t.spec.TopP,
 	}
-	if body.Reasoning.Effort = t.reasoning.Effort; t.reasoning.Effort != "" && t.reasoning.Effort != effortNone {
+	body.Reasoning.Effort = t.reasoning.Effort
+	if t.hasEffort() {
 		body.Reasoning.Summary = "auto"
 	}
 	// A model that does not reason refuses this.
@@ -106,7 +107,7 @@ func encodeResponses(t *target, request Request) json.RawMessage {
 			continue
 		}
 		for _, part := range message.Parts {
-			if item := responsesItemOf(part, keptFor(t.spec.Name, part)); item != nil {
+			if item := responsesItemOf(part, providerFieldsOf(t.spec.Name, part)); item != nil {
 				body.Input = append(body.Input, *item)
 			}
 		}
@@ -125,10 +126,10 @@ func encodeResponses(t *target, request Request) json.RawMessage {
 }
 
 // responsesItemOf returns nil for reasoning that came through Chat Completions.
-func responsesItemOf(part chat.Part, kept kept) *responsesItem {
+func responsesItemOf(part chat.Part, fields providerFields) *responsesItem {
 	switch part.Type {
 	case chat.PartReasoning:
-		return kept.Item
+		return fields.Item
 	case chat.PartToolCall:
 		return &responsesItem{Type: itemCall, CallID: part.CallID, Name: part.Tool, Arguments: string(part.Args)}
 	case chat.PartToolResult:
@@ -140,7 +141,7 @@ func responsesItemOf(part chat.Part, kept kept) *responsesItem {
 		}
 		return &responsesItem{Type: "function_call_output", CallID: part.CallID, Output: output}
 	}
-	return &responsesItem{Type: itemMessage, Role: chat.RoleAssistant, Phase: kept.Phase, Content: jsonvalue.Encode(part.Text)}
+	return &responsesItem{Type: itemMessage, Role: chat.RoleAssistant, Phase: fields.Phase, Content: jsonvalue.Encode(part.Text)}
 }
 
 func responsesUser(message chat.Message) responsesItem {

@@ -93,16 +93,17 @@ func (s *responsesStream) complete(b *block, item responsesItem) {
 			s.write(b, text.Str)
 		}
 	}
-	b.kept.Phase = item.Phase
-	if item.Type != itemReasoning || item.EncryptedContent == "" && len(prose) == 0 {
+	b.fields.Phase = item.Phase
+	hasContent := item.EncryptedContent != "" || len(prose) > 0
+	if item.Type != itemReasoning || !hasContent {
 		return
 	}
 	if item.EncryptedContent != "" {
 		// With its id, OpenAI would demand the ids of the items that followed it.
 		item.ID, item.Content = "", nil
 	}
-	s.keptSize += len(item.EncryptedContent) + len(item.Summary) + len(item.Content)
-	b.kept.Item = &item
+	s.fieldsSize += len(item.EncryptedContent) + len(item.Summary) + len(item.Content)
+	b.fields.Item = &item
 }
 
 func (s *responsesStream) conclude(response gjson.Result) error {
@@ -113,7 +114,7 @@ func (s *responsesStream) conclude(response gjson.Result) error {
 	case "content_filter":
 		s.finish = FinishContentFilter
 	default:
-		return gaveUp(reason)
+		return abortedByProvider(reason)
 	}
 	usage := response.Get("usage")
 	s.usage = v1alpha1.Usage{

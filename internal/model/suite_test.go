@@ -135,30 +135,30 @@ func (l *listener) Delta(delta model.Delta) { l.deltas = append(l.deltas, delta)
 
 func (l *listener) expectToMatch(reply *model.Reply) {
 	GinkgoHelper()
-	open, heard, held := map[string]bool{}, map[model.DeltaKind]string{}, map[model.DeltaKind]string{}
+	open, streamed, inReply := map[string]bool{}, map[model.DeltaKind]string{}, map[model.DeltaKind]string{}
 	for _, delta := range l.deltas {
 		switch delta.Kind {
 		case model.TextStart, model.ReasoningStart, model.ArgsStart:
 			Expect(open).NotTo(HaveKey(delta.ID))
 			open[delta.ID] = true
 			if delta.Kind == model.ArgsStart {
-				heard[delta.Kind] += delta.ID + delta.Tool
+				streamed[delta.Kind] += delta.ID + delta.Tool
 			}
 		case model.TextEnd, model.ReasoningEnd, model.ArgsEnd:
 			Expect(open).To(HaveKey(delta.ID))
 			delete(open, delta.ID)
 		default:
 			Expect(open).To(HaveKey(delta.ID))
-			heard[delta.Kind] += delta.Text
+			streamed[delta.Kind] += delta.Text
 		}
 	}
 	Expect(open).To(BeEmpty())
 	for _, part := range reply.Message.Parts {
 		kinds := map[chat.PartType]model.DeltaKind{chat.PartReasoning: model.ReasoningDelta, chat.PartToolCall: model.ArgsStart}
-		held[cmp.Or(kinds[part.Type], model.TextDelta)] += part.Text + part.CallID + part.Tool
+		inReply[cmp.Or(kinds[part.Type], model.TextDelta)] += part.Text + part.CallID + part.Tool
 	}
 	for _, kind := range []model.DeltaKind{model.TextDelta, model.ReasoningDelta, model.ArgsStart} {
-		Expect(heard[kind]).To(Equal(held[kind]))
+		Expect(streamed[kind]).To(Equal(inReply[kind]))
 	}
 }
 

@@ -94,10 +94,12 @@ func newTarget(spec v1alpha1.Model, overrides v1alpha1.ModelSettings, q quirks) 
 		return nil, err
 	}
 	var err error
-	if t.base, err = url.Parse(cmp.Or(string(spec.BaseURL), t.regionalURL(), provider.baseURL)); err != nil || t.base.Host == "" {
+	t.base, err = url.Parse(cmp.Or(string(spec.BaseURL), t.regionalURL(), provider.baseURL))
+	if err != nil || t.base.Host == "" {
 		return nil, fmt.Errorf("model.baseURL: %s needs an absolute URL", spec.Name)
 	}
-	if t.protocol = provider.protocol; t.protocol == nil {
+	t.protocol = provider.protocol
+	if t.protocol == nil {
 		t.protocol = t.openAIProtocol()
 	} else if t.cannotStream {
 		t.protocol = &bedrockWholeAPI
@@ -136,8 +138,8 @@ func (t *target) isOpenAIReasoner() bool {
 // openAIProtocol prefers Responses where it is sure to be served and keeps a model's reasoning between steps.
 func (t *target) openAIProtocol() *protocol {
 	path := strings.TrimRight(t.base.Path, "/")
-	served := t.base.Host == "api.openai.com" ||
-		t.provider == providerAzure && t.spec.APIVersion == "" && !t.base.Query().Has("api-version")
+	onAzureV1 := t.provider == providerAzure && t.spec.APIVersion == "" && !t.base.Query().Has("api-version")
+	served := t.base.Host == "api.openai.com" || onAzureV1
 	switch {
 	case t.spec.API == v1alpha1.ModelAPIResponses, t.spec.API == "" && t.needsResponses:
 		return &responsesAPI
@@ -178,8 +180,11 @@ func setQuery(address *url.URL, key, value string) {
 	address.RawQuery = query.Encode()
 }
 
+// encode returns the body of a request. It changes nothing that the request refers to, since a retry encodes it again.
 func (t *target) encode(request Request) ([]byte, error) {
-	if forced := request.forcedTool(); forced != "" && !slices.ContainsFunc(request.Tools, func(tool Tool) bool { return tool.Name == forced }) {
+	forced := request.forcedTool()
+	isOffered := slices.ContainsFunc(request.Tools, func(tool Tool) bool { return tool.Name == forced })
+	if forced != "" && !isOffered {
 		return nil, fmt.Errorf("toolChoice: there is no tool %q", forced)
 	}
 	if len(request.Tools) == 0 {
@@ -209,7 +214,7 @@ func (t *target) encode(request Request) ([]byte, error) {
 		}
 	}
 	body, err := t.customize(t.protocol.encode(t, request))
-	return jsonvalue.Mend(splicer.Splice(body)), err
+	return jsonvalue.ToValidUnicode(splicer.Splice(body)), err
 }
 
 func (t *target) customize(body []byte) (_ []byte, err error) {

@@ -28,6 +28,8 @@ type opening struct {
 }
 
 // writeOpening is write for text, until the opening is over.
+//
+// Invariant: however the text is cut into pieces, the same reasoning and the same answer come out.
 func (d *draft) writeOpening(b *block, more string) {
 	o := &d.opening
 	o.text, o.held = b, o.held+more
@@ -46,7 +48,8 @@ func (d *draft) writeOpening(b *block, more string) {
 		d.end(o.thought)
 		o.held, o.closer = rest, ""
 	}
-	if o.held = strings.TrimLeftFunc(o.held, unicode.IsSpace); o.held != "" {
+	o.held = strings.TrimLeftFunc(o.held, unicode.IsSpace)
+	if o.held != "" {
 		d.endOpening()
 	}
 }

@@ -21,7 +21,7 @@ const (
 	maxTransports = 256
 )
 
-// Client returns an HTTP client that checks each address as it dials it, after DNS has had its say, or else
+// Client returns an HTTP client that checks each address as it dials it, once DNS has resolved it, or else
 // before it hands the request to the proxy that the environment names. It follows no redirect, which would
 // carry secret headers to another host. It has no timeout: each request's context decides.
 func (g Guard) Client() *http.Client {

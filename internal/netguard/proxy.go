@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
-// Behind a proxy, local DNS often knows no public name and may not even answer, so its word is awaited
-// briefly and remembered.
+// Behind a proxy, local DNS often knows no public name and may not even answer, so a lookup is brief
+// and its result is cached.
 const (
 	lookupTimeout = 2 * time.Second
 	lookupLife    = 30 * time.Second

@@ -26,7 +26,8 @@ type Override struct {
 func Strip(args json.RawMessage) (json.RawMessage, Override) {
 	var fields map[string]json.RawMessage
 	// A \u escape could spell the field's name.
-	if !bytes.Contains(args, []byte(OverrideField)) && !bytes.Contains(args, []byte(`\u00`)) || json.Unmarshal(args, &fields) != nil {
+	mayHaveField := bytes.Contains(args, []byte(OverrideField)) || bytes.Contains(args, []byte(`\u00`))
+	if !mayHaveField || json.Unmarshal(args, &fields) != nil {
 		return args, Override{}
 	}
 	given, found := fields[OverrideField]

@@ -61,8 +61,8 @@ func walk(value any, visit func(object)) {
 			case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
 				named, _ := inner.(object)
 				walk(slices.Collect(maps.Values(named)), visit)
-			case "items", "prefixItems", "contains", "unevaluatedItems", "additionalProperties", "propertyNames",
-				"unevaluatedProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+			case "items", "prefixItems", "additionalItems", "contains", "unevaluatedItems", "additionalProperties",
+				"propertyNames", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
 				walk(inner, visit)
 			}
 		}

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// maxRepairRounds allows for slips within a value that was itself sent as text.
+	// maxRepairRounds allows for mistakes within a value that was itself sent as text.
 	maxRepairRounds = 4
 	maxEdits        = 256
 )
 
 // Repair returns a model's arguments in a form that fits the schema, or else what is wrong with them as they were.
-// Arguments that fit are returned as they are. Otherwise only slips with one reading are put right, and every
+// Arguments that fit are returned as they are. Otherwise only mistakes with one reading are corrected, and every
 // other byte stays: no number changes, and no value is supplied.
 func (s *Schema) Repair(args json.RawMessage) (json.RawMessage, error) {
 	original := s.validate(args)
@@ -36,7 +36,8 @@ func (s *Schema) Repair(args json.RawMessage) (json.RawMessage, error) {
 		if len(edits) == 0 || len(edits) > maxEdits {
 			break
 		}
-		if args, problem = apply(args, edits); problem == nil {
+		args, problem = apply(args, edits)
+		if problem == nil {
 			problem = s.validate(args)
 		}
 	}
@@ -63,11 +64,11 @@ func apply(args []byte, edits []edit) (_ json.RawMessage, err error) {
 	return args, nil
 }
 
-// editsFor returns the edits that cure all of a violation, or nil.
+// editsFor returns the edits that correct all of a violation, or nil.
 func editsFor(args []byte, violation *jsonschema.ValidationError) []edit {
 	switch violation.ErrorKind.(type) {
 	case *kind.AnyOf, *kind.OneOf:
-		return onlyReading(args, violation.Causes)
+		return editsForUnion(args, violation.Causes)
 	}
 	if len(violation.Causes) == 0 {
 		return editFor(args, violation)
@@ -85,8 +86,8 @@ func editsFor(args []byte, violation *jsonschema.ValidationError) []edit {
 	return slices.Compact(all)
 }
 
-// onlyReading returns the cure for a union, unless its branches suggest different ones.
-func onlyReading(args []byte, branches []*jsonschema.ValidationError) []edit {
+// editsForUnion returns the edits for a union, unless its branches suggest different ones.
+func editsForUnion(args []byte, branches []*jsonschema.ValidationError) []edit {
 	var reading []edit
 	for _, branch := range branches {
 		switch edits := editsFor(args, branch); {
@@ -181,5 +182,5 @@ func unquote(value gjson.Result) string {
 		return lower
 	}
 	inner, _ := jsonvalue.Parse([]byte(text))
-	return string(jsonvalue.Mend(inner))
+	return string(jsonvalue.ToValidUnicode(inner))
 }

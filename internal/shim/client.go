@@ -20,8 +20,8 @@ import (
 const (
 	firstRetryDelay = 20 * time.Millisecond
 	maxRetryDelay   = time.Second
-	// complainEvery keeps an outage from flooding the tool's log.
-	complainEvery = 30 * time.Second
+	// logInterval keeps an outage from flooding the tool's log.
+	logInterval = 30 * time.Second
 )
 
 var (
@@ -50,17 +50,17 @@ func newClient(url, token string) *client {
 
 // post repeats a request until the manager accepts it, the attempt is over or ctx ends.
 func (c *client) post(ctx context.Context, route string, body func() io.Reader) ([]byte, error) {
-	lastQuiet := time.Now()
+	loggedAt := time.Now()
 	for failures := 0; ; failures++ {
 		answer, err := c.postOnce(ctx, route, body())
 		switch {
 		case err == nil || errors.Is(err, errAttemptOver):
 			return answer, err
 		case errors.Is(err, errNotYet):
-			failures, lastQuiet = 0, time.Now()
-		case time.Since(lastQuiet) > complainEvery:
+			failures, loggedAt = 0, time.Now()
+		case time.Since(loggedAt) > logInterval:
 			log.Printf("still trying to reach the manager: %v", err)
-			lastQuiet = time.Now()
+			loggedAt = time.Now()
 		}
 		delay := retry.Backoff(firstRetryDelay, maxRetryDelay, failures)
 		select {

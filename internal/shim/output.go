@@ -18,7 +18,7 @@ import (
 const (
 	maxLineBytes = 16 << 10
 	// maxLines and maxOutputBytes bound what one attempt puts in the manager's database, and
-	// what the shim holds while the manager is away, so that the command never has to wait.
+	// what the shim holds while the manager is unreachable, so that the command never has to wait.
 	maxLines       = 200_000
 	maxOutputBytes = 16 << 20
 	maxBatchLines  = 256
@@ -91,7 +91,8 @@ func (o *output) add(line Line) {
 		return
 	}
 	o.lines, o.bytes = o.lines+1, o.bytes+len(line.Text)
-	if o.full = o.lines > maxLines || o.bytes > maxOutputBytes; o.full {
+	o.full = o.lines > maxLines || o.bytes > maxOutputBytes
+	if o.full {
 		line = Line{Stream: "offstage", Text: fmt.Sprintf(
 			"live output ends at %d lines or %d MiB: the rest is only in the pod's log", maxLines, maxOutputBytes>>20)}
 	}

@@ -46,7 +46,7 @@ func Run(ctx context.Context, dir, url string, command []string) (int, error) {
 
 	answer, err := manager.post(ctx, RouteWork, func() io.Reader { return http.NoBody })
 	if err != nil || ctx.Err() != nil {
-		return codeStopped, nil //nolint:nilerr // Being sent away without work is no fault.
+		return codeStopped, nil //nolint:nilerr // A pod that is stopped before it gets work has not failed.
 	}
 	var work Work
 	if err := json.Unmarshal(answer, &work); err != nil {

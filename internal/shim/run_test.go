@@ -100,7 +100,7 @@ var _ = Describe("The shim", func() {
 			Expect(m.texts()).To(HaveExactElements(strings.Repeat("0", 16<<10)+"…", "next"))
 		})
 
-		DescribeTable("never holds the command up while the manager is away, and says where it ends",
+		DescribeTable("never holds the command up while the manager is unreachable, and says where it ends",
 			func(script string, kept int) {
 				var back atomic.Bool
 				m.intercept = func(route string) int {

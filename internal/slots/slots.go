@@ -77,7 +77,8 @@ func (a *Admitter[K]) SetStored(counts map[string]int) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	for name, count := range counts {
-		if a.stored[name] = count; count == 0 {
+		a.stored[name] = count
+		if count == 0 {
 			delete(a.stored, name)
 		}
 	}
@@ -179,7 +180,7 @@ func (a *Admitter[K]) add(request Request[K]) *ticket[K] {
 		at, _ := slices.BinarySearchFunc(a.queues[t.queue], t, byAge)
 		a.queues[t.queue] = slices.Insert(a.queues[t.queue], at, t)
 	}
-	// The latest request has the latest word on each limit.
+	// The latest request sets the size of each limit.
 	for _, limit := range request.Limits {
 		a.limits[limit.Name].max = limit.Max
 	}
@@ -198,11 +199,17 @@ func (a *Admitter[K]) remove(t *ticket[K]) {
 }
 
 // admit grants slots while any fit. The caller learns of its own ticket from the result, not from wake.
+//
+// Invariant: afterwards, a full limit stands in the way of the head of every queue.
 func (a *Admitter[K]) admit(own *ticket[K]) {
 	for {
 		var next *ticket[K]
 		for _, queue := range a.queues {
-			if head := queue[0]; a.obstacle(head) == nil && (next == nil || a.fairOrder(head, next) < 0) {
+			head := queue[0]
+			if a.obstacle(head) != nil {
+				continue
+			}
+			if next == nil || a.fairOrder(head, next) < 0 {
 				next = head
 			}
 		}
@@ -271,7 +278,8 @@ func leave(usages map[string]*usage, name string, held bool) {
 	if held {
 		used.held--
 	}
-	if used.tickets--; used.tickets == 0 {
+	used.tickets--
+	if used.tickets == 0 {
 		delete(usages, name)
 	}
 }

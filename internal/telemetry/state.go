@@ -59,32 +59,36 @@ func (s State) Collect(to chan<- prometheus.Metric) {
 		gauge(memoryWaiting, waiting, name)
 	}
 	up := s.Store.Failure() == nil
-	defer func() {
-		if up {
-			gauge(databaseUp, 1)
-		} else {
-			gauge(databaseUp, 0)
-		}
-	}()
 	select {
 	case <-s.Leading:
+		up = s.collectShared(gauge) == nil && up
 	default:
-		return
 	}
+	if up {
+		gauge(databaseUp, 1)
+	} else {
+		gauge(databaseUp, 0)
+	}
+}
+
+// collectShared reads the metrics that describe all replicas together.
+func (s State) collectShared(gauge func(desc *prometheus.Desc, value int, labels ...string)) error {
 	for _, pool := range s.Pools() {
 		gauge(slotsUsed, pool.Used, pool.Name)
 		gauge(slotsLimit, pool.Limit, pool.Name)
 	}
 	db := s.Store.Work.Within(scrapeTimeout)
 	counts, err := db.CountOpenTasks()
-	if up = up && err == nil; err != nil {
-		return
+	if err != nil {
+		return err
 	}
 	for _, count := range counts {
 		gauge(openTasks, count.Count, count.Namespace, count.Agent, count.Status)
 	}
 	deliveries, err := db.DeliveryIDs()
-	if up = up && err == nil; err == nil {
-		gauge(outbox, len(deliveries))
+	if err != nil {
+		return err
 	}
+	gauge(outbox, len(deliveries))
+	return nil
 }

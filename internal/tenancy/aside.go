@@ -96,13 +96,15 @@ func (g *Guard) Adopt(name string, uid types.UID) (adoption Adoption, err error)
 	if err != nil {
 		return adoption, err
 	}
-	if adoption.UID = uid; uid == "" && len(threads) > 0 {
+	adoption.UID = uid
+	if uid == "" && len(threads) > 0 {
 		adoption.UID = threads[0].UID
 	}
 	seen := map[types.UID]bool{}
 	for _, thread := range threads {
 		isNew := !seen[thread.UID]
-		if seen[thread.UID] = true; thread.UID != adoption.UID {
+		seen[thread.UID] = true
+		if thread.UID != adoption.UID {
 			if isNew {
 				adoption.Others = append(adoption.Others, thread.UID)
 			}

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// patience is how long a request waits for the leader to set old data aside.
-	patience     = 5 * time.Second
-	pollInterval = 100 * time.Millisecond
+	// settleTimeout is how long a request waits for the leader to set old data aside.
+	settleTimeout = 5 * time.Second
+	pollInterval  = 100 * time.Millisecond
 )
 
 var (
@@ -70,7 +70,7 @@ func (g *Guard) CheckAll(ctx context.Context) error {
 }
 
 func await(ctx context.Context, done func() (bool, error)) error {
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, settleTimeout, true, func(context.Context) (bool, error) {
 		return done()
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
@@ -79,8 +79,8 @@ func await(ctx context.Context, done func() (bool, error)) error {
 	return err
 }
 
-// gone returns the UIDs, by name, of the namespaces that have data and no longer exist. Only the API server's own
-// word counts for that. Data whose namespace has no UID on record takes the current one.
+// gone returns the UIDs, by name, of the namespaces that have data and no longer exist. Only an answer of the API
+// server counts for that, never the cache. Data whose namespace has no UID on record takes the current one.
 func (g *Guard) gone(ctx context.Context) (map[string]types.UID, error) {
 	owners, err := g.Ledger.Store.Work.Namespaces()
 	if err != nil {
@@ -89,7 +89,8 @@ func (g *Guard) gone(ctx context.Context) (map[string]types.UID, error) {
 	gone := map[string]types.UID{}
 	for name, owner := range owners {
 		uid, known := g.Cluster.cached(name)
-		if !g.Cluster.serves(name) || known && (uid == owner || uid == "") {
+		isUnchanged := known && (uid == owner || uid == "")
+		if isUnchanged || !g.Cluster.serves(name) {
 			continue
 		}
 		uid, err := g.Cluster.read(ctx, name)
@@ -103,7 +104,8 @@ func (g *Guard) gone(ctx context.Context) (map[string]types.UID, error) {
 		if err != nil {
 			return nil, err
 		}
-		if missing || uid != "" && uid != owner {
+		isReplaced := uid != "" && uid != owner
+		if missing || isReplaced {
 			gone[name] = owner
 		}
 	}

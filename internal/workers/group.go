@@ -1,4 +1,4 @@
-// Package workers runs the manager's work by key: a queue of the keys that need a look, and at most one goroutine
+// Package workers runs the manager's work by key: a queue of the keys that need handling, and at most one goroutine
 // for each.
 package workers
 

@@ -2,6 +2,7 @@ package workers
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -9,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Queue holds the keys that need a look. A key whose look fails comes again, after a delay that doubles each time.
+// Queue holds the keys that need handling. A key whose handler fails comes again, after a delay that doubles each time.
 type Queue[K comparable] struct {
 	workqueue.TypedRateLimitingInterface[K]
-	// failure is the message that is logged for a look that fails.
+	// failure is the message that is logged when a handler fails.
 	failure string
 }
 
@@ -24,26 +25,27 @@ func NewQueue[K comparable](clock clock.WithTicker, failure string, first, longe
 	)}
 }
 
-// Serve looks at one key after another, until ctx ends.
-func (q *Queue[K]) Serve(ctx context.Context, look func(context.Context, K) error) {
+// Serve handles one key after another, until ctx ends.
+func (q *Queue[K]) Serve(ctx context.Context, handle func(context.Context, K) error) {
 	for key := range q.keys(ctx) {
-		q.report(ctx, key, look(ctx, key))
+		q.report(ctx, key, handle(ctx, key))
 		q.Done(key)
 	}
 }
 
 // ServeIn gives each key a goroutine of a group, which must call Done, until ctx ends.
-func (q *Queue[K]) ServeIn(ctx context.Context, group *Group[K], look func(context.Context, K) error) {
+func (q *Queue[K]) ServeIn(ctx context.Context, group *Group[K], handle func(context.Context, K) error) {
 	for key := range q.keys(ctx) {
-		group.Go(ctx, key, func(ctx context.Context) { q.report(ctx, key, look(ctx, key)) })
+		group.Go(ctx, key, func(ctx context.Context) { q.report(ctx, key, handle(ctx, key)) })
 	}
 }
 
-func (q *Queue[K]) keys(ctx context.Context) func(yield func(K) bool) {
+func (q *Queue[K]) keys(ctx context.Context) iter.Seq[K] {
 	context.AfterFunc(ctx, q.ShutDown)
 	return func(yield func(K) bool) {
 		for {
-			if key, stopped := q.Get(); stopped || ctx.Err() != nil || !yield(key) {
+			key, stopped := q.Get()
+			if stopped || ctx.Err() != nil || !yield(key) {
 				return
 			}
 		}

@@ -28,10 +28,15 @@ func Go(group *sync.WaitGroup, work func()) {
 	}
 }
 
+// serve does its work, and then waits for more unless enough goroutines do so already.
 func serve(work func()) {
-	for work(); spare.Add(1) <= maxSpare; work() {
+	for {
+		work()
+		if spare.Add(1) > maxSpare {
+			spare.Add(-1)
+			return
+		}
 		work = <-handOff
 		spare.Add(-1)
 	}
-	spare.Add(-1)
 }

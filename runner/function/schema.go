@@ -30,7 +30,7 @@ func inputSchema(t reflect.Type) (*apiextensionsv1.JSON, error) {
 // outputSchema returns nil for a type that no schema describes, such as an interface or a recursive type.
 func outputSchema(t reflect.Type) *apiextensionsv1.JSON {
 	schema, err := schemaOf(t)
-	if err != nil || schema.Type == "" && schema.Types == nil {
+	if err != nil || (schema.Type == "" && schema.Types == nil) {
 		return nil
 	}
 	return &apiextensionsv1.JSON{Raw: jsonvalue.Encode(schema)}
@@ -82,8 +82,10 @@ func (c corrections) visit(t reflect.Type, seen map[reflect.Type]bool) {
 // changesShape says whether a field is quoted, or embedded but named or optional.
 func changesShape(field reflect.StructField) bool {
 	name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return slices.Contains(strings.Split(options, ","), "string") ||
-		field.Anonymous && (name != "" || field.Type.Kind() != reflect.Struct)
+	if slices.Contains(strings.Split(options, ","), "string") {
+		return true
+	}
+	return field.Anonymous && (name != "" || field.Type.Kind() != reflect.Struct)
 }
 
 func implements[I any](t reflect.Type) bool {

@@ -98,12 +98,17 @@ func (j *job) read(
 	if failure, ok := err.(*runner.Error); ok && !accepted { //nolint:errorlint // readReply wraps nothing.
 		// Only a reply that broke off could be different the next time.
 		isFinal := isResult || j.spec.Done == ""
-		if failure.Permanent || isFinal && failure.Reason == v1alpha1.ReasonInvalidResult {
+		isUnreadable := isFinal && failure.Reason == v1alpha1.ReasonInvalidResult
+		if failure.Permanent || isUnreadable {
 			failure.Permanent = true
 			return runner.Outcome{}, &runner.JobError{Failure: failure, Live: !isFinal}
 		}
 	}
-	if err != nil && !accepted || outcome.Suspended || isResult && !accepted {
+	if outcome.Suspended {
+		return outcome, err
+	}
+	// A 202 says that the job goes on, whatever its body is.
+	if !accepted && (err != nil || isResult) {
 		return outcome, err
 	}
 	return j.interpret(target, response, outcome.Value)
@@ -131,7 +136,8 @@ func (j *job) interpret(
 	var message string
 	var problem error
 	if spec.Error != "" {
-		if message, problem = errorField.String(spec.Error, values); message != "" {
+		message, problem = errorField.String(spec.Error, values)
+		if message != "" {
 			return runner.Outcome{}, &runner.JobError{Failure: target.Errorf("%s", message)}
 		}
 	}

@@ -84,8 +84,9 @@ func (f *form) read(data json.RawMessage) (action string, fields map[string]json
 
 func (f *form) readObject(object map[string]json.RawMessage) (action string, fields map[string]json.RawMessage) {
 	action, content := jsonvalue.Text(object["action"]), object["content"]
-	explicit := len(object) == 1 && f.Properties["action"] == nil || len(object) == 2 && json.Unmarshal(content, &fields) == nil
-	if explicit && isAction(action) {
+	onlyAction := len(object) == 1 && f.Properties["action"] == nil
+	withContent := len(object) == 2 && json.Unmarshal(content, &fields) == nil
+	if (onlyAction || withContent) && isAction(action) {
 		return action, fields
 	}
 	return actionAccept, object
@@ -108,7 +109,7 @@ func (f *form) fill(fields map[string]json.RawMessage) (map[string]any, error) {
 		if err := json.Unmarshal(fields[name], &value); err != nil {
 			return nil, fmt.Errorf("field %q: %w", name, err)
 		}
-		// A postcode, typed without quotes.
+		// People type a postcode, say, without quotes.
 		if _, isNumber := value.(float64); isNumber && f.typeOf(name) == "string" {
 			value = string(fields[name])
 		}

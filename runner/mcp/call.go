@@ -29,6 +29,8 @@ const (
 var errSuspended = errors.New("the call was ended while it waits for the answer, and will be made again")
 
 // Run calls the attempt's member on the Tool's server. It needs no earlier Sync.
+//
+// Invariant: a call is sent a second time only if the server cannot have acted on the first.
 func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outcome, error) {
 	spec := attempt.Tool.Spec.MCP
 	if attempt.Member == "" || !includes(spec.Include, attempt.Member) {
@@ -39,16 +41,16 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	if err != nil {
 		return runner.Outcome{}, err
 	}
-	talk, err := resumeDialogue(attempt.Resume)
+	dialog, err := resumeDialogue(attempt.Resume)
 	if err != nil {
 		return runner.Outcome{}, err
 	}
-	if talk.OfTask {
+	if dialog.OfTask {
 		// That task has failed, and this is a retry.
-		talk = &dialogue{}
+		dialog = &dialogue{}
 	}
 	// An answer may not fit, or the server may have asked several things at once.
-	if outcome, waiting := talk.suspension(); waiting {
+	if outcome, waiting := dialog.suspension(); waiting {
 		return outcome, nil
 	}
 
@@ -59,14 +61,14 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	if err := r.probe(ctx, key.tool, target); err != nil {
 		return runner.Outcome{}, err
 	}
-	c := &call{attempt: attempt, target: target, talk: talk, over: make(chan struct{})}
+	c := &call{attempt: attempt, target: target, dialog: dialog, done: make(chan struct{})}
 	ctx, c.interrupt = context.WithCancelCause(ctx)
 	defer c.interrupt(nil)
 
 	outcome, err := c.runIn(ctx, &r.pool, key)
 	// In both cases the tool has not run, so this is the same attempt.
 	again := func() (runner.Outcome, error) {
-		c = &call{attempt: attempt, target: target, talk: talk, interrupt: c.interrupt, over: make(chan struct{})}
+		c = &call{attempt: attempt, target: target, dialog: dialog, interrupt: c.interrupt, done: make(chan struct{})}
 		return c.runIn(ctx, &r.pool, key)
 	}
 	if c.undelivered {
@@ -76,9 +78,9 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 		key.thread = ""
 		outcome, err = again()
 	}
-	r.doubt(key.tool, err)
+	r.recheckAfter(key.tool, err)
 	if errors.Is(err, errSuspended) {
-		outcome, _ = talk.suspension()
+		outcome, _ = dialog.suspension()
 		return outcome, nil
 	}
 	return outcome, err
@@ -89,7 +91,7 @@ type call struct {
 	session   *session
 	attempt   *runner.Attempt
 	target    *endpoint.Endpoint
-	talk      *dialogue
+	dialog    *dialogue
 	interrupt context.CancelCauseFunc
 	// stateLost says that the model is to be told that the session is new.
 	stateLost bool
@@ -98,11 +100,12 @@ type call struct {
 	// shared says that the session is a thread's, and asTask that the call asks for a task.
 	shared, asTask bool
 
-	// reporting is held to publish progress, and to close over, after which there is none.
+	// reporting is held to publish progress, and to close done, after which there is none.
 	reporting sync.Mutex
-	over      chan struct{}
+	done      chan struct{}
 }
 
+// runIn makes the call in the session of a key. If that replaces a lost one, the outcome or the error says so.
 func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome runner.Outcome, err error) {
 	record := cmp.Or(c.attempt.Session, &runner.Session{})
 	var held *entry
@@ -110,26 +113,26 @@ func (c *call) runIn(ctx context.Context, sessions *pool, key poolKey) (outcome 
 	held, c.stateLost = sessions.acquire(key, c.target, record.Former)
 	defer func() { record.Name, record.IdleLimit = sessions.release(held), sessionIdleLimit }()
 	if c.session, err = sessions.open(ctx, held, c.target); err != nil {
-		return outcome, unreached(err)
+		return outcome, asNotReady(err)
 	}
 	defer c.session.join(c)()
 	defer func() {
 		c.reporting.Lock()
 		defer c.reporting.Unlock()
-		close(c.over)
+		close(c.done)
 	}()
 
 	outcome, err = c.run(ctx)
 	switch failure, failed := errors.AsType[*runner.Error](err); {
 	case c.undelivered:
-		sessions.lose(held)
+		sessions.replaceLost(held)
 	case !c.stateLost:
 	case failed && ctx.Err() == nil:
 		noted := *failure
 		noted.Message += "\n" + stateLostNote
 		return outcome, &noted
 	case err == nil && !outcome.Suspended && outcome.Job == nil:
-		sessions.told(held)
+		sessions.clearStateLost(held)
 	}
 	return outcome, err
 }
@@ -143,7 +146,7 @@ func (c *call) run(ctx context.Context) (_ runner.Outcome, err error) {
 	if err != nil {
 		// In a thread's session, the cause may be that the server has forgotten it.
 		c.undelivered = c.shared && c.session.ID() != "" && ctx.Err() == nil
-		return runner.Outcome{}, unreached(err)
+		return runner.Outcome{}, asNotReady(err)
 	}
 	if c.asTask && c.shared {
 		return runner.Outcome{}, errNeedsOwnSession
@@ -160,10 +163,10 @@ func (c *call) run(ctx context.Context) (_ runner.Outcome, err error) {
 		if !result.NeedsInput() {
 			return outcomeOf(c.target, result, x.rawResult(), c.stateLost)
 		}
-		if err := c.talk.startRound(result.InputRequests, result.RequestState); err != nil {
+		if err := c.dialog.startRound(result.InputRequests, result.RequestState); err != nil {
 			return runner.Outcome{}, err
 		}
-		if outcome, waiting := c.talk.suspension(); waiting {
+		if outcome, waiting := c.dialog.suspension(); waiting {
 			return outcome, nil
 		}
 		select {
@@ -183,7 +186,7 @@ func (c *call) callTool(ctx context.Context, x *exchange) (result *sdk.CallToolR
 	}()
 	params := &sdk.CallToolParams{Name: c.attempt.Member, Arguments: c.attempt.Args, Meta: sdk.Meta{MetaCall: c.attempt.Call}}
 	params.SetProgressToken(c.progressToken())
-	params.InputResponses, params.RequestState = c.talk.responses()
+	params.InputResponses, params.RequestState = c.dialog.responses()
 
 	result, err = c.session.CallTool(ctx, params)
 	if err == nil {
@@ -194,10 +197,10 @@ func (c *call) callTool(ctx context.Context, x *exchange) (result *sdk.CallToolR
 	} else if !x.delivered.Load() {
 		c.undelivered = true
 	} else if visit := requiredVisit(err); visit != nil {
-		if c.talk.visitRefused {
+		if c.dialog.visitRefused {
 			return nil, permanent(v1alpha1.ReasonDenied, "the MCP server needs a visit to its page first, which was declined")
 		}
-		c.talk.open(visit)
+		c.dialog.open(visit)
 		return nil, errSuspended
 	}
 	return nil, c.session.explain(ctx, err)
@@ -230,7 +233,7 @@ func (c *call) report(notice progress) {
 	c.reporting.Lock()
 	defer c.reporting.Unlock()
 	select {
-	case <-c.over:
+	case <-c.done:
 	default:
 		c.attempt.Output(jsonvalue.Encode(notice))
 	}
@@ -239,12 +242,12 @@ func (c *call) report(notice progress) {
 // ask serves a server that keeps the call open while it asks. Nothing open
 // survives a restart, so a new question ends the call.
 func (c *call) ask(params *sdk.ElicitParams) (*sdk.ElicitResult, error) {
-	if result := c.talk.replay(params); result != nil {
+	if result := c.dialog.replay(params); result != nil {
 		return result, nil
 	}
-	c.talk.open(params)
+	c.dialog.open(params)
 	c.interrupt(errSuspended)
 	// The cancellation goes first. Any reply, even "cancel", would let the tool carry on without the answer.
-	<-c.over
+	<-c.done
 	return nil, errSuspended
 }

@@ -26,7 +26,8 @@ func (f *eventFilter) Read(p []byte) (int, error) {
 		if f.err != nil {
 			return 0, f.err
 		}
-		if f.err = f.next(); errors.Is(f.err, bufio.ErrTooLong) {
+		f.err = f.next()
+		if errors.Is(f.err, bufio.ErrTooLong) {
 			f.tooLarge()
 		}
 	}
@@ -62,7 +63,8 @@ func (f *eventFilter) next() error {
 		return f.lines.Err()
 	}
 	f.out.Write(fields)
-	if data = bytes.TrimSpace(data); len(data) > 0 && isMessage && !f.take(data) {
+	data = bytes.TrimSpace(data)
+	if len(data) > 0 && isMessage && !f.take(data) {
 		f.out.WriteString("data: ")
 		f.out.Write(data)
 		f.out.WriteByte('\n')

@@ -12,9 +12,9 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
-// switchboard hands what a server sends to the call that it is about. The SDK cannot, since it does not say which
+// callRouter hands what a server sends to the call that it is about. The SDK cannot, since it does not say which
 // stream a question came on, and it may return a result before it has handled the progress that preceded it.
-type switchboard struct {
+type callRouter struct {
 	// reply sends the response to a request of the server's.
 	reply func(context.Context, jsonrpc.Message) error
 
@@ -23,26 +23,26 @@ type switchboard struct {
 }
 
 // join makes a call one of those under way, until leave is called.
-func (b *switchboard) join(c *call) (leave func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.calls = append(b.calls, c)
+func (r *callRouter) join(c *call) (leave func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, c)
 	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.calls = slices.DeleteFunc(b.calls, func(other *call) bool { return other == c })
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.calls = slices.DeleteFunc(r.calls, func(other *call) bool { return other == c })
 	}
 }
 
-func (b *switchboard) underWay() []*call {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.calls)
+func (r *callRouter) activeCalls() []*call {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.calls)
 }
 
 // take sees each message ahead of the SDK, and reports whether it has dealt with it.
 // The exchange is the one whose stream carried it, or nil.
-func (b *switchboard) take(life context.Context, x *exchange, data []byte) bool {
+func (r *callRouter) take(life context.Context, x *exchange, data []byte) bool {
 	switch message, _ := jsonrpc.DecodeMessage(data); message := message.(type) {
 	case *jsonrpc.Response:
 		if x != nil {
@@ -51,18 +51,18 @@ func (b *switchboard) take(life context.Context, x *exchange, data []byte) bool 
 	case *jsonrpc.Request:
 		switch {
 		case message.Method == "notifications/progress":
-			b.progress(message.Params)
+			r.progress(message.Params)
 			return true
 		case message.Method == "elicitation/create" && message.IsCall():
-			asker := b.asker(x)
-			go func() { _ = b.reply(life, answerTo(message, asker)) }()
+			asker := r.callFor(x)
+			go func() { _ = r.reply(life, answerTo(message, asker)) }()
 			return true
 		}
 	}
 	return false
 }
 
-func (b *switchboard) progress(params json.RawMessage) {
+func (r *callRouter) progress(params json.RawMessage) {
 	var notice struct {
 		Token string `json:"progressToken"`
 		progress
@@ -70,19 +70,19 @@ func (b *switchboard) progress(params json.RawMessage) {
 	if json.Unmarshal(params, &notice) != nil {
 		return
 	}
-	for _, c := range b.underWay() {
+	for _, c := range r.activeCalls() {
 		if c.progressToken() == notice.Token {
 			c.report(notice.progress)
 		}
 	}
 }
 
-// asker returns the call that a question belongs to, or nil. On the session's own stream only a lone call can be it.
-func (b *switchboard) asker(x *exchange) *call {
+// callFor returns the call that a question belongs to, or nil. On the session's own stream only a lone call can be it.
+func (r *callRouter) callFor(x *exchange) *call {
 	if x != nil {
 		return x.call
 	}
-	if calls := b.underWay(); len(calls) == 1 {
+	if calls := r.activeCalls(); len(calls) == 1 {
 		return calls[0]
 	}
 	return nil

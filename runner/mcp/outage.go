@@ -46,15 +46,15 @@ func (r *Runner) probe(ctx context.Context, tool types.NamespacedName, target *e
 	defer cancel()
 	s, err := connect(ctx, r.client, target, sdk.ClientOptions{})
 	if err != nil {
-		return unreached(err)
+		return asNotReady(err)
 	}
 	s.close()
 	signal(w.stale)
 	return nil
 }
 
-// doubt has the watcher look at a server that a call did not reach, so that further tasks wait without trying.
-func (r *Runner) doubt(tool types.NamespacedName, err error) {
+// recheckAfter has the watcher look at a server that a call did not reach, so that further tasks wait without trying.
+func (r *Runner) recheckAfter(tool types.NamespacedName, err error) {
 	failure, ok := errors.AsType[*runner.Error](err)
 	if !ok || failure.Reason != v1alpha1.ReasonToolNotReady {
 		return
@@ -64,8 +64,8 @@ func (r *Runner) doubt(tool types.NamespacedName, err error) {
 	}
 }
 
-// unreached marks a passing failure from before the call was sent.
-func unreached(err error) error {
+// asNotReady marks a passing failure from before the call was sent.
+func asNotReady(err error) error {
 	failure, ok := errors.AsType[*runner.Error](err)
 	if !ok || failure.Permanent || failure.Reason != v1alpha1.ReasonToolError {
 		return err

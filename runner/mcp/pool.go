@@ -43,11 +43,11 @@ type pool struct {
 type entry struct {
 	key    poolKey
 	target *endpoint.Endpoint
-	// name passes to an entry that replaces this one. succeeds is the name of the one that was gone when it began.
-	name, succeeds string
-	// turn is held by the user that reads or sets session.
-	turn    chan struct{}
-	session *session
+	// name passes to an entry that replaces this one. predecessor is the name of the one that was gone when it began.
+	name, predecessor string
+	// sessionLock is held by the user that reads or sets session.
+	sessionLock chan struct{}
+	session     *session
 
 	users int
 	timer clock.Timer
@@ -61,7 +61,7 @@ func (p *pool) acquire(key poolKey, target *endpoint.Endpoint, former string) (_
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e := p.byKey[key]
-	if e != nil && former != "" && former != e.name && former != e.succeeds {
+	if e != nil && !slices.Contains([]string{"", e.name, e.predecessor}, former) {
 		// The thread has since worked on another replica, so this session is behind.
 		p.retire(e)
 		e = nil
@@ -69,7 +69,7 @@ func (p *pool) acquire(key poolKey, target *endpoint.Endpoint, former string) (_
 	switch {
 	case e == nil:
 		e = newEntry(key, target)
-		e.name, e.succeeds, e.stateLost = rand.Text(), former, former != ""
+		e.name, e.predecessor, e.stateLost = rand.Text(), former, former != ""
 		if key.thread != "" && !p.closed {
 			p.byKey[key] = e
 		}
@@ -77,20 +77,20 @@ func (p *pool) acquire(key poolKey, target *endpoint.Endpoint, former string) (_
 		// A server may bind a session to its credentials.
 		e = p.replace(e, target)
 	}
-	p.wake(e)
+	p.markBusy(e)
 	e.users++
 	return e, e.stateLost
 }
 
 func newEntry(key poolKey, target *endpoint.Endpoint) *entry {
-	return &entry{key: key, target: target, turn: make(chan struct{}, 1)}
+	return &entry{key: key, target: target, sessionLock: make(chan struct{}, 1)}
 }
 
 // open returns the entry's session, which its first user connects.
 func (p *pool) open(ctx context.Context, e *entry, target *endpoint.Endpoint) (_ *session, err error) {
 	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
+	case e.sessionLock <- struct{}{}:
+		defer func() { <-e.sessionLock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -100,17 +100,17 @@ func (p *pool) open(ctx context.Context, e *entry, target *endpoint.Endpoint) (_
 	return e.session, err
 }
 
-// lose gives later calls a new session in place of one that the server has forgotten.
-func (p *pool) lose(e *entry) {
+// replaceLost gives later calls a new session in place of one that the server has forgotten.
+func (p *pool) replaceLost(e *entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byKey[e.key] == e {
-		p.rest(p.replace(e, e.target))
+		p.markIdle(p.replace(e, e.target))
 	}
 }
 
-// told notes that a result has said that the state was lost.
-func (p *pool) told(e *entry) {
+// clearStateLost notes that a result has said that the state was lost.
+func (p *pool) clearStateLost(e *entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e.stateLost = false
@@ -120,19 +120,21 @@ func (p *pool) told(e *entry) {
 func (p *pool) release(e *entry) (name string) {
 	p.mu.Lock()
 	e.users--
-	last := e.users == 0
-	// Without an id, the server keeps nothing between calls.
-	keep := last && p.byKey[e.key] == e && (e.stateLost || e.session != nil && e.session.ID() != "")
-	if keep {
-		p.rest(e)
-	} else if last && p.byKey[e.key] == e {
-		delete(p.byKey, e.key)
+	last, keepOpen := e.users == 0, false
+	if last && p.byKey[e.key] == e {
+		// Without an id, the server keeps nothing between calls.
+		keepOpen = e.stateLost || (e.session != nil && e.session.ID() != "")
+		if keepOpen {
+			p.markIdle(e)
+		} else {
+			delete(p.byKey, e.key)
+		}
 	}
 	if current := p.byKey[e.key]; current != nil {
 		name = current.name
 	}
 	p.mu.Unlock()
-	if last && !keep && e.session != nil {
+	if last && !keepOpen && e.session != nil {
 		e.session.close()
 	}
 	return name
@@ -163,20 +165,20 @@ func (p *pool) close() {
 func (p *pool) replace(old *entry, target *endpoint.Endpoint) *entry {
 	p.retire(old)
 	e := newEntry(old.key, target)
-	e.name, e.succeeds = old.name, old.succeeds
+	e.name, e.predecessor = old.name, old.predecessor
 	p.byKey[e.key], e.stateLost = e, true
 	return e
 }
 
 func (p *pool) retire(e *entry) {
 	delete(p.byKey, e.key)
-	p.wake(e)
+	p.markBusy(e)
 	if e.users == 0 && e.session != nil {
 		p.closing.Go(e.session.close)
 	}
 }
 
-func (p *pool) rest(e *entry) {
+func (p *pool) markIdle(e *entry) {
 	var timer clock.Timer
 	expire := func() {
 		p.mu.Lock()
@@ -193,7 +195,7 @@ func (p *pool) rest(e *entry) {
 	}
 }
 
-func (p *pool) wake(e *entry) {
+func (p *pool) markBusy(e *entry) {
 	if e.timer != nil {
 		e.timer.Stop()
 		e.timer, p.idle = nil, slices.DeleteFunc(p.idle, func(other *entry) bool { return other == e })

@@ -19,8 +19,8 @@ import (
 const (
 	// setupTimeout bounds the handshake, and a listing of tools.
 	setupTimeout = 30 * time.Second
-	// farewellTimeout bounds telling the server of a cancellation, and of a session's end.
-	farewellTimeout = 5 * time.Second
+	// closeTimeout bounds telling the server of a cancellation, and of a session's end.
+	closeTimeout = 5 * time.Second
 )
 
 // session is one conversation with a server.
@@ -53,7 +53,7 @@ func newClient(options sdk.ClientOptions) *sdk.Client {
 func connect(
 	ctx context.Context, httpClient *http.Client, target *endpoint.Endpoint, options sdk.ClientOptions,
 ) (*session, error) {
-	t := &transport{client: httpClient, target: target, deaf: make(chan struct{}, 1)}
+	t := &transport{client: httpClient, target: target, unsubscribed: make(chan struct{}, 1)}
 	t.handshake.target = target
 	t.life, t.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	connection, err := (&sdk.StreamableClientTransport{
@@ -98,16 +98,16 @@ func (s *session) awaitCancelSent(x *exchange) {
 	select {
 	case <-x.cancelSent:
 	case <-s.life.Done():
-	case <-time.After(farewellTimeout):
+	case <-time.After(closeTimeout):
 	}
 }
 
 // close handles the notifications that have arrived, and ends the session on the server.
 func (s *session) close() {
 	end := func() { s.abort(s.target.Errorf("the session with %s has ended", s.target)) }
-	defer time.AfterFunc(farewellTimeout, end).Stop()
+	defer time.AfterFunc(closeTimeout, end).Stop()
 	defer end()
-	// A server that misses the news expires the session by itself.
+	// A server that misses this request expires the session by itself.
 	_ = s.Close()
 }
 

@@ -30,7 +30,7 @@ const (
 	afterAnswerDelay = 100 * time.Millisecond
 )
 
-// Poll asks after a task, or gives it the answers that it waits for.
+// Poll gets the state of a task, or gives it the answers that it waits for.
 func (r *Runner) Poll(ctx context.Context, attempt *runner.Attempt) (runner.Outcome, error) {
 	t, err := r.taskOf(attempt)
 	if err != nil {
@@ -61,7 +61,7 @@ func (t *task) poll(ctx context.Context) (runner.Outcome, error) {
 		failure.Permanent = true
 		return runner.Outcome{}, &runner.JobError{Failure: failure}
 	default:
-		return t.goesOn(state), nil
+		return t.stillRunning(state), nil
 	}
 }
 
@@ -92,11 +92,11 @@ func (t *task) moveToNewSession(ctx context.Context) (runner.Outcome, error) {
 	if err != nil {
 		return runner.Outcome{}, err
 	}
-	s.keep.Store(true)
-	return t.goesOn(state), nil
+	s.keepOpen.Store(true)
+	return t.stillRunning(state), nil
 }
 
-func (t *task) goesOn(state *taskState) runner.Outcome {
+func (t *task) stillRunning(state *taskState) runner.Outcome {
 	job := &runner.Job{Address: jsonvalue.Encode(t.taskAddress), PollAfter: state.pollAfter()}
 	if state.Message != "" {
 		job.Progress = jsonvalue.Encode(map[string]string{"message": state.Message})
@@ -109,12 +109,15 @@ func (t *task) finish(ctx context.Context, state *taskState) (runner.Outcome, er
 	raw, cause := state.Result, cmp.Or(state.Error.Message, state.Message)
 	if !t.isExtension() {
 		reply, err := t.exchange(ctx, t.newRequest(methodResult, nil))
-		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && state.Status == "failed" {
+		switch refusal, refused := errors.AsType[*jsonrpc.Error](err); {
+		case refused && state.Status == "failed":
 			cause = cmp.Or(cause, refusal.Message)
-		} else if err != nil {
+		case err != nil:
 			return runner.Outcome{}, err
-		} else if raw = reply.Result; raw == nil {
+		case reply.Result == nil:
 			return runner.Outcome{}, t.target.Errorf("%s sent no result for a task that has ended", t.target)
+		default:
+			raw = reply.Result
 		}
 	}
 	var result sdk.CallToolResult
@@ -147,7 +150,7 @@ func (t *task) ask(ctx context.Context, state *taskState) (runner.Outcome, error
 	} else if state.InputRequests != nil && json.Unmarshal(state.InputRequests, &requests) != nil {
 		return runner.Outcome{}, t.target.Errorf("no valid MCP answer from %s: inputRequests is malformed", t.target)
 	}
-	talk := &dialogue{history: history{OfTask: true, Round: map[string]question{}}}
+	dialog := &dialogue{history: history{OfTask: true, Round: map[string]question{}}}
 	for key, request := range requests {
 		var params sdk.ElicitParams
 		if request.Method != methodElicit || json.Unmarshal(request.Params, &params) != nil {
@@ -156,17 +159,17 @@ func (t *task) ask(ctx context.Context, state *taskState) (runner.Outcome, error
 		}
 		// A server may go on showing a question for a while after its answer.
 		if !slices.Contains(t.Answered, key) {
-			talk.Round[key] = questionOf(&params)
+			dialog.Round[key] = questionOf(&params)
 		}
 	}
-	if outcome, waiting := t.suspension(talk); waiting {
+	if outcome, waiting := t.suspension(dialog); waiting {
 		return outcome, nil
 	}
-	return t.goesOn(state), nil
+	return t.stillRunning(state), nil
 }
 
-func (t *task) suspension(talk *dialogue) (runner.Outcome, bool) {
-	outcome, waiting := talk.suspension()
+func (t *task) suspension(dialog *dialogue) (runner.Outcome, bool) {
+	outcome, waiting := dialog.suspension()
 	asking := t.taskAddress
 	asking.Asking = true
 	outcome.Job = &runner.Job{Address: jsonvalue.Encode(asking)}
@@ -185,7 +188,7 @@ func (t *task) fetchQuestion(ctx context.Context) (*message, error) {
 	}
 	// Otherwise the server would send the next question on the stream that nobody reads any more.
 	notice := jsonvalue.Encode(map[string]json.RawMessage{"requestId": request.ID})
-	_ = t.tell(ctx, &message{Method: "notifications/cancelled", Params: notice})
+	_ = t.notify(ctx, &message{Method: "notifications/cancelled", Params: notice})
 	if err != nil && waiting.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -194,19 +197,19 @@ func (t *task) fetchQuestion(ctx context.Context) (*message, error) {
 
 // answer sends the answers once every question has one that fits, and until then suspends again.
 func (t *task) answer(ctx context.Context) (runner.Outcome, error) {
-	talk, err := resumeDialogue(t.attempt.Resume)
+	dialog, err := resumeDialogue(t.attempt.Resume)
 	if err != nil {
 		return runner.Outcome{}, err
 	}
-	if outcome, waiting := t.suspension(talk); waiting {
+	if outcome, waiting := t.suspension(dialog); waiting {
 		return outcome, nil
 	}
-	responses, _ := talk.responses()
+	responses, _ := dialog.responses()
 	if t.isExtension() {
 		_, err = t.exchange(ctx, t.newRequest(methodUpdate, responses))
 	} else {
 		for id, response := range responses {
-			err = cmp.Or(err, t.tell(ctx, &message{ID: json.RawMessage(id), Result: jsonvalue.Encode(response)}))
+			err = cmp.Or(err, t.notify(ctx, &message{ID: json.RawMessage(id), Result: jsonvalue.Encode(response)}))
 		}
 	}
 	// A server refuses answers that it has had already, or no longer waits for. The next poll shows which.
@@ -256,7 +259,7 @@ func (r *Runner) CloseJob(ctx context.Context, attempt *runner.Attempt) {
 
 func (t *task) endSession(ctx context.Context) {
 	if t.Session != "" {
-		// A server that misses the news expires the session by itself.
-		_ = t.tell(ctx, nil)
+		// A server that misses this request expires the session by itself.
+		_ = t.notify(ctx, nil)
 	}
 }

@@ -117,8 +117,8 @@ func (t *task) refused(response *http.Response) error {
 	return t.target.Refused(response)
 }
 
-// tell sends what has no reply but a status.
-func (t *task) tell(ctx context.Context, out *message) error {
+// notify sends what has no reply but a status.
+func (t *task) notify(ctx context.Context, out *message) error {
 	response, err := t.send(ctx, out)
 	if err != nil {
 		return err
@@ -147,10 +147,10 @@ func (t *task) exchange(ctx context.Context, request message) (*message, error) 
 		case in.Method == "", in.Method == methodElicit && request.Method == methodResult:
 			return in, nil
 		case in.Method == "ping":
-			_ = t.tell(ctx, &message{ID: in.ID, Result: json.RawMessage("{}")})
+			_ = t.notify(ctx, &message{ID: in.ID, Result: json.RawMessage("{}")})
 		default:
 			refusal := &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Offstage does not offer " + in.Method}
-			_ = t.tell(ctx, &message{ID: in.ID, Error: refusal})
+			_ = t.notify(ctx, &message{ID: in.ID, Error: refusal})
 		}
 	}
 	return nil, t.target.Errorf("no valid MCP answer from %s to %s", t.target, request.Method)

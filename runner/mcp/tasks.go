@@ -116,7 +116,7 @@ func (c *call) startedTask(result json.RawMessage) (*runner.Job, error) {
 		failure.Permanent = true
 		return nil, failure
 	}
-	c.session.keep.Store(true)
+	c.session.keepOpen.Store(true)
 	address := c.session.addressOf(state.ID)
 	return &runner.Job{
 		Address: jsonvalue.Encode(address), Description: "a task of " + c.target.String(), PollAfter: state.pollAfter(),

@@ -43,7 +43,8 @@ func (s *session) listTools(ctx context.Context) ([]v1alpha1.ToolDefinition, err
 		}
 		for _, tool := range page.Tools {
 			taskSupport := written[tool.Name].Get("execution.taskSupport").Str
-			if s.taskSupport.Store(tool.Name, taskSupport); !s.canCall(taskSupport) {
+			s.taskSupport.Store(tool.Name, taskSupport)
+			if !s.canCall(taskSupport) {
 				continue
 			}
 			definition := v1alpha1.ToolDefinition{

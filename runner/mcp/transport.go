@@ -31,22 +31,25 @@ const (
 // transport carries the requests of one session. It adds the Tool's credentials,
 // which the SDK never sees, and words failures as the HTTP runner does.
 type transport struct {
-	switchboard
+	callRouter
 	client *http.Client
 	target *endpoint.Endpoint
 	// life bounds every request, also those that the SDK detaches from their context.
 	life  context.Context
 	abort context.CancelCauseFunc
 
-	// deaf is signalled when the subscription to changes ends, which the SDK neither reports nor repairs.
-	deaf              chan struct{}
+	// unsubscribed is signalled when the subscription to changes ends, which the SDK neither reports nor repairs.
+	unsubscribed      chan struct{}
 	unansweredStreams atomic.Int32
 	// handshake is the exchange of initialize, whose result says more than the SDK keeps.
 	handshake exchange
-	// keep says that a task lives in the session, so the server is not told when this process leaves it.
-	keep atomic.Bool
+	// keepOpen says that a task lives in the session, so the server is not told when this process leaves it.
+	keepOpen atomic.Bool
 }
 
+// RoundTrip sends one of the SDK's requests.
+//
+// Invariant: the callRouter sees each message of the reply before the SDK does, and the request ends with the session.
 func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	var message []byte
 	if original.Body != nil {
@@ -64,7 +67,7 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		return nil, context.Cause(t.life)
 	}
 	switch method := gjson.GetBytes(message, "method").Str; {
-	case original.Method == http.MethodDelete && t.keep.Load():
+	case original.Method == http.MethodDelete && t.keepOpen.Load():
 		return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
 	case method == "initialize":
 		x = &t.handshake
@@ -88,7 +91,7 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		defer cancel()
 		detach()
 		if original.Header.Get("Mcp-Method") == "subscriptions/listen" {
-			signal(t.deaf)
+			signal(t.unsubscribed)
 		}
 		return body.Close()
 	}
@@ -165,7 +168,8 @@ func (t *transport) send(
 		if x != nil && request.Method == http.MethodPost && endpoint.NeverConnected(err) && !isCancellation(message) {
 			x.delivered.Store(false)
 		}
-		if request.Method == http.MethodGet && ctx.Err() == nil && t.unansweredStreams.Add(1) >= maxUnansweredStreams {
+		reopensStream := request.Method == http.MethodGet && ctx.Err() == nil
+		if reopensStream && t.unansweredStreams.Add(1) >= maxUnansweredStreams {
 			t.abort(failure)
 		}
 		return nil, failure
@@ -193,7 +197,7 @@ var aboutSession = regexp.MustCompile(`(?i)session|not initialized|^\s*$`)
 
 // isSessionLost reads the answer to a request that named a session. The protocol says 404, and many servers 400.
 func isSessionLost(status int, body []byte) bool {
-	return status == http.StatusNotFound || status == http.StatusBadRequest && aboutSession.Match(body)
+	return status == http.StatusNotFound || (status == http.StatusBadRequest && aboutSession.Match(body))
 }
 
 func isEventStream(response *http.Response) bool {

@@ -118,7 +118,7 @@ func (w *watcher) follow(ctx context.Context) (listed bool, err error) {
 		select {
 		case <-w.stale:
 		case <-time.After(relistInterval):
-		case <-s.deaf:
+		case <-s.unsubscribed:
 			return true, nil
 		case err := <-ended:
 			return true, err

@@ -22,22 +22,26 @@ const (
 )
 
 // acquire returns the attempt's one pod: the one that it has, a warm one or a new one.
-func (r *Runner) acquire(ctx context.Context, attempt *runner.Attempt, patience *patience) (*corev1.Pod, error) {
+//
+// Invariant: an attempt never has two pods with its work. After any write whose fate is unknown, only a pod with the
+// attempt's fixed name is created.
+func (r *Runner) acquire(ctx context.Context, attempt *runner.Attempt, timer *startTimer) (*corev1.Pod, error) {
 	mayHavePod := attempt.Reattach
 	for failures := 0; ; failures++ {
 		pod, err := r.acquireOnce(ctx, attempt, mayHavePod)
 		if err == nil {
 			return pod, nil
 		}
-		if verdict, ok := err.(*runner.Error); ok { //nolint:errorlint // These are never wrapped.
-			return nil, verdict
+		if cause, ok := err.(*runner.Error); ok { //nolint:errorlint // These are never wrapped.
+			return nil, cause
 		}
 		// A write that failed may still have been applied.
 		mayHavePod = true
 
 		wait := retry.Backoff(firstRetryDelay, maxRetryDelay, failures)
 		if refused := refusal(err); refused != nil {
-			if wait = min(wait, patience.with(refused)); wait <= 0 {
+			wait = min(wait, timer.leftForObstacle(refused))
+			if wait <= 0 {
 				return nil, refused
 			}
 		} else if ctx.Err() == nil {
@@ -60,7 +64,7 @@ func (r *Runner) acquireOnce(ctx context.Context, attempt *runner.Attempt, mayHa
 	if err := r.check(attempt.Tool); err != nil {
 		return nil, err
 	}
-	if overdue(attempt) {
+	if isPastDeadline(attempt) {
 		return nil, errTimedOut
 	}
 

@@ -25,17 +25,17 @@ const (
 )
 
 // await waits for the shim's report, or for the pod to show that none will come.
-func (r *Runner) await(ctx context.Context, s *session, patience *patience) (runner.Outcome, error) {
+func (r *Runner) await(ctx context.Context, s *session, timer *startTimer) (runner.Outcome, error) {
 	changed, stop := r.changes.watch(s.pod)
 	defer stop()
 	for {
-		verdict, recheck := r.examine(ctx, s, patience)
-		if verdict != nil && !s.hasReport() {
-			if verdict.Reason == ReasonPodDeleted {
+		cause, recheck := r.examine(ctx, s, timer)
+		if cause != nil && !s.hasReport() {
+			if cause.Reason == ReasonPodDeleted {
 				r.awaitCancel(ctx, s.attempt)
 			}
 			if ctx.Err() == nil {
-				return runner.Outcome{}, verdict
+				return runner.Outcome{}, cause
 			}
 		}
 		select {
@@ -50,7 +50,7 @@ func (r *Runner) await(ctx context.Context, s *session, patience *patience) (run
 }
 
 // examine returns why the attempt has failed, or else when to look again if the pod does not change.
-func (r *Runner) examine(ctx context.Context, s *session, patience *patience) (*runner.Error, time.Duration) {
+func (r *Runner) examine(ctx context.Context, s *session, timer *startTimer) (*runner.Error, time.Duration) {
 	pod := &corev1.Pod{}
 	err := r.client.Get(ctx, s.pod, pod)
 	if apierrors.IsNotFound(err) {
@@ -61,35 +61,35 @@ func (r *Runner) examine(ctx context.Context, s *session, patience *patience) (*
 		return deleted(s.pod.Name), forever
 	case err != nil:
 		return nil, maxRetryDelay
-	case over(pod):
+	case hasEnded(pod):
 		s.exited.Store(true)
-		return postMortem(pod), forever
+		return explainEnd(pod), forever
 	case pod.DeletionTimestamp != nil:
 		// The command may have finished already, and a retry should not run beside it.
 		if left := time.Until(pod.DeletionTimestamp.Add(kubeletLag)); left > 0 {
 			return nil, left
 		}
-		return postMortem(pod), forever
+		return explainEnd(pod), forever
 	}
 	if started, _ := s.state(); started {
-		patience.show("", "")
+		timer.show("", "")
 		return nil, forever
 	}
 
-	verdict, left := r.holdUp(ctx, s, pod, patience)
+	cause, left := r.checkStart(ctx, s, pod, timer)
 	if left > 0 {
 		return nil, left
 	}
 	if !s.withdrawUnstarted() {
 		return nil, forever
 	}
-	return verdict, forever
+	return cause, forever
 }
 
-// holdUp returns how much longer the shim has to ask for its work, and the failure if that time is up.
-func (r *Runner) holdUp(ctx context.Context, s *session, pod *corev1.Pod, patience *patience) (*runner.Error, time.Duration) {
+// checkStart returns how much longer the shim has to ask for its work, and the failure if that time is up.
+func (r *Runner) checkStart(ctx context.Context, s *session, pod *corev1.Pod, timer *startTimer) (*runner.Error, time.Duration) {
 	if obstacle := obstacle(pod); obstacle != nil {
-		return obstacle, patience.with(obstacle)
+		return obstacle, timer.leftForObstacle(obstacle)
 	}
 	switch {
 	case statusOf(pod, toolContainer).State.Running != nil:
@@ -98,9 +98,9 @@ func (r *Runner) holdUp(ctx context.Context, s *session, pod *corev1.Pod, patien
 		}
 		return failure(ReasonManagerUnreachable, fmt.Sprintf(
 			"the pod started but did not reach the manager at %s: check --shim-advertise-address and network policies",
-			r.options.AdvertiseAddress)), patience.withStage("connect", leastConnectTime)
+			r.options.AdvertiseAddress)), timer.leftForStage("connect", leastConnectTime)
 	case conditionOf(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionFalse:
-		if left := patience.withStage("sandbox", 0); left > 0 {
+		if left := timer.leftForStage("sandbox", 0); left > 0 {
 			return nil, left
 		}
 		// The condition also stays false while the first image waits behind a slow pull, which is no fault.
@@ -113,7 +113,7 @@ func (r *Runner) holdUp(ctx context.Context, s *session, pod *corev1.Pod, patien
 	}
 }
 
-// latestEvent returns the last word on the pod, if there is one. A volume that will not mount shows only in Events.
+// latestEvent returns the latest Event about the pod, if there is one. A volume that will not mount shows only in Events.
 func (r *Runner) latestEvent(ctx context.Context, pod *corev1.Pod) corev1.Event {
 	var events corev1.EventList
 	err := r.live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
@@ -130,7 +130,8 @@ func (r *Runner) latestEvent(ctx context.Context, pod *corev1.Pod) corev1.Event 
 func (r *Runner) awaitCancel(ctx context.Context, attempt *runner.Attempt) {
 	var task v1alpha1.BackgroundTask
 	err := r.live.Get(ctx, client.ObjectKey{Namespace: attempt.Namespace, Name: attempt.Task}, &task)
-	if apierrors.IsNotFound(err) || (err == nil && (task.UID != attempt.TaskUID || task.DeletionTimestamp != nil)) {
+	isGoing := err == nil && (task.UID != attempt.TaskUID || task.DeletionTimestamp != nil)
+	if apierrors.IsNotFound(err) || isGoing {
 		select {
 		case <-ctx.Done():
 		case <-time.After(cancelLag):

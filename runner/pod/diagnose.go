@@ -74,7 +74,7 @@ func obstacle(pod *corev1.Pod) *runner.Error {
 		scheduled.Reason != corev1.PodReasonSchedulingGated {
 		return failure(ReasonUnschedulable, "no node can take the pod: "+scheduled.Message)
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, []corev1.ContainerStatus{statusOf(pod, toolContainer)}) {
+	for _, status := range startupStatuses(pod) {
 		waiting := status.State.Waiting
 		if waiting == nil {
 			continue
@@ -99,14 +99,14 @@ func notStarted(cause string) *runner.Error {
 	return failure(reason, "the pod could not start: "+cause)
 }
 
-// over reports whether the tool's container has ended or never will start. Sidecars do not count.
-func over(pod *corev1.Pod) bool {
+// hasEnded reports whether the tool's container has ended or never will start. Sidecars do not count.
+func hasEnded(pod *corev1.Pod) bool {
 	return statusOf(pod, toolContainer).State.Terminated != nil ||
 		pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
-// postMortem explains a pod that ended or went without a report.
-func postMortem(pod *corev1.Pod) *runner.Error {
+// explainEnd explains a pod that ended or went without a report.
+func explainEnd(pod *corev1.Pod) *runner.Error {
 	if disrupted := conditionOf(pod, corev1.DisruptionTarget); disrupted.Status == corev1.ConditionTrue {
 		return runner.Interrupted(fmt.Sprintf("the pod %s was evicted or lost its node: %s", pod.Name, cmp.Or(disrupted.Message, disrupted.Reason)))
 	}
@@ -119,7 +119,7 @@ func postMortem(pod *corev1.Pod) *runner.Error {
 	if pod.Status.Reason != "" {
 		return notStarted(cmp.Or(pod.Status.Message, pod.Status.Reason))
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, []corev1.ContainerStatus{statusOf(pod, toolContainer)}) {
+	for _, status := range startupStatuses(pod) {
 		ended := status.State.Terminated
 		if ended == nil || (ended.ExitCode == 0 && status.Name != toolContainer) {
 			continue
@@ -149,6 +149,11 @@ func outOfMemory(pod *corev1.Pod) *runner.Error {
 		message += ", with a limit of " + limit.String()
 	}
 	return failure(ReasonOutOfMemory, message)
+}
+
+// startupStatuses returns the statuses of the init containers, and then that of the tool's.
+func startupStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return append(slices.Clone(pod.Status.InitContainerStatuses), statusOf(pod, toolContainer))
 }
 
 func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {

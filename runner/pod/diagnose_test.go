@@ -14,8 +14,8 @@ var _ = DescribeTable("A pod that ended without a report",
 	func(status, reason, text string) {
 		var pod corev1.Pod
 		Expect(yaml.UnmarshalStrict([]byte(status), &pod.Status)).To(Succeed())
-		Expect(over(&pod)).To(BeTrue())
-		Expect(postMortem(&pod)).To(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(text))))
+		Expect(hasEnded(&pod)).To(BeTrue())
+		Expect(explainEnd(&pod)).To(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(text))))
 	},
 	Entry("on a node that is gone",
 		`{phase: Failed, conditions: [{type: DisruptionTarget, status: "True", reason: DeletionByPodGC}]}`,

@@ -53,7 +53,8 @@ func (o *Options) missing() error {
 }
 
 func (o *Options) validate() error {
-	if host, port, err := net.SplitHostPort(o.AdvertiseAddress); err != nil || host == "" || port == "" || strings.Contains(port, "/") {
+	host, port, err := net.SplitHostPort(o.AdvertiseAddress)
+	if err != nil || host == "" || port == "" || strings.Contains(port, "/") {
 		return fmt.Errorf("--shim-advertise-address: %q is not a host:port", o.AdvertiseAddress)
 	}
 	if _, _, err := net.SplitHostPort(o.BindAddress); err != nil {

@@ -47,10 +47,10 @@ func (p pools) Reconcile(ctx context.Context, tool *v1alpha1.Tool) (ctrl.Result,
 		id = poolID(tool, template)
 	}
 
-	current, unwanted, err := survey(ctx, p.client, tool, id, size)
+	current, unwanted, err := sortWarmPods(ctx, p.client, tool, id, size)
 	if err == nil && len(current) < size {
 		// The cache may not yet show the pods that the last pass made.
-		current, unwanted, err = survey(ctx, p.live, tool, id, size)
+		current, unwanted, err = sortWarmPods(ctx, p.live, tool, id, size)
 	}
 	if err != nil {
 		return ctrl.Result{}, err
@@ -74,23 +74,25 @@ func (p pools) Reconcile(ctx context.Context, tool *v1alpha1.Tool) (ctrl.Result,
 			return ctrl.Result{RequeueAfter: poolRetryDelay}, nil
 		}
 	}
-	if slices.ContainsFunc(current, over) {
+	if slices.ContainsFunc(current, hasEnded) {
 		return ctrl.Result{RequeueAfter: poolRetryDelay}, nil
 	}
 	return ctrl.Result{}, nil
 }
 
-// survey sorts the tool's warm pods into those that count towards size and those that should go.
-func survey(ctx context.Context, reader client.Reader, tool *v1alpha1.Tool, id string, size int) (current, unwanted []*corev1.Pod, err error) {
+// sortWarmPods sorts the tool's warm pods into those that count towards size and those that should go.
+func sortWarmPods(ctx context.Context, reader client.Reader, tool *v1alpha1.Tool, id string, size int) (current, unwanted []*corev1.Pod, err error) {
 	var pods corev1.PodList
 	err = reader.List(ctx, &pods, client.InNamespace(tool.Namespace),
 		client.MatchingLabels{v1alpha1.LabelTool: labelValue(tool.Name)}, client.HasLabels{LabelWarm})
-	// Oldest first, as they are the likeliest to be ready.
+	// The oldest come first, as they are the likeliest to be ready.
 	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	for i := range pods.Items {
-		switch pod := &pods.Items[i]; {
+		pod := &pods.Items[i]
+		isSpent := hasEnded(pod) && time.Since(pod.CreationTimestamp.Time) >= poolRetryDelay
+		switch {
 		case pod.DeletionTimestamp != nil, !metav1.IsControlledBy(pod, tool):
-		case pod.Labels[LabelWarm] != id, len(current) == size, over(pod) && time.Since(pod.CreationTimestamp.Time) >= poolRetryDelay:
+		case pod.Labels[LabelWarm] != id, len(current) == size, isSpent:
 			unwanted = append(unwanted, pod)
 		default:
 			current = append(current, pod)
@@ -105,7 +107,7 @@ func (r *Runner) claimWarm(ctx context.Context, attempt *runner.Attempt, id stri
 	if err := r.client.List(ctx, &pods, client.InNamespace(attempt.Namespace), client.MatchingLabels{LabelWarm: id}); err != nil {
 		return nil, err
 	}
-	// In random order, so that attempts which start together seldom race for one pod.
+	// The order is random, so that attempts which start together seldom race for one pod.
 	for _, i := range rand.Perm(len(pods.Items)) {
 		pod := &pods.Items[i]
 		if pod.DeletionTimestamp != nil || conditionOf(pod, corev1.PodReady).Status != corev1.ConditionTrue {

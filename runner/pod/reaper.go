@@ -89,9 +89,14 @@ func (r *reaper) ended(ctx context.Context, pod *corev1.Pod, id attemptID) (bool
 			return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 		}
 	}
-	status := task.Status
-	return task.UID != id.task || task.DeletionTimestamp != nil || status.Phase.Final() || status.Attempt > id.number ||
-		(status.Attempt == id.number && status.Phase != v1alpha1.PhaseRunning), nil
+	switch status := task.Status; {
+	case task.UID != id.task, task.DeletionTimestamp != nil, status.Phase.Final():
+		return true, nil
+	case status.Attempt == id.number:
+		return status.Phase != v1alpha1.PhaseRunning, nil
+	default:
+		return status.Attempt > id.number, nil
+	}
 }
 
 // retirement is a strategic merge patch that takes the finalizer off a pod.

@@ -83,8 +83,8 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 	if err := r.options.missing(); err != nil {
 		return runner.Outcome{}, err
 	}
-	patience := r.newPatience(attempt)
-	pod, err := r.acquire(ctx, attempt, patience)
+	timer := r.newStartTimer(attempt)
+	pod, err := r.acquire(ctx, attempt, timer)
 	if err != nil {
 		return runner.Outcome{}, err
 	}
@@ -99,7 +99,7 @@ func (r *Runner) Run(ctx context.Context, attempt *runner.Attempt) (runner.Outco
 			r.sessions.abandon(session)
 		}
 	}()
-	return r.await(ctx, session, patience)
+	return r.await(ctx, session, timer)
 }
 
 // Release acknowledges the shim's report and removes the pod. What fails here is left to the reaper.

@@ -127,7 +127,7 @@ func (r *Runner) serveWork(request *http.Request, s *session, pod *corev1.Pod) (
 		ctrl.LoggerFrom(request.Context()).Error(err, "Could not prepare a pod's work", "pod", s.pod)
 		return http.StatusInternalServerError, nil
 	}
-	if overdue(s.attempt) {
+	if isPastDeadline(s.attempt) {
 		s.report(runner.Outcome{}, errTimedOut)
 	} else if pod.DeletionTimestamp == nil && s.start() {
 		return http.StatusOK, jsonvalue.Encode(work)

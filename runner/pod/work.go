@@ -81,6 +81,6 @@ func toolOf(pod *corev1.Pod) corev1.Container {
 	return corev1.Container{}
 }
 
-func overdue(attempt *runner.Attempt) bool {
+func isPastDeadline(attempt *runner.Attempt) bool {
 	return !attempt.Deadline.IsZero() && time.Now().After(attempt.Deadline)
 }

@@ -72,7 +72,7 @@ var _ = Describe("Objects that are applied in any order", func() {
 		Entry("got a bad schema", func() { s.Tool("lookup", "inputSchema: {type: thing}") }, v1alpha1.ReasonInvalidSchema),
 	)
 
-	DescribeTable("a Tool with a bad schema is not ready, nor is its Agent, until it is mended", func(schema, field string) {
+	DescribeTable("a Tool with a bad schema is not ready, nor is its Agent, until it is corrected", func(schema, field string) {
 		s.Agent("helper", "tools: [shop]")
 		s.Tool("shop", schema)
 		Expect(s.AwaitReady("Tool", "shop", v1alpha1.ReasonInvalidSchema).Message).To(HavePrefix(field))

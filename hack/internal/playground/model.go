@@ -32,7 +32,8 @@ func ModelFromEnv(getenv func(string) string) (Model, error) {
 		return Model{}, errors.New("MODEL_BASE_URL: an openai-compatible model needs one")
 	}
 	variable := strings.ToUpper(provider) + "_API_KEY"
-	if model.APIKey = cmp.Or(model.APIKey, getenv(variable)); model.APIKey == "" {
+	model.APIKey = cmp.Or(model.APIKey, getenv(variable))
+	if model.APIKey == "" {
 		return Model{}, fmt.Errorf("MODEL: %s needs a key in %s or MODEL_API_KEY", model.Name, variable)
 	}
 	return model, nil

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"errors"
 	"net/url"
+	"slices"
 
 	"github.com/offstage-dev/offstage/internal/netguard"
 )
@@ -13,7 +14,7 @@ const maxAddressBytes = 8 << 10
 // Resolve returns the absolute form of an address that is relative to the endpoint's, without credentials.
 func (e *Endpoint) Resolve(reference string) (*url.URL, error) {
 	address, err := e.url.Parse(reference)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+	if err != nil || !slices.Contains([]string{"http", "https"}, address.Scheme) || address.Hostname() == "" {
 		return nil, errors.New("it is not an http or https URL")
 	}
 	if len(reference) > maxAddressBytes {

@@ -8,11 +8,11 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
-// Proxies say a call again in many ways: whole after its pieces, in pieces after the whole, with other spacing,
+// Proxies repeat a call in many ways: whole after its pieces, in pieces after the whole, with other spacing,
 // or with all the arguments so far in every piece. None of these may run the tool twice.
 
-// echo is what a call that may restate another waits with. Nobody hears of it until the stream has ended.
-type echo struct {
+// duplicate marks a call that may repeat another. The Listener is not told of it until the stream has ended.
+type duplicate struct {
 	// tool is empty for arguments that came without a name.
 	tool string
 	// of is the call that the server says this is, if it does. Otherwise only blocks with the same key can be.
@@ -22,21 +22,21 @@ type echo struct {
 }
 
 // hold begins a call that may turn out to be an earlier one.
-func (d *draft) hold(key string, e echo) *block {
+func (d *draft) hold(key string, e duplicate) *block {
 	call := d.call("", "")
-	call.key, call.echo = key, &e
+	call.key, call.duplicate = key, &e
 	return call
 }
 
-// settleEchoes drops each held call that says nothing new, and announces the others.
-func (d *draft) settleEchoes() {
+// mergeDuplicates drops each held call that says nothing new, and announces the others.
+func (d *draft) mergeDuplicates() {
 	var settled []*block
 	for _, b := range d.blocks {
-		if b.echo == nil {
+		if b.duplicate == nil {
 			settled = append(settled, b)
 		} else if !b.mergeInto(settled) {
-			tool := b.echo.tool
-			b.echo = nil
+			tool := b.duplicate.tool
+			b.duplicate = nil
 			d.name(b, tool)
 			settled = append(settled, b)
 		}
@@ -44,9 +44,13 @@ func (d *draft) settleEchoes() {
 	d.blocks = settled
 }
 
+// mergeInto folds a held call into the earlier one that it repeats or continues, and reports whether there was one.
+//
+// Invariant: a call is dropped only if its arguments are those of the earlier call, a start of them, or were added
+// to them.
 func (b *block) mergeInto(earlier []*block) bool {
 	args := b.arguments()
-	original := b.echo.of
+	original := b.duplicate.of
 	for original != nil && original.mergedInto != nil {
 		original = original.mergedInto
 	}
@@ -57,27 +61,31 @@ func (b *block) mergeInto(earlier []*block) bool {
 		case original == nil:
 			return false
 		case isStartOf(args, original.arguments()) && len(args) <= len(original.arguments()):
+			// It adds nothing.
 		case isStartOf(original.arguments(), args):
 			original.text, original.starts = args, nil
-		case b.echo.tool == "":
+		case b.duplicate.tool == "":
 			// Two sets of arguments for one call: the model is told that they are broken.
 			original.text = append(original.text, args...)
 		default:
 			return false
 		}
 	}
-	if b.mergedInto = original; original.kept.encode("") == nil {
-		original.kept = b.kept
+	b.mergedInto = original
+	if original.fields.encode("") == nil {
+		original.fields = b.fields
 	}
 	return true
 }
 
+// repeats reports whether a held call has the key, the tool and the arguments of another.
 func (b *block) repeats(other *block) bool {
-	if other.key != b.key || b.echo.tool != "" && b.echo.tool != other.tool {
+	namesOtherTool := b.duplicate.tool != "" && b.duplicate.tool != other.tool
+	if other.key != b.key || namesOtherTool {
 		return false
 	}
 	// A second call would come in pieces if the first did.
-	if b.echo.apart && (b.pieces != 1 || other.pieces <= 1) {
+	if b.duplicate.apart && (b.pieces != 1 || other.pieces <= 1) {
 		return false
 	}
 	return len(b.text) == 0 || jsonvalue.Same(b.arguments(), orEmpty(other.arguments()))
@@ -92,10 +100,10 @@ func orEmpty(args []byte) []byte {
 
 // isStartOf also holds for a start that a proxy has closed to make it valid JSON.
 func isStartOf(start, whole []byte) bool {
-	return bytes.HasPrefix(squeeze(whole), bytes.TrimRight(squeeze(start), `"]}`))
+	return bytes.HasPrefix(withoutSpace(whole), bytes.TrimRight(withoutSpace(start), `"]}`))
 }
 
-func squeeze(text []byte) []byte { return bytes.Join(bytes.Fields(text), nil) }
+func withoutSpace(text []byte) []byte { return bytes.Join(bytes.Fields(text), nil) }
 
 // arguments returns a call's text, less what it says more than once.
 func (b *block) arguments() []byte {
@@ -103,7 +111,7 @@ func (b *block) arguments() []byte {
 	if !bytes.HasSuffix(text, []byte("}")) || json.Valid(text) {
 		return text
 	}
-	if once := saidOnce(text); once != nil {
+	if once := withoutRepeats(text); once != nil {
 		return once
 	}
 	for i, start := range slices.Backward(b.starts) {
@@ -114,8 +122,8 @@ func (b *block) arguments() []byte {
 	return text
 }
 
-// saidOnce returns the one object that a row of objects repeats, {} aside, or nil.
-func saidOnce(text []byte) []byte {
+// withoutRepeats returns the one object that a row of objects repeats, {} aside, or nil.
+func withoutRepeats(text []byte) []byte {
 	var only json.RawMessage
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for decoder.InputOffset() < int64(len(text)) {
@@ -134,15 +142,17 @@ func saidOnce(text []byte) []byte {
 
 // leadsUpTo reports whether all the text before one of the starts only spells out the beginning of what follows it.
 func (b *block) leadsUpTo(last int) bool {
-	whole := squeeze(b.text[b.starts[last]:])
+	whole := withoutSpace(b.text[b.starts[last]:])
 	rest, from := whole, 0
 	for _, to := range b.starts[:last+1] {
-		piece := squeeze(b.text[from:to])
+		piece := withoutSpace(b.text[from:to])
 		var follows bool
 		if rest, follows = bytes.CutPrefix(rest, piece); !follows {
-			if rest, follows = bytes.CutPrefix(whole, piece); !follows {
-				return false
-			}
+			// The server may have begun again from the start.
+			rest, follows = bytes.CutPrefix(whole, piece)
+		}
+		if !follows {
+			return false
 		}
 		from = to
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
 
-// kept is what chat.Part.Provider holds. It is stored, so its JSON names stay.
-type kept struct {
+// providerFields is what chat.Part.Provider holds. It is stored, so its JSON names stay.
+type providerFields struct {
 	// Model is the provider/model that wrote the part. No other is shown these fields.
 	Model string `json:"model"`
 
@@ -31,7 +31,7 @@ type kept struct {
 	ExtraContent json.RawMessage `json:"extraContent,omitempty"`
 }
 
-func (k kept) encode(model string) json.RawMessage {
+func (k providerFields) encode(model string) json.RawMessage {
 	if reflect.ValueOf(k).IsZero() {
 		return nil
 	}
@@ -39,14 +39,14 @@ func (k kept) encode(model string) json.RawMessage {
 	return jsonvalue.Encode(k)
 }
 
-// keptFor returns the part's provider fields if the model wrote them, and otherwise none.
-func keptFor(model string, part chat.Part) kept {
+// providerFieldsOf returns the part's provider fields if the model wrote them, and otherwise none.
+func providerFieldsOf(model string, part chat.Part) providerFields {
 	if len(part.Provider) == 0 {
-		return kept{}
+		return providerFields{}
 	}
-	var k kept
+	var k providerFields
 	if json.Unmarshal(part.Provider, &k) != nil || k.Model != model {
-		return kept{}
+		return providerFields{}
 	}
 	return k
 }

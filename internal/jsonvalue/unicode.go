@@ -3,7 +3,6 @@ package jsonvalue
 import (
 	"bytes"
 	"encoding/json"
-	"reflect"
 	"strconv"
 	"unicode"
 	"unicode/utf16"
@@ -12,9 +11,9 @@ import (
 
 const escapeLength = len(`\u0000`)
 
-// Mend returns JSON with U+FFFD in place of broken UTF-8 and of each half of a surrogate pair that stands alone.
-// Go reads such JSON, but strict parsers refuse it. Sound JSON is not copied.
-func Mend(data json.RawMessage) json.RawMessage {
+// ToValidUnicode returns JSON with U+FFFD in place of broken UTF-8 and of each half of a surrogate pair that stands
+// alone. Go reads such JSON, but strict parsers refuse it. JSON that needs no change is not copied.
+func ToValidUnicode(data json.RawMessage) json.RawMessage {
 	if !utf8.Valid(data) {
 		data = bytes.ToValidUTF8(data, []byte("\ufffd"))
 	}
@@ -47,11 +46,4 @@ func escapedUnit(data []byte) rune {
 	}
 	unit, _ := strconv.ParseUint(string(data[2:escapeLength]), 16, 16)
 	return rune(unit)
-}
-
-// Same reports whether two texts are one JSON value, as a program in JavaScript might have rewritten it:
-// with other spacing, escapes or order of keys, and with numbers as floats.
-func Same(a, b []byte) bool {
-	var first, second any
-	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
 }
