@@ -8,27 +8,19 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/test/fuzz"
 )
 
 // FuzzMessages checks that no request puts on a thread what cannot be stored, or a call without its result.
 func FuzzMessages(f *testing.F) {
-	for _, seed := range []string{
-		`"hello"`,
-		`[{"role":"user","content":[{"type":"image","image":"data:image/png;base64,AAAA"},{"type":"file","data":{"0":1},"mediaType":"a/b"}]}]`,
-		`[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"c","toolName":"t","args":{}}]},` +
-			`{"role":"tool","content":[{"type":"tool-result","toolCallId":"c","result":1}]},"next"]`,
-		`[{"role":"assistant","parts":[{"type":"tool-t","toolCallId":"c","state":"output-available","input":{},"output":1}]},"next"]`,
-	} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, body []byte) {
+	fuzz.Parser(f, func(t testing.TB, body []byte) bool {
 		compact, err := jsonvalue.Parse(body)
 		if err != nil {
-			return
+			return false
 		}
 		messages, err := parseMessages(field{gjson.ParseBytes(compact), "messages"})
 		if err != nil {
-			return
+			return false
 		}
 		jsonvalue.Encode(messages)
 		var open []string
@@ -38,7 +30,14 @@ func FuzzMessages(f *testing.F) {
 			}
 			open = callIDs(message, chat.PartToolCall)
 		}
-	})
+		return true
+	},
+		`"hello"`,
+		`[{"role":"user","content":[{"type":"image","image":"data:image/png;base64,AAAA"},{"type":"file","data":{"0":1},"mediaType":"a/b"}]}]`,
+		`[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"c","toolName":"t","args":{}}]},`+
+			`{"role":"tool","content":[{"type":"tool-result","toolCallId":"c","result":1}]},"next"]`,
+		`[{"role":"assistant","parts":[{"type":"tool-t","toolCallId":"c","state":"output-available","input":{},"output":1}]},"next"]`,
+	)
 }
 
 func callIDs(message chat.Message, kind chat.PartType) (ids []string) {

@@ -26,6 +26,12 @@ func calls(fragments ...string) string {
 func text(content string) string { return delta(`{"content":"` + content + `"}`) }
 
 var _ = Describe("An OpenAI-compatible stream", func() {
+	It("is cut off when its reasoning details alone pass the limit", func() {
+		piece := delta(`{"reasoning":"a","reasoning_details":[{"type":"reasoning.text","text":"` + strings.Repeat("x", 6<<20) + `"}]}`)
+		failure := serve(compatible, stream(piece, piece, piece, text("Done."), finish("stop"))).failure(ask())
+		Expect(failure.Message).To(ContainSubstring("over the limit of 16 MiB"))
+	})
+
 	const oslo, rome = `{"city":"Oslo"}`, `{"city":"Rome"}`
 	both := []string{"weather" + oslo, "weather" + rome}
 

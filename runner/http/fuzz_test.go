@@ -9,26 +9,31 @@ import (
 	"unicode/utf8"
 
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
+	"github.com/offstage-dev/offstage/test/fuzz"
 )
 
 // FuzzReply checks that whatever a tool sends becomes an error, or JSON that fits on one line of a stream.
+// The input is a Content-Type, a line break and a body.
 func FuzzReply(f *testing.F) {
-	f.Add("text/event-stream", []byte("event: output\ndata: {\ndata: }\n\nevent: result\ndata: done\n\n"))
-	f.Add("application/json; charset=utf-16", []byte("{\x00}\x00"))
-	f.Add("text/plain", []byte("caf\xe9\r\n"))
 	target, err := endpoint.New("http://tool.invalid", nil, nil, "")
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Fuzz(func(t *testing.T, contentType string, body []byte) {
+	fuzz.Parser(f, func(t testing.TB, input []byte) bool {
+		contentType, body, _ := bytes.Cut(input, []byte("\n"))
 		check := func(value json.RawMessage) {
 			if !json.Valid(value) || !utf8.Valid(value) || bytes.ContainsAny(value, "\r\n") {
 				t.Fatalf("%q became %q", body, value)
 			}
 		}
-		response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {contentType}}, Body: io.NopCloser(bytes.NewReader(body))}
-		if outcome, err := readReply(t.Context(), target, response, check); err == nil {
+		response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {string(contentType)}}, Body: io.NopCloser(bytes.NewReader(body))}
+		outcome, err := readReply(t.Context(), target, response, check)
+		if err == nil {
 			check(outcome.Value)
 		}
-	})
+		return err == nil
+	},
+		"text/event-stream\nevent: output\ndata: {\ndata: }\n\nevent: result\ndata: done\n\n",
+		"application/json; charset=utf-16\n\xff\xfe{\x00}\x00",
+		"text/plain\ncaf\xe9\r\n")
 }

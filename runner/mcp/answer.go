@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/schema"
 )
 
 // The ways to answer a question.
@@ -23,15 +25,15 @@ const (
 )
 
 // form is the schema of a question.
-type form struct{ jsonschema.Schema }
+type form struct {
+	source gjson.Result
+	fields map[string]gjson.Result
+}
 
 // interpret reads resume data as the answer to q. An error says what to send instead.
 func (q question) interpret(data json.RawMessage) (*sdk.ElicitResult, error) {
-	var f form
-	// The server is left to judge answers to a schema that cannot be read.
-	if q.Schema == nil || json.Unmarshal(jsonvalue.Encode(q.Schema), &f.Schema) != nil {
-		f = form{}
-	}
+	f := form{source: gjson.ParseBytes(jsonvalue.Encode(q.Schema))}
+	f.fields = f.source.Get("properties").Map()
 	action, fields, err := f.read(bytes.TrimSpace(data))
 	if err != nil {
 		return nil, err
@@ -46,14 +48,9 @@ func (q question) interpret(data json.RawMessage) (*sdk.ElicitResult, error) {
 	return &sdk.ElicitResult{Action: actionAccept, Content: content}, nil
 }
 
-func (f *form) names() []string { return slices.Sorted(maps.Keys(f.Properties)) }
+func (f *form) names() []string { return slices.Sorted(maps.Keys(f.fields)) }
 
-func (f *form) typeOf(name string) string {
-	if property := f.Properties[name]; property != nil {
-		return property.Type
-	}
-	return ""
-}
+func (f *form) typeOf(name string) string { return f.fields[name].Get("type").Str }
 
 // read tells the short ways to answer from the protocol's own {"action", "content"}.
 func (f *form) read(data json.RawMessage) (action string, fields map[string]json.RawMessage, err error) {
@@ -84,7 +81,7 @@ func (f *form) read(data json.RawMessage) (action string, fields map[string]json
 
 func (f *form) readObject(object map[string]json.RawMessage) (action string, fields map[string]json.RawMessage) {
 	action, content := jsonvalue.Text(object["action"]), object["content"]
-	onlyAction := len(object) == 1 && f.Properties["action"] == nil
+	onlyAction := len(object) == 1 && !f.fields["action"].Exists()
 	withContent := len(object) == 2 && json.Unmarshal(content, &fields) == nil
 	if (onlyAction || withContent) && isAction(action) {
 		return action, fields
@@ -101,7 +98,7 @@ func (f *form) fill(fields map[string]json.RawMessage) (map[string]any, error) {
 	content := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		// Otherwise {"approved": false} would accept a form that has no such field.
-		if f.Type != "" && f.Properties[name] == nil {
+		if f.source.Get("type").Exists() && !f.fields[name].Exists() {
 			return nil, fmt.Errorf("the form has no field %q; it has: %s",
 				jsonvalue.Shorten(name, 100), cmp.Or(strings.Join(f.names(), ", "), "none, so answer true or false"))
 		}
@@ -115,10 +112,19 @@ func (f *form) fill(fields map[string]json.RawMessage) (map[string]any, error) {
 		}
 		content[name] = value
 	}
-	if resolved, err := f.Resolve(nil); err == nil {
-		if err := cmp.Or(resolved.Validate(content), resolved.ApplyDefaults(&content)); err != nil {
-			return nil, fmt.Errorf("the answer does not fit the form: %s", jsonvalue.Shorten(err.Error(), 1<<10))
+	if err := f.check(jsonvalue.Encode(content)); err != nil {
+		return nil, fmt.Errorf("the answer does not fit the form: %s", jsonvalue.Shorten(err.Error(), 1<<10))
+	}
+	for name, field := range f.fields {
+		if _, given := content[name]; !given && field.Get("default").Exists() {
+			content[name] = json.RawMessage(field.Get("default").Raw)
 		}
 	}
 	return content, nil
+}
+
+// check leaves it to the server to judge the answer to a form that is no valid schema.
+func (f *form) check(content json.RawMessage) error {
+	compiled, _ := schema.Compile(schema.Normalize(&apiextensionsv1.JSON{Raw: []byte(f.source.Raw)}))
+	return compiled.Check(content)
 }

@@ -154,6 +154,7 @@ var _ = Describe("An answer", func() {
 		Expect(completed(resume(ctx, attempt, again.payload, `false`))).To(ContainSubstring("decline"))
 	},
 		Entry("a missing field", order, `{"count":2}`, `"item"`),
+		Entry("a form that refers to itself", `{"type":"object","$ref":"#"}`, `true`, "cycle"),
 		Entry("a wrong type", order, `{"item":"tea","count":"many"}`, "count"),
 		Entry("a misspelt field", order, `{"item":"tea","cuont":2}`, `no field "cuont"; it has: count, item`),
 		Entry("a no that the form has no field for", noField, `{"approved":false}`, "answer true or false"),

@@ -14,6 +14,14 @@ import (
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
 
+// decodeResult decodes a result that did not come through the SDK's session.
+func decodeResult(raw json.RawMessage) (result sdk.CallToolResult, isValid bool) {
+	// The SDK panics on some malformed results, such as an input request that is null.
+	defer func() { _ = recover() }()
+	isValid = json.Unmarshal(raw, &result) == nil
+	return result, isValid
+}
+
 // outcomeOf takes a result as the SDK decoded it and, if that is known, as the server wrote it.
 func outcomeOf(
 	target *endpoint.Endpoint, result *sdk.CallToolResult, raw json.RawMessage, stateLost bool,

@@ -120,8 +120,7 @@ func (t *task) finish(ctx context.Context, state *taskState) (runner.Outcome, er
 			raw = reply.Result
 		}
 	}
-	var result sdk.CallToolResult
-	isValid := json.Unmarshal(raw, &result) == nil
+	result, isValid := decodeResult(raw)
 	if state.Status == "failed" && !result.IsError {
 		return runner.Outcome{}, &runner.JobError{Failure: t.target.Errorf("%s", cmp.Or(cause, "the task failed"))}
 	}

@@ -105,6 +105,11 @@ var _ = Describe("A task of the extension", func() {
 		attempt = startTask(ctx, attemptAt(server.url))
 	})
 
+	It("fails for good on a result that the SDK cannot decode", func(ctx SpecContext) {
+		server.answers("tasks/get", `"result":{"status":"completed","result":{"inputRequests":{"a":null}}}`)
+		Expect(jobError(pollOn(ctx, attempt)).Failure).To(And(HaveField("Reason", "InvalidResult"), HaveField("Permanent", true)))
+	})
+
 	It("reports, asks each question once, and gives its result", func(ctx SpecContext) {
 		server.answers("tasks/get", `"result":{"status":"working","statusMessage":"Reading","pollIntervalMs":2500}`)
 		Expect(pollOn(ctx, attempt)).To(HaveField("Job", And(
