@@ -8,8 +8,9 @@ bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (
 
 FUZZ_TIME ?= 30s
 
+# By default Go may spend a whole minute shrinking each input that finds new code.
 .PHONY: fuzz
 fuzz: ## Fuzz each parser for FUZZ_TIME. Takes FUZZ_FLAGS. make test runs only their seeds.
 	git grep -oE '^func Fuzz[A-Za-z0-9]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $(FUZZ_FLAGS); \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x $(FUZZ_FLAGS); \
 	done

@@ -67,9 +67,9 @@ var _ = Describe("An outage kills no attempt and loses nothing", func() {
 	})
 
 	It("of the database, for longer than the lease: output and result are held until it is back", func() {
-		databases.Server().Crash()
+		postgres().Crash()
 		func() {
-			defer func() { Expect(databases.Server().Start(w.Ctx)).To(Succeed()) }()
+			defer func() { Expect(postgres().Start(w.Ctx)).To(Succeed()) }()
 			call.Output(`"one"`).Output(`"two"`).Return(`"found"`)
 			Expect(refusal(w.Stack.Admin.Token)).To(MatchError(And(HavePrefix("HTTP 503"), ContainSubstring("database"))))
 			const renewalsInALease = 8

@@ -10,7 +10,7 @@ import (
 
 var _ = Describe("Behind a stock PgBouncer in session mode", func() {
 	It("two replicas do a run with a task, through a failover", func(ctx SpecContext) {
-		pooler := must(databases.Server().StartPgBouncer(ctx))
+		pooler := must(postgres().StartPgBouncer(ctx))
 		DeferCleanup(pooler.Close)
 		begin(pooler.URL(newPostgres()))
 		survivor, work := addReplica(), w.Tool("work", world.Background, "idempotent: true")

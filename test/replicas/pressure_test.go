@@ -122,7 +122,7 @@ var _ = Describe("Pressure on the database", func() {
 		var link *stack.Link
 		var metrics string
 		BeforeEach(func() {
-			link, metrics = must(databases.Server().NewLink(0)), reserveAddress()
+			link, metrics = must(postgres().NewLink(0)), reserveAddress()
 			DeferCleanup(link.Close)
 			begin(link.URL(newPostgres()), "--metrics-bind-address="+metrics)
 		})

@@ -25,7 +25,7 @@ var _ = DescribeTable("Replaying a stream of 30 MiB pulls less than twice that f
 	expectOutcome(result(`"found"`))
 
 	// A replica that starts now can have none of the stream in memory.
-	link := must(databases.Server().NewLink(0))
+	link := must(postgres().NewLink(0))
 	DeferCleanup(link.Close)
 	reader := newManager(os.Getenv("OFFSTAGE_MANAGER"), link.URL(w.Manager.Database))
 	Expect(reader.Start(w.Ctx)).To(Succeed())

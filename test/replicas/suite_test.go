@@ -29,6 +29,7 @@ var (
 	w *world.World
 
 	databases = world.NewDatabases()
+	postgres  = databases.Server
 )
 
 func TestReplicas(t *testing.T) {
