@@ -178,10 +178,9 @@ func (c *change) newRun(a *Admission) *store.Run {
 	if a.Prompt != "" {
 		run.PromptDigest = store.Digest([]byte(a.Prompt))
 	}
-	if run.FromGateway = fromGateway(object); spec.Memory != nil {
-		// A run that never joins its thread is still this resource's to erase.
-		run.Thread.Resource = spec.Memory.Resource
-	}
+	run.FromGateway = fromGateway(object)
+	// A run that never joins its thread is still this resource's to erase.
+	run.Thread.Resource = spec.Owner()
 	if run.UID = object.UID; a.Delay == 0 {
 		return run
 	}
