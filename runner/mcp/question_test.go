@@ -153,7 +153,7 @@ var _ = Describe("An answer", func() {
 		Expect(calls.Load()).To(BeEquivalentTo(1))
 		Expect(completed(resume(ctx, attempt, again.payload, `false`))).To(ContainSubstring("decline"))
 	},
-		Entry("a missing field", order, `{"count":2}`, `"item"`),
+		Entry("a missing field", order, `{"count":2}`, `'item'`),
 		Entry("a form that refers to itself", `{"type":"object","$ref":"#"}`, `true`, "cycle"),
 		Entry("a wrong type", order, `{"item":"tea","count":"many"}`, "count"),
 		Entry("a misspelt field", order, `{"item":"tea","cuont":2}`, `no field "cuont"; it has: count, item`),
