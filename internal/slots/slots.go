@@ -173,7 +173,7 @@ func (a *Admitter[K]) add(request Request[K]) *ticket[K] {
 		for _, limit := range request.Limits {
 			join(a.limits, limit.Name)
 		}
-		join(a.groups, request.Group)
+		a.joinGroup(request.Group)
 		a.arrivals++
 		t = &ticket[K]{Request: request, queue: queue, arrival: a.arrivals}
 		a.tickets[t.ID] = t
@@ -185,6 +185,16 @@ func (a *Admitter[K]) add(request Request[K]) *ticket[K] {
 		a.limits[limit.Name].max = limit.Max
 	}
 	return t
+}
+
+// joinGroup counts a ticket of a group. A group's latest grant is forgotten with its last ticket, so one that comes
+// back while it still has stored slots counts as just served.
+func (a *Admitter[K]) joinGroup(name string) {
+	join(a.groups, name)
+	if group := a.groups[name]; group.tickets == 1 && a.stored[name] > 0 {
+		a.grants++
+		group.lastGrant = a.grants
+	}
 }
 
 func (a *Admitter[K]) remove(t *ticket[K]) {

@@ -128,3 +128,22 @@ var _ = Describe("Admitter", func() {
 		})
 	})
 })
+
+var _ = Describe("A group whose only slot is stored", func() {
+	It("has had its turn, although it had no ticket left when it asked again", func() {
+		var woken []string
+		admitter := slots.New(func(id string) { woken = append(woken, id) })
+		ask := func(id, group string, position int64) *slots.Limit {
+			limits := []slots.Limit{{Name: "all", Max: 1}}
+			return admitter.Acquire(slots.Request[string]{ID: id, Group: group, Position: position, Limits: limits})
+		}
+		Expect(ask("busy-1", "busy", 1)).To(BeNil())
+		admitter.SetStored(map[string]int{"all": 1, "busy": 1})
+		admitter.Release("busy-1")
+		Expect(ask("busy-2", "busy", 2)).NotTo(BeNil())
+		Expect(ask("late-1", "late", 3)).NotTo(BeNil())
+
+		admitter.SetStored(map[string]int{"all": 0, "busy": 0})
+		Expect(woken).To(HaveExactElements("late-1"))
+	})
+})
