@@ -30,7 +30,7 @@ linters:
     depguard:
       rules:
         runners:
-          files: ["**/controllers/**", "**/internal/{gateway,service,intake,ledger}/**", "!$test"]
+          files: ["**/controllers/**", "**/internal/{gateway,service,intake,ledger,trigger}/**", "!$test"]
           deny:
             - pkg: github.com/offstage-dev/offstage/runner$
               desc: runner.Error is the failure of an attempt; the catalog fails with catalog.Problem

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"errors"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,4 +26,12 @@ func setReady(readiness *v1alpha1.Readiness, generation int64, checked error) er
 	readiness.ObservedGeneration = generation
 	meta.SetStatusCondition(&readiness.Conditions, ready)
 	return nil
+}
+
+// showWarnings repeats the warnings of an object that is ready in its condition, which kubectl get prints.
+func showWarnings(readiness *v1alpha1.Readiness, warnings []string) {
+	ready := meta.FindStatusCondition(readiness.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && ready.Status == metav1.ConditionTrue {
+		ready.Message = strings.Join(warnings, " ")
+	}
 }

@@ -3,12 +3,9 @@ package controllers
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -93,19 +90,11 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 		schema.Misspellings("inputSchema", tool.Spec.InputSchema),
 		schema.Misspellings("outputSchema", tool.Spec.OutputSchema))
 	err := setReady(&tool.Status.Readiness, tool.Generation, checked)
-	showWarnings(&tool.Status)
+	showWarnings(&tool.Status.Readiness, tool.Status.Warnings)
 	if err != nil || equality.Semantic.DeepEqual(*before, tool.Status) {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{}, r.writeStatus(ctx, tool)
-}
-
-// showWarnings repeats the warnings of a Tool that is ready in its condition, which kubectl get prints.
-func showWarnings(status *v1alpha1.ToolStatus) {
-	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	if ready != nil && ready.Status == metav1.ConditionTrue {
-		ready.Message = strings.Join(status.Warnings, " ")
-	}
 }
 
 // abridge keeps only the names and the start of the descriptions of definitions that are too large for a status.

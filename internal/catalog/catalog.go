@@ -21,7 +21,7 @@ import (
 	"github.com/offstage-dev/offstage/runner"
 )
 
-// +kubebuilder:rbac:groups=offstage.dev,resources=agents;tools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=offstage.dev,resources=agents;agenttriggers;tools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 
 // Catalog looks things up by name within a namespace. A lookup fails with a *Problem if an object is missing or

@@ -48,6 +48,9 @@ func (s *Service) admission(ctx context.Context, request *RunRequest) (admission
 	if err != nil {
 		return admission, err
 	}
+	if err := s.checkBudget(request.user, agent, request.Thread.Name, request.Thread.Resource); err != nil {
+		return admission, err
+	}
 	admission.Input = setInput(&spec, messages)
 	admission.Prompt = messages[len(messages)-1].Text()
 	admission.Object = runObject(request, spec)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -32,6 +33,7 @@ type Pool struct {
 // State reports, at each scrape, what is so now.
 type State struct {
 	Store  *store.Store
+	Agents client.Reader
 	Pools  func() []Pool
 	Memory memory.Budget
 	// Leading is closed once the replica leads. Until then it reports only on itself, so that sums are right.
@@ -42,6 +44,7 @@ type State struct {
 func (s State) Describe(to chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		openTasks, outbox, slotsUsed, slotsLimit, databaseUp, memoryLimit, memoryUsed, memoryWaiting,
+		budgetUsed, budgetLimit,
 	} {
 		to <- desc
 	}
@@ -90,5 +93,5 @@ func (s State) collectShared(gauge func(desc *prometheus.Desc, value int, labels
 		return err
 	}
 	gauge(outbox, len(deliveries))
-	return nil
+	return s.collectBudgets(db, gauge)
 }

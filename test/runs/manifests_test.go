@@ -86,6 +86,9 @@ var _ = Describe("Manifests as people type them", func() {
 		w.Run("first", "agent: helper, prompt: Go., outputSchema: {propertys: {}}")
 		w.Step().Say("{}")
 		Expect(w.RunIn("first", completed).Status.Warnings).To(HaveExactElements("outputSchema" + warning))
+		w.Apply("AgentTrigger", "daily", "suspend: true, schedule: {cron: '0 7 * * *'}",
+			"run: {agent: helper, prompt: Go., outputSchema: {propertys: {}}}")
+		Expect(w.AwaitReady("AgentTrigger", "daily", v1alpha1.ReasonReady).Message).To(Equal("run.outputSchema" + warning))
 
 		w.Tool("shop", "inputSchema: {type: object}, outputSchema: {type: object}")
 		Eventually(w.Kubectl).WithArguments("get", "tool", "shop", "-o", "yaml").ShouldNot(ContainSubstring("unknown"))

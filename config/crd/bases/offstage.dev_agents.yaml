@@ -99,6 +99,12 @@ spec:
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -162,6 +168,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskComplete:
                     anyOf:
                     - enum:
@@ -172,6 +180,12 @@ spec:
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -235,6 +249,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskFailed:
                     anyOf:
                     - enum:
@@ -245,6 +261,12 @@ spec:
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -308,6 +330,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskSuspended:
                     anyOf:
                     - enum:
@@ -318,6 +342,12 @@ spec:
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -381,6 +411,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   taskTools:
                     description: |-
                       TaskTools gives an agent that has background tools the tools task_status and cancel_task,
@@ -449,6 +481,28 @@ spec:
                       rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
                         || '%s'.format([self]).endsWith('h')) && duration(self) >=
                         duration('0s')
+                type: object
+              budget:
+                description: Budget bounds the tokens that the agent uses.
+                properties:
+                  tokensPerDay:
+                    description: TokensPerDay bounds all runs of the last 24 hours.
+                      Past it new requests are refused, and other runs wait.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerResourcePerDay:
+                    description: TokensPerResourcePerDay is tokensPerDay for the runs
+                      of each resource. It does not bound runs that have none.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerRun:
+                    description: TokensPerRun fails a run that needs another step
+                      after it has used this many.
+                    format: int64
+                    minimum: 1
+                    type: integer
                 type: object
               description:
                 description: Description tells a supervisor's model what this agent
@@ -1238,6 +1292,11 @@ spec:
                     minProperties: 1
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     anyOf:
                     - enum:
@@ -1299,6 +1358,8 @@ spec:
                   rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               onTurnFinished:
                 anyOf:
                 - enum:
@@ -1309,6 +1370,11 @@ spec:
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     anyOf:
                     - enum:
@@ -1370,6 +1436,8 @@ spec:
                   rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               outputProcessors:
                 description: |-
                   OutputProcessors names Go functions, registered in your own build of the
@@ -1379,6 +1447,10 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              recordRequests:
+                description: RecordRequests keeps each request to the model, with
+                  its reply, for as long as its run.
+                type: boolean
               tools:
                 description: Tools names the Tools, in this namespace, that the model
                   may call. tool/name offers one tool of an MCP server.

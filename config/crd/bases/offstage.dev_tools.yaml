@@ -104,6 +104,12 @@ spec:
                         minProperties: 1
                     description: OnCancelled is told when a task of this tool is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -167,6 +173,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onComplete:
                     anyOf:
                     - enum:
@@ -176,6 +184,12 @@ spec:
                         minProperties: 1
                     description: OnComplete is told when a task of this tool completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -239,6 +253,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onFailed:
                     anyOf:
                     - enum:
@@ -249,6 +265,12 @@ spec:
                     description: OnFailed is told when a task of this tool fails for
                       good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -312,6 +334,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onSuspended:
                     anyOf:
                     - enum:
@@ -322,6 +346,12 @@ spec:
                     description: OnSuspended is told each time a task of this tool
                       suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         anyOf:
                         - enum:
@@ -385,6 +415,8 @@ spec:
                       rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   suspendTimeout:
                     description: 'SuspendTimeout fails a task whose suspension nobody
                       answers in this time. Omitted: it waits for ever.'
