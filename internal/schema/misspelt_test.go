@@ -23,7 +23,7 @@ var _ = Describe("Misspellings", func() {
 		EntryDescription("%s"),
 		Entry(nil, "propertys", "properties"),
 		Entry(nil, "property", "properties"),
-		Entry(nil, "requried", "required"),
+		Entry(nil, "reqiured", "required"),
 		Entry(nil, "tpye", "type"),
 		Entry(nil, "Type", "type"),
 		Entry(nil, "max_length", "maxLength"),
@@ -35,7 +35,7 @@ var _ = Describe("Misspellings", func() {
 	DescribeTable("has nothing against",
 		func(source string) { Expect(in(source)).To(BeEmpty()) },
 		Entry("the names of properties", `{"properties": {"tpye": {}, "propertys": {}}, "$defs": {"item": {}}}`),
-		Entry("values", `{"default": {"tpye": 1}, "enum": [{"requried": 1}], "const": {"item": 1}}`),
+		Entry("values", `{"default": {"tpye": 1}, "enum": [{"reqiured": 1}], "const": {"item": 1}}`),
 		Entry("extensions", `{"x-type": 1, "nullable": true, "example": 1, "discriminator": {}, "name": "a", "in": "b"}`),
 	)
 })
