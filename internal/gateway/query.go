@@ -83,6 +83,21 @@ func (x *exchange) count(name string, fallback, least int) (int, error) {
 	return int(count), nil
 }
 
+func (x *exchange) flag(name string, fallback bool) (bool, error) {
+	value, err := strconv.ParseBool(cmp.Or(x.URL.Query().Get(name), strconv.FormatBool(fallback)))
+	if err != nil {
+		return false, badRequest(name, "must be true or false")
+	}
+	return value, nil
+}
+
+// dates reads the query's fromDate and toDate.
+func (x *exchange) dates() (from, to time.Time, err error) {
+	from, fromErr := parseDate("fromDate", x.URL.Query().Get("fromDate"))
+	to, toErr := parseDate("toDate", x.URL.Query().Get("toDate"))
+	return from, to, cmp.Or(fromErr, toErr)
+}
+
 func (x *exchange) statuses(known []string) ([]string, error) { return x.choices("status", known) }
 
 // choices reads a parameter that may be repeated or hold a list with commas.

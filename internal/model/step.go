@@ -36,6 +36,8 @@ type Request struct {
 	CheckAnswer func(text string) error
 	// Observe, if set, is told of each try when it has ended, however it did.
 	Observe func(*Try)
+	// OnFailure, if set, is told of each try that fails, and of the pause before the next. That is 0 if there is none.
+	OnFailure func(failure *Error, pause time.Duration)
 }
 
 // Tool is a tool as a model sees it.

@@ -31,6 +31,7 @@ func (s *Stepper) askInTurn(
 	ctx context.Context, run *store.Run, w *window, request model.Request, relay *relay, meter *meter,
 ) (*model.Reply, error) {
 	agent := w.agent
+	request.OnFailure = relay.noteFailure
 	switch {
 	case run.ModelWait.Tries > 0:
 		request.RetryFor = model.NoRetries

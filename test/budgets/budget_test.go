@@ -67,7 +67,7 @@ var _ = Describe("A daily budget that is spent", func() {
 		chat("ann", "memory: {thread: a, resource: ann}")
 		Expect(refusal(v1alpha1.RunMemory{Thread: "new", Resource: "ann"}).Message).To(
 			ContainSubstring("tokensPerResourcePerDay"))
-		refusal(v1alpha1.RunMemory{Thread: "a"})
+		Expect(refusal(v1alpha1.RunMemory{Thread: "a"}).Message).To(ContainSubstring("tokensPerResourcePerDay"))
 		w.Run("again", "agent: helper, prompt: Go., memory: {thread: a}")
 		w.RunIn("again", pending, exhausted)
 		chat("bob", "memory: {thread: b, resource: bob}")
@@ -90,12 +90,16 @@ var _ = Describe("A daily budget that is spent", func() {
 		w.RunIn("between", completed)
 
 		w.Restart()
-		refusal(v1alpha1.RunMemory{})
+		Expect(refusal(v1alpha1.RunMemory{}).StatusCode).To(Equal(http.StatusTooManyRequests))
 		agent("helper", raised)
-		Expect(w.Step().Say("re: second").Last().Text).To(Equal("second"))
+		step = w.Step()
+		w.Run("fourth", "agent: helper, memory: {thread: t}, prompt: fourth")
+		w.RunIn("fourth", pending, v1alpha1.ReasonWaitingForThread)
+		Expect(step.Say("re: second").Last().Text).To(Equal("second"))
 		Expect(said(w.Step().Say("re: third"))).To(HaveExactElements(
 			"first", "re: first", "between", "re: between", "second", "re: second", "third"))
-		w.RunIn("third", completed)
+		Expect(w.Step().Say("re: fourth").Last().Text).To(Equal("fourth"))
+		w.RunIn("fourth", completed)
 	})
 
 	It("has a run that has begun wait with its outcome, and says so on its stream", func() {
