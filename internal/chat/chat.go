@@ -21,6 +21,8 @@ const (
 type Message struct {
 	Role  Role   `json:"role"`
 	Parts []Part `json:"parts"`
+	// ID is the one that clients know, if a stream or a client gave the message one. No model sees it.
+	ID string `json:"id,omitempty"`
 	// Outcome names the task whose outcome this user message carries.
 	Outcome string `json:"outcome,omitempty"`
 	// Screened says that output processors saw the text but not the reasoning, which is therefore shown to nobody.

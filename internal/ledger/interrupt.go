@@ -116,6 +116,6 @@ func (c *change) cutStep(run *store.Run, step *Step) error {
 	if err := errors.Join(c.tally(run, kept), c.emit(run, step.Events...)); err != nil {
 		return err
 	}
-	c.Append(run, kept.Message)
+	c.appendReply(run, kept.Message)
 	return c.proceed(run)
 }

@@ -117,7 +117,7 @@ func (l *Ledger) RecordStep(id StepID, step *Step) error {
 			return err
 		}
 		if len(step.Message.Parts) > 0 {
-			c.Append(run, step.Message)
+			c.appendReply(run, step.Message)
 		}
 		if err := c.plan(run, id, step); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
@@ -14,6 +15,15 @@ import (
 
 // MessageID names the answer of a run's latest turn.
 func MessageID(run *store.Run) string { return run.ID + "-" + strconv.Itoa(int(run.Turns)) }
+
+// appendReply stores the reply of a run's latest step. A turn's first has the id that its stream gave out. Later
+// ones add their number, since an outcome between two steps makes two entries of one turn.
+func (c *change) appendReply(run *store.Run, reply chat.Message) {
+	if reply.ID = MessageID(run); run.Turn.Steps > 1 {
+		reply.ID += "." + strconv.Itoa(int(run.Turn.Steps))
+	}
+	c.Append(run, reply)
+}
 
 func (c *change) finished(kind event.Type, run *store.Run, text payload.Value, finish event.Finish) event.Event {
 	return event.Event{Type: kind, Message: MessageID(run), At: c.Now.UnixMilli(), Value: text, Finish: &finish}

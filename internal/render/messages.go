@@ -48,7 +48,7 @@ func Messages(
 			continue
 		}
 		message := wire.Message{
-			ID: "msg-" + strconv.FormatInt(entry.First, 10), Role: string(stored[0].Role),
+			ID: MessageID(&stored[0]), Role: string(stored[0].Role),
 			ThreadID: thread.Name, ResourceID: thread.Resource, CreatedAt: wire.Time{Time: entry.CreatedAt},
 		}
 		if message.Content, err = reader.content(stored); err != nil {
@@ -62,6 +62,14 @@ func Messages(
 		}
 	}
 	return nil
+}
+
+// MessageID returns the id of the entry that begins with a message.
+func MessageID(first *store.Message) string {
+	if first.ID != "" {
+		return first.ID
+	}
+	return "msg-" + strconv.FormatInt(first.Position, 10)
 }
 
 func readEntry(ctx context.Context, db *store.Reader, thread string, entry store.Entry) ([]store.Message, error) {

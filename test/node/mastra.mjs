@@ -60,6 +60,12 @@ const scenarios = {
     has(completed, { ...task, result: { found: 7 } });
     [running.startedAt, completed.completedAt].forEach(isTime);
 
+    const { messages } = await client.getMemoryThread({ threadId: "chat", agentId: "helper" }).listMessages();
+    assert.deepEqual(
+      messages.filter((message) => message.role === "assistant").map((message) => message.id),
+      ofType(chunks, "start").map((start) => start.payload.messageId),
+    );
+
     assert.deepEqual(await read(agent.observe({ runId: "first" })), chunks);
     assert.deepEqual(await read(agent.observe({ runId: "first", offset: 5 })), chunks.slice(5));
     assert.equal(text(await read(agent.streamUntilIdle("research", { memory, maxIdleMs: 60000 }))), "Started.Done.");
