@@ -125,6 +125,15 @@ type Finish struct {
 	FinishedAt            int64    `json:"finishedAt"`
 	Metadata              struct{} `json:"metadata"`
 	BackgroundTaskPending bool     `json:"backgroundTaskPending,omitempty"`
+	// Messages is set at the end of a turn.
+	Messages *TurnMessages `json:"messages,omitempty"`
+}
+
+// TurnMessages are those of one turn, as the AI SDK's model messages. All is User and then NonUser.
+type TurnMessages struct {
+	All     []json.RawMessage `json:"all"`
+	User    []json.RawMessage `json:"user"`
+	NonUser []json.RawMessage `json:"nonUser"`
 }
 
 // Failure is why a run failed, or waits for its model.

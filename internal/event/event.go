@@ -14,7 +14,7 @@ type Type string
 
 // Events of a run. Each has Run, and the fields that are named here.
 const (
-	TurnStarted      Type = "TurnStarted"      // Agent, Message
+	TurnStarted      Type = "TurnStarted"      // Agent, Message, Value (its new messages, if they are small)
 	StepStarted      Type = "StepStarted"      // Message, Model, At
 	TextStarted      Type = "TextStarted"      // Block
 	TextDelta        Type = "TextDelta"        // Block, Text

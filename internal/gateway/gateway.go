@@ -55,6 +55,8 @@ var routes = []route{
 	{method: http.MethodPost, path: "/agents/{agent}/generate", serve: counted((*Gateway).generate)},
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream", serve: counted((*Gateway).resumeStream)},
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream-until-idle", serve: counted((*Gateway).resumeStreamUntilIdle)},
+	{method: http.MethodPost, path: "/agents/{agent}/approve-tool-call", serve: counted((*Gateway).approveToolCall)},
+	{method: http.MethodPost, path: "/agents/{agent}/decline-tool-call", serve: counted((*Gateway).declineToolCall)},
 	{method: http.MethodPost, path: "/agents/{agent}/observe", serve: counted((*Gateway).observeRun)},
 	{method: http.MethodPost, path: "/agents/{agent}/runs/{run}/abort", serve: (*Gateway).abortRun},
 
@@ -99,6 +101,7 @@ type exchange struct {
 	answered     bool
 	writeTimeout time.Duration
 	values       payload.Source
+	store        *store.Store
 	// body is the memory of the request until the response begins. reading is that of the response, from readers.
 	body, reading *memory.Claim
 	readers       *memory.Share
@@ -122,6 +125,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	parameters := parametersOf(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
+		x.store = g.Store
 		defer x.claimMemory(&g.Memory)()
 		err := g.authenticate(x)
 		if err == nil {

@@ -106,6 +106,32 @@ paths:
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: *resumeRequest
       responses: *stream
+  /agents/{agent}/approve-tool-call:
+    parameters: [*agent]
+    post:
+      operationId: approveToolCall
+      summary: Approve a run's call, and stream what follows until idle. A finished run needs create agentruns too.
+      x-permissions: [get agentruns, patch backgroundtasks]
+      requestBody: &decisionRequest
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [runId]
+              properties:
+                runId: {type: string}
+                toolCallId: {type: string, description: Chooses among several suspended tasks.}
+                reason: {type: string, description: What the model is told of a denial.}
+      responses: *stream
+  /agents/{agent}/decline-tool-call:
+    parameters: [*agent]
+    post:
+      operationId: declineToolCall
+      summary: As approve-tool-call, but the tool does not run.
+      x-permissions: [get agentruns, patch backgroundtasks]
+      requestBody: *decisionRequest
+      responses: *stream
   /agents/{agent}/observe:
     parameters: [*agent]
     post:

@@ -35,6 +35,10 @@ func (g *Gateway) resume(x *exchange, request *resumeRequest) error {
 	if err := x.decode(request.readers()); err != nil {
 		return err
 	}
+	return g.serveResumed(x, request)
+}
+
+func (g *Gateway) serveResumed(x *exchange, request *resumeRequest) error {
 	if _, reconnects, _ := x.cursor(); reconnects {
 		// The same body again could answer the task's next question.
 		return badRequest("Last-Event-ID", "this route gives an answer; to go on reading, use observe")

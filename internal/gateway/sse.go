@@ -22,6 +22,7 @@ type eventStream struct {
 	// skip is how many of the log's chunks are yet to be left out.
 	skip    int32
 	pending []byte
+	turn    mastra.Turn
 }
 
 // serveEvents answers with the stream that follow delivers. A stream that ends without [DONE] was cut off.
@@ -45,8 +46,11 @@ func (s *eventStream) Begin() {
 // Event gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line. It
 // follows the event's last chunk, so that a client who resumes from it has them all.
 func (s *eventStream) Event(id int64, e *event.Event) error {
+	if err := s.noteTurn(id, e); err != nil {
+		return err
+	}
 	sent := false
-	for _, chunk := range mastra.Chunks(e) {
+	for _, chunk := range s.turn.Chunks(e) {
 		if id != 0 && s.skip > 0 {
 			s.skip--
 			continue

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -205,5 +204,5 @@ func (c *change) beginTurn(run *store.Run) error {
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {
 		c.SaveRun(run)
 	}
-	return c.emit(run, event.Event{Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run)})
+	return c.emit(run, turnStarted(run))
 }

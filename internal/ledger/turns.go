@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
@@ -15,6 +17,19 @@ import (
 
 // MessageID names the answer of a run's latest turn.
 func MessageID(run *store.Run) string { return run.ID + "-" + strconv.Itoa(int(run.Turns)) }
+
+// RunOfMessage returns the id of the run that gave a message its id.
+func RunOfMessage(id string) string { return id[:max(0, strings.LastIndexByte(id, '-'))] }
+
+var noMessages = payload.Of(json.RawMessage("[]"))
+
+func turnStarted(run *store.Run) event.Event {
+	e := event.Event{Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run), Value: noMessages}
+	if run.Input.JSON != nil {
+		e.Value = run.Input
+	}
+	return e
+}
 
 // appendReply stores the reply of a run's latest step. A turn's first has the id that its stream gave out. Later
 // ones add their number, since an outcome between two steps makes two entries of one turn.

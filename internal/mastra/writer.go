@@ -1,13 +1,8 @@
 package mastra
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
@@ -32,23 +27,7 @@ func (w *writer) key(name string) *writer {
 	return w
 }
 
-func (w *writer) quote(text string) {
-	if strings.ContainsFunc(text, needsEscape) {
-		w.data = append(w.data, jsonvalue.Encode(text)...)
-		return
-	}
-	w.data = append(w.data, '"')
-	w.data = append(w.data, text...)
-	w.data = append(w.data, '"')
-}
-
-func needsEscape(r rune) bool {
-	switch r {
-	case '"', '\\', '\u2028', '\u2029', utf8.RuneError:
-		return true
-	}
-	return r < ' '
-}
+func (w *writer) quote(text string) { w.data = jsonvalue.AppendString(w.data, text) }
 
 func (w *writer) text(name, text string) { w.key(name).quote(text) }
 
@@ -95,20 +74,10 @@ func (w *writer) list(name string, length int, item func(index int)) {
 	w.data = append(w.data, ']')
 }
 
-// value writes nothing for a zero Value. It compacts the JSON, since a line break would end a frame.
+// value writes nothing for a zero Value.
 func (w *writer) value(name string, value payload.Value) {
-	raw := value.Embed()
-	if len(raw) == 0 {
-		return
+	if raw := value.Embed(); len(raw) > 0 {
+		w.key(name)
+		w.data = jsonvalue.AppendCompact(w.data, raw)
 	}
-	w.key(name)
-	if raw[0] == '"' && raw[len(raw)-1] == '"' || !bytes.ContainsAny(raw, " \t\r\n") {
-		w.data = append(w.data, raw...)
-		return
-	}
-	buffer := bytes.NewBuffer(w.data)
-	if err := json.Compact(buffer, raw); err != nil {
-		panic(fmt.Sprintf("encoding %s: %v", name, err))
-	}
-	w.data = buffer.Bytes()
 }

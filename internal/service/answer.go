@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -15,6 +16,16 @@ type Answer struct {
 	Suspension int32
 	// SuspendedAt is in RFC 3339.
 	SuspendedAt string
+	// isDecision says that the answer fits only a request for approval.
+	isDecision bool
+}
+
+// Decide makes the answer an approval or a denial.
+func (a *Answer) Decide(approved bool, reason string) {
+	a.isDecision, a.Data = true, jsonvalue.Encode(struct {
+		Approved bool   `json:"approved"`
+		Reason   string `json:"reason,omitempty"`
+	}{approved, reason})
 }
 
 // AnswerTask answers a task's suspension, and returns the task as it is now.
@@ -40,6 +51,9 @@ func (s *Service) AnswerTask(
 func (a *Answer) complete(call *store.Call) error {
 	if a.Data == nil {
 		a.Data = json.RawMessage("null")
+	}
+	if a.isDecision && call.Suspended() && !call.Suspension.Approval && a.Suspension == 0 {
+		return Errorf(Conflict, "task %q waits for an answer to its question, and not for approval", call.Name)
 	}
 	if a.SuspendedAt == "" {
 		return nil

@@ -23,7 +23,7 @@ var _ = Describe("Access", func() {
 	// sample is a request for an operation, about things that do not exist.
 	sample := func(s scene, op operation, token string) *http.Request {
 		body := ""
-		if strings.Contains(op.path, "resume-stream") || strings.HasSuffix(op.path, "observe") {
+		if regexp.MustCompile("resume-stream|observe|tool-call").MatchString(op.path) {
 			body = `{"runId": "none"}`
 		}
 		request := s.request(op.method, pathParameter.ReplaceAllString(op.path, "none"), body)

@@ -66,6 +66,14 @@ var _ = Describe("Mastra's client", func() {
 		Eventually(func() string { return s.get("/runs?status=completed").At("total") }).Should(Equal("3"))
 	})
 
+	It("approves and declines calls", func() {
+		refund := s.Tool("refund", "requireApproval: true").Returning(`"refunded"`)
+		s.helper("tools: [refund, ask]")
+		play("approval")
+		Expect(refund.Calls()).To(HaveLen(1))
+		Expect(s.Model.Requests()).To(ContainElement(HaveField("Body", ContainSubstring("their reason: too late"))))
+	})
+
 	It("aborts a run and its task", func() {
 		play("abort")
 		s.RunIn("first", v1alpha1.PhaseCancelled)

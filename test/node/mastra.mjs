@@ -60,6 +60,20 @@ const scenarios = {
     has(completed, { ...task, result: { found: 7 } });
     [running.startedAt, completed.completedAt].forEach(isTime);
 
+    const say = (role, text) => ({ role, content: [{ type: "text", text }] });
+    const call = { toolCallId, toolName: "research" };
+    const acknowledgement = { type: "json", value: first(chunks, "tool-result").payload.result };
+    const user = [say("user", "research")];
+    const nonUser = [
+      { role: "assistant", content: [{ type: "tool-call", ...call, input: { topic: "tides" } }] },
+      { role: "tool", content: [{ type: "tool-result", ...call, output: acknowledgement }] },
+      say("assistant", "Started."),
+    ];
+    assert.deepEqual(ofType(chunks, "finish").map((finish) => finish.payload.messages), [
+      { all: [...user, ...nonUser], user, nonUser },
+      { all: [say("assistant", "Done.")], user: [], nonUser: [say("assistant", "Done.")] },
+    ]);
+
     const { messages } = await client.getMemoryThread({ threadId: "chat", agentId: "helper" }).listMessages();
     assert.deepEqual(
       messages.filter((message) => message.role === "assistant").map((message) => message.id),
@@ -119,6 +133,25 @@ const scenarios = {
     const { taskId, suspendedAt } = first(await read(agent.stream("ask", { untilIdle: true })), "background-task-suspended").payload;
     await assert.rejects(client.resumeBackgroundTask(taskId, 1, { suspendedAt: new Date(0) }), { status: 409 });
     assert.equal((await client.resumeBackgroundTask(taskId, 1, { suspendedAt })).id, taskId);
+  },
+
+  async approval() {
+    const ask = async (tool, runId, options) => {
+      const { toolCallId } = first(await read(agent.stream(tool, { memory, runId, ...options })), "tool-call").payload;
+      return { runId, toolCallId };
+    };
+    const approved = await read(agent.approveToolCall(await ask("refund", "first")));
+    assert.equal(first(approved, "background-task-completed").payload.result, "refunded");
+    assert.equal(text(approved), "Done.");
+
+    const second = await ask("refund", "second", { untilIdle: true });
+    const declined = await read(agent.declineToolCall({ ...second, reason: "too late" }));
+    assert.equal(first(declined, "background-task-failed").payload.error.name, "Denied");
+    assert.equal(text(declined), "Done.");
+    await assert.rejects(agent.approveToolCall(second), { status: 409 });
+
+    const question = await ask("ask", "third", { untilIdle: true });
+    await assert.rejects(agent.approveToolCall(question), { status: 409, message: /not for approval/ });
   },
 
   async abort() {
