@@ -41,6 +41,9 @@ const (
 	AnnotationTraceparent = "offstage.dev/traceparent"
 )
 
+// AnnotationChat is on an AgentRun that the gateway created for a chat. It holds the client's ids of its messages.
+const AnnotationChat = "offstage.dev/chat"
+
 // AnnotationRecord marks an AgentRun that Offstage created after its run had begun. It holds the id of the record.
 const AnnotationRecord = "offstage.dev/record"
 

@@ -19,10 +19,10 @@ const (
 
 // Message is one entry of a thread.
 type Message struct {
-	Role  Role   `json:"role"`
-	Parts []Part `json:"parts"`
+	Role Role `json:"role"`
 	// ID is the one that clients know, if a stream or a client gave the message one. No model sees it.
-	ID string `json:"id,omitempty"`
+	ID    string `json:"id,omitempty"`
+	Parts []Part `json:"parts"`
 	// Outcome names the task whose outcome this user message carries.
 	Outcome string `json:"outcome,omitempty"`
 	// Screened says that output processors saw the text but not the reasoning, which is therefore shown to nobody.

@@ -40,6 +40,7 @@ const (
 	RunCancelled     Type = "RunCancelled"     // Text
 	StepRetracted    Type = "StepRetracted"    // Text
 	ModelAwaited     Type = "ModelAwaited"     // Error
+	AnswerDiscarded  Type = "AnswerDiscarded"  // Nothing more: another run regenerates the answer
 )
 
 // Events of a task. Each has Namespace, Agent, Run and Call, and the fields that are named here.

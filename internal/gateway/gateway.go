@@ -60,6 +60,11 @@ var routes = []route{
 	{method: http.MethodPost, path: "/agents/{agent}/observe", serve: counted((*Gateway).observeRun)},
 	{method: http.MethodPost, path: "/agents/{agent}/runs/{run}/abort", serve: (*Gateway).abortRun},
 
+	{method: http.MethodPost, path: "/agents/{agent}/chat", serve: counted((*Gateway).chat)},
+	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/stream", serve: counted((*Gateway).resumeChat)},
+	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/messages", serve: (*Gateway).listChatMessages},
+	{method: http.MethodPost, path: "/agents/{agent}/chat/{thread}/cancel", serve: (*Gateway).cancelChat},
+
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
@@ -151,8 +156,9 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 		if ctx.Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
 			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
 		}
-		if x.response.Header().Get("Content-Type") == "application/json" {
-			// Part of a document must not end like a whole one.
+		header := x.response.Header()
+		if header.Get("Content-Type") == "application/json" || header.Get(uiStreamHeader) != "" {
+			// Part of a document must not end like a whole one, and the AI SDK does not look for [DONE].
 			panic(http.ErrAbortHandler)
 		}
 		return

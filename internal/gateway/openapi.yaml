@@ -159,6 +159,74 @@ paths:
               schema: {type: object, required: [aborted], additionalProperties: false, properties: {aborted: {type: boolean}}}
         default: *problem
 
+  /agents/{agent}/chat:
+    parameters: [*agent]
+    post:
+      operationId: chat
+      summary: >-
+        Take what is new in the history of the AI SDK's useChat, and stream the agent's message until idle.
+        A repeated or continued message needs get agentruns, an answer patch backgroundtasks, and regenerating or
+        editing patch threads.
+      x-permissions: [create agentruns]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              description: It may also have the options of a RunRequest that do not choose the thread, the run or its end.
+              type: object
+              required: [id, messages]
+              properties:
+                id: {type: string, maxLength: 512, description: The chat's thread.}
+                messages: &uiMessages
+                  type: array
+                  items:
+                    type: object
+                    required: [id, role, parts]
+                    properties: {id: {type: string}, role: {enum: [user, assistant]}, parts: {type: array}}
+                trigger: {enum: [submit-message, regenerate-message]}
+                messageId: {type: string}
+                resourceId: {type: string, maxLength: 512}
+      responses:
+        "200": &uiStream
+          description: The AI SDK's stream of UI message chunks.
+          content: {text/event-stream: {schema: {type: object, required: [type]}}}
+        default: *problem
+  /agents/{agent}/chat/{thread}/stream:
+    parameters: &chat
+      - *agent
+      - {name: thread, in: path, required: true, description: The chat's id., schema: {type: string}}
+    get:
+      operationId: resumeChat
+      summary: Stream the chat's latest and unfinished messages from their starts. Their runs need get agentruns.
+      x-permissions: [get threads]
+      responses:
+        "200": *uiStream
+        "204": {description: The chat has no run that is still kept.}
+        default: *problem
+  /agents/{agent}/chat/{thread}/messages:
+    parameters: *chat
+    get:
+      operationId: listChatMessages
+      summary: Give a chat as UI messages.
+      x-permissions: [get threads]
+      responses:
+        "200":
+          description: The messages, oldest first. A chat that has yet to begin has none.
+          content: {application/json: {schema: {type: object, required: [messages], properties: {messages: *uiMessages}}}}
+        default: *problem
+  /agents/{agent}/chat/{thread}/cancel:
+    parameters: *chat
+    post:
+      operationId: cancelChat
+      summary: Cancel the chat's runs and tasks. Its runs need patch agentruns.
+      x-permissions: [get threads]
+      responses:
+        "200":
+          description: aborted is false if there was nothing to cancel.
+          content: {application/json: {schema: {type: object, required: [aborted], properties: {aborted: {type: boolean}}}}}
+        default: *problem
+
   /runs:
     get:
       operationId: listRuns

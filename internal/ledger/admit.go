@@ -46,6 +46,7 @@ type Admission struct {
 	followed *store.Call
 	sharesID bool
 	badID    error
+	chat     ChatTerms
 }
 
 // AdmitRun gives a run its record, unless it has one. It fails with store.ErrNameTaken if the name or id is
@@ -56,6 +57,7 @@ func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
 		a.id = strings.ToLower(rand.Text())
 	}
 	a.dropBadIDs()
+	a.chat = chatTermsOf(a.Object)
 	if err := l.prepare(&a); err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	case spec.FollowTask != "":
 		a.followed, err = l.Store.Work.Task(types.NamespacedName{Namespace: namespace, Name: string(spec.FollowTask)})
 	case spec.StoredInput == nil:
-		a.Input = messagesOf(spec)
+		a.Input = messagesOf(spec, a.chat.MessageIDs)
 	case a.Input == nil:
 		a.upload, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
 	}
@@ -88,13 +90,16 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	return err
 }
 
-func messagesOf(spec *v1alpha1.AgentRunSpec) json.RawMessage {
+func messagesOf(spec *v1alpha1.AgentRunSpec, ids []string) json.RawMessage {
 	var messages []chat.Message
 	for _, message := range spec.Messages {
 		messages = append(messages, chat.Say(chat.Role(message.Role), message.Content))
 	}
 	if spec.Prompt != "" {
 		messages = append(messages, chat.Say(chat.RoleUser, spec.Prompt))
+	}
+	for i := range min(len(messages), len(ids)) {
+		messages[i].ID = ids[i]
 	}
 	return chat.Encode(messages)
 }
@@ -231,6 +236,11 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 		if _, conflicts := errors.AsType[*ThreadConflict](err); conflicts && a.Delay == 0 {
 			return refuse(v1alpha1.ReasonThreadConflict, "memory.resource: "+err.Error())
 		} else if err != nil {
+			return err
+		}
+	}
+	if len(a.chat.MessageIDs) > 0 {
+		if err := c.joinChat(run, a.chat); err != nil || !run.Open() {
 			return err
 		}
 	}

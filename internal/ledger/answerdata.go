@@ -32,11 +32,14 @@ func parseVerdict(data json.RawMessage) (verdict, error) {
 	return v, nil
 }
 
+// DenialStart begins the message of a task that was denied.
+const DenialStart = "a person denied the call, so the tool did not run"
+
 func (v verdict) denial() string {
 	if v.Reason == "" {
-		return "a person denied the call, so the tool did not run"
+		return DenialStart
 	}
-	return "a person denied the call, so the tool did not run; their reason: " + v.Reason
+	return DenialStart + "; their reason: " + v.Reason
 }
 
 func sameJSON(a, b json.RawMessage) bool {

@@ -26,6 +26,8 @@ type Plan struct {
 	// Args are without the override field.
 	Args  json.RawMessage
 	Terms store.Terms
+	// Normalize is set for a run that reuses calls. It treats a model's arguments as Args have been treated.
+	Normalize func(json.RawMessage) json.RawMessage
 	// Limits, unless nil, has the first attempt claimed with the step, as Claim would.
 	Limits map[string]int
 }
@@ -68,6 +70,8 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 			err = c.answer(run, reply, nil, payload.Value{}, refusal)
 		case plan.Builtin != nil:
 			err = c.callBuiltin(run, reply, plan.Builtin)
+		case plan.Normalize != nil:
+			err = c.startOrReuse(run, reply, plan)
 		default:
 			err = c.start(run, reply, plan)
 		}

@@ -103,6 +103,7 @@ func (c *change) successorOf(source *store.Run, timeout v1alpha1.Duration) *stor
 		OnTurnFinished: source.OnTurnFinished, OnRunFinished: source.OnRunFinished,
 		Trace: telemetry.NewRunTrace(source.Trace.Span),
 	}
+	run.ReusesCalls = source.ReusesCalls
 	c.delayObject(&run.Lifecycle, min(run.ObjectDelay, cmp.Or(timeout.Or(0), run.ObjectDelay)))
 	c.SaveRun(run)
 	c.touch(run.Thread.ID)

@@ -199,6 +199,11 @@ func (c *change) beginTurn(run *store.Run) error {
 			return err
 		}
 	}
+	if run.Stage == store.StageQueued && run.Replaces != "" {
+		if err := c.rewind(run); err != nil {
+			return err
+		}
+	}
 	run.Stage, run.Turn = store.StageStepping, store.Turn{StartedAt: c.Now}
 	run.Turns++
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {

@@ -49,7 +49,7 @@ func (c *change) endTurn(run *store.Run, finish string) error {
 	if run.Turn.StopReason == v1alpha1.ReasonMaxTurnsReached {
 		return c.failRun(run, event.Error{Reason: run.Turn.StopReason, Message: run.Turn.StopMessage})
 	}
-	if err := c.closeTurn(run, finish); err != nil {
+	if err := errors.Join(c.withdrawOrphans(run), c.closeTurn(run, finish)); err != nil {
 		return err
 	}
 	c.notifyRun(store.TurnFinished, run, run.OnTurnFinished)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/mastra"
 	"github.com/offstage-dev/offstage/internal/memory"
 	"github.com/offstage-dev/offstage/internal/store"
@@ -38,7 +40,7 @@ const messageCost = 6
 func Messages(
 	ctx context.Context, db *store.Reader, thread store.ThreadRef, entries []store.Entry, visit func(wire.Message) error,
 ) error {
-	reader := transcript{db: db}
+	reader := transcript{db: db, thread: thread.ID}
 	for _, entry := range entries {
 		stored, err := readEntry(ctx, db, thread.ID, entry)
 		if err != nil {
@@ -62,6 +64,15 @@ func Messages(
 		}
 	}
 	return nil
+}
+
+// Unstored shows a user's message that has yet to join its thread.
+func Unstored(message chat.Message) wire.Message {
+	shown := wire.Message{ID: message.ID, Role: string(message.Role)}
+	for _, part := range message.Parts {
+		shown.Content.Parts = appendPart(shown.Content.Parts, part, false)
+	}
+	return shown
 }
 
 // MessageID returns the id of the entry that begins with a message.
@@ -98,7 +109,8 @@ func readEntry(ctx context.Context, db *store.Reader, thread string, entry store
 
 // transcript holds the tasks of one run at a time.
 type transcript struct {
-	db *store.Reader
+	db     *store.Reader
+	thread string
 	// tasks holds background tasks by run, and then by the model's id for the call.
 	tasks map[string]map[string][]*store.Call
 }
@@ -205,5 +217,14 @@ func (t *transcript) acknowledged(run string, result chat.Part) (*store.Call, er
 	if i := slices.IndexFunc(tasks, func(task *store.Call) bool { return strings.Contains(string(result.Result), task.Name) }); i >= 0 {
 		return tasks[i], nil
 	}
-	return nil, nil
+	// A regenerated answer acknowledges the tasks of the one that it replaced.
+	name := ledger.AcknowledgedTask(result.Result)
+	if name == "" {
+		return nil, nil
+	}
+	task, err := t.db.TaskOfThread(t.thread, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return task, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/intake"
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -43,6 +44,9 @@ func runObject(request *RunRequest, spec v1alpha1.AgentRunSpec) *v1alpha1.AgentR
 	}
 	if traceparent := telemetry.Clean(request.Traceparent); traceparent != "" {
 		object.Annotations = map[string]string{v1alpha1.AnnotationTraceparent: traceparent}
+	}
+	if len(request.Chat.MessageIDs) > 0 {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AnnotationChat, string(jsonvalue.Encode(request.Chat)))
 	}
 	return object
 }

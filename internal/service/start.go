@@ -10,6 +10,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -28,6 +29,8 @@ type RunRequest struct {
 	// ExtraInstructions are added to those of Options, or else to the agent's.
 	ExtraInstructions string
 	Options           v1alpha1.RunOptions
+	// Chat is set by Chat.
+	Chat ledger.ChatTerms
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
 }

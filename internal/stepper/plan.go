@@ -90,6 +90,13 @@ func (s *Stepper) plan(
 		terms.OutputProcessors = processorsOf(run, agent)
 	}
 	plan := ledger.Plan{Tool: tool.Ref, Subagent: tool.Tool == nil, Args: args, Terms: terms}
+	if run.ReusesCalls {
+		plan.Normalize = func(args json.RawMessage) json.RawMessage {
+			args, _ = policy.Strip(args)
+			args, _ = checkArgs(tool.Input, args, "")
+			return args
+		}
+	}
 	// A call that waits for approval needs no slot yet.
 	if !terms.Background || terms.RequireApproval || s.Backpressure == Queue {
 		return plan, false

@@ -25,7 +25,9 @@ type writes struct {
 	// erased holds the ids of the threads that these writes erase.
 	erased    []string
 	bookmarks []savedBookmark
-	home      home
+	// rewinds says that messages are taken off a thread.
+	rewinds bool
+	home    home
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
 	// outputs holds the latest output of tasks, by id.
@@ -103,6 +105,7 @@ func (w *writes) absorb(later *writes) {
 	}
 	w.slots = mergeSlots(w.slots, later.slots)
 	w.final = w.final || later.final
+	w.rewinds = w.rewinds || later.rewinds
 	w.size += later.size
 }
 

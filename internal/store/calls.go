@@ -49,6 +49,9 @@ type Call struct {
 	Follower string `json:"follower,omitempty"`
 	// Owed says that the outcome must get a turn, even if a follower that only inherited it ends first.
 	Owed bool `json:"owed,omitempty"`
+	// Discarded says that the answer which made the call was regenerated, and Orphaned that no answer shows it now.
+	Discarded bool `json:"discarded,omitempty"`
+	Orphaned  bool `json:"orphaned,omitempty"`
 	// Unconfirmed says that an attempt reached the tool and got no whole answer.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// KeySource is the id of the call whose idempotency keys a retry keeps.

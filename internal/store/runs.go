@@ -46,6 +46,15 @@ type Run struct {
 	// SharesID says that an older run had the RunID when this one was applied.
 	SharesID bool `json:"sharesId,omitempty"`
 
+	// MessageIDs are those that the client of a chat gave the run's messages. Replaces is the one from which the
+	// thread is rewound when the run begins.
+	MessageIDs []string `json:"messageIds,omitempty"`
+	Replaces   string   `json:"replaces,omitempty"`
+	// ReusesCalls says that the run does not make a call again which a discarded answer has made.
+	ReusesCalls bool `json:"reusesCalls,omitempty"`
+	// Discarded says that another run's answer has taken the place of this one's.
+	Discarded bool `json:"discarded,omitempty"`
+
 	// Prompt or StoredInput stands for the messages in an object that is made from this record.
 	Prompt      string                `json:"prompt,omitempty"`
 	StoredInput *v1alpha1.StoredInput `json:"storedInput,omitempty"`

@@ -79,7 +79,8 @@ var (
 		"resource", "title", "metadata", "updated_at")
 	touchThread = define("id text, at bigint",
 		`UPDATE threads SET updated_at = r.at FROM {rows} WHERE threads.id = r.id AND threads.id {is id}`)
-	addMessage = insert("messages", "position bigint, thread text, run text, created_at bigint, body bytea")
+	addMessage = insert("messages",
+		"position bigint, thread text, run text, created_at bigint, body bytea, client_id text")
 
 	saveBookmark = insert("bookmarks",
 		"id text, thread text, start bigint, first_pinned bigint, last_pinned bigint, state bytea",
@@ -136,6 +137,9 @@ var (
 	deleteMessages = remove("messages", "thread", "TRUE")
 	deleteDelivery = remove("deliveries", "id", "TRUE")
 	deleteValues   = remove("payload_parts", "owner", "TRUE")
+
+	rewindMessages = define("thread text, low bigint, high bigint", `DELETE FROM messages WHERE thread {is thread} AND
+		EXISTS (SELECT 1 FROM {rows} WHERE r.thread = messages.thread AND position >= r.low AND position < r.high)`)
 
 	deleteBookmarks = remove("bookmarks", "thread", "TRUE")
 	deleteSessions  = remove("sessions", "thread", "TRUE")

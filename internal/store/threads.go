@@ -148,7 +148,7 @@ func (tx *Tx) appendRow(run *Run, row messageRow) {
 	stored := Message{
 		Message: row.Message, Large: row.Large, Position: tx.Next(), Run: run.ID, CreatedAt: tx.Now, size: len(body),
 	}
-	tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body)
+	tx.own.add(addMessage, stored.Position, run.Thread.ID, run.ID, tx.Now.UnixMilli(), body, clientID(&row.Message))
 	tx.own.appends = append(tx.own.appends, appended{stored, run.Thread.ID})
 }
 
@@ -168,6 +168,8 @@ type Entry struct {
 	CreatedAt   time.Time
 	// Bytes is the size of its rows.
 	Bytes int
+	// Reply is the ID of its first message, if that is an agent's and has one.
+	Reply string
 }
 
 // ThreadEntries returns the entries of a thread in order. System messages are left out.
@@ -179,7 +181,7 @@ func (r *Reader) RunEntries(run string) ([]Entry, error) { return r.entries("run
 func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 	var lastRun string
 	var lastRole chat.Role
-	// A body starts with {"role":"NAME", which spares decoding the messages of other pages.
+	// A body starts with {"role":"NAME" and any id, which spares decoding the messages of other pages.
 	err = r.each(func(r row) error {
 		var position, created int64
 		var run string
@@ -188,7 +190,7 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 		if err := r.Scan(&position, &run, &created, &head, &size); err != nil {
 			return err
 		}
-		name, _, _ := bytes.Cut(head, []byte(`"`))
+		name, rest, _ := bytes.Cut(head, []byte(`"`))
 		role := chat.Role(name)
 		switch {
 		case len(entries) > 0 && (role == chat.RoleTool || role == chat.RoleAssistant && lastRole == chat.RoleTool && lastRun == run):
@@ -196,10 +198,14 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 			entries[len(entries)-1].Bytes += size
 		case role != chat.RoleSystem:
 			entries = append(entries, Entry{First: position, Last: position, CreatedAt: time.UnixMilli(created), Bytes: size})
+			if id, named := bytes.CutPrefix(rest, []byte(`,"id":"`)); named && role == chat.RoleAssistant {
+				id, _, _ = bytes.Cut(id, []byte(`"`))
+				entries[len(entries)-1].Reply = string(id)
+			}
 		}
 		lastRun, lastRole = run, role
 		return nil
-	}, `SELECT position, run, created_at, substr(body, 10, 10), length(body) FROM messages
+	}, `SELECT position, run, created_at, substr(body, 10, 96), length(body) FROM messages
 		WHERE `+column+` = $1 ORDER BY position`, id)
 	return entries, err
 }

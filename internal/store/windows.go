@@ -116,6 +116,10 @@ func (c *conversation) startWindow(run *Run, others int64) {
 
 // extendWindows brings the windows up to date with writes that the state has yet to take in.
 func (c *conversation) extendWindows(w *writes) {
+	if w.rewinds {
+		c.dropWindows()
+		return
+	}
 	for id, run := range w.runs {
 		isNew := run != nil && c.runs[id] == nil && run.Steps == 0
 		if isNew && (c.version == 0 || run.Thread.ID == id) {

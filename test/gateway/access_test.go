@@ -66,7 +66,7 @@ var _ = Describe("Access", func() {
 				verb, resource, _ := strings.Cut(permission.Str, " ")
 				Expect(s.Stack.Grant(s.Ctx, granted.Namespace, resource, verb)).To(Succeed())
 			}
-			allowed := []int{http.StatusOK, http.StatusBadRequest, http.StatusNotFound}
+			allowed := []int{http.StatusOK, http.StatusNoContent, http.StatusBadRequest, http.StatusNotFound}
 			if op.Get("x-cluster-wide").Bool() {
 				allowed = []int{http.StatusForbidden}
 			}
