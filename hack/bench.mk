@@ -1,6 +1,6 @@
 ##@ Benchmarks
 
-BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas
+BENCH ?= Link|Floor|Speed|AISDK|Width|Scale|Queue|Replicas
 
 .PHONY: bench
 bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.

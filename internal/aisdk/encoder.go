@@ -17,6 +17,8 @@ import (
 type Encoder struct {
 	// Held is the id of a message that the client has already, and will append the stream to.
 	Held string
+	// Resumes says that the client may have kept any message from a stream that broke.
+	Resumes bool
 
 	writer
 	ids callIDs
@@ -38,11 +40,12 @@ type call struct {
 // Show begins a message, or empties it if it is the one that the client holds.
 func (c *Encoder) Show(message string) []byte {
 	held := c.Held == message
-	*c = Encoder{Held: message, writer: writer{c.data[:0]}}
+	*c = Encoder{Held: message, Resumes: c.Resumes, writer: writer{c.data[:0]}}
 	c.chunk("start").text("messageId", message).end()
-	if held {
+	if held || c.Resumes {
 		c.chunk("reset-step").end()
-	} else {
+	}
+	if !held {
 		c.chunk("start-step").end()
 	}
 	return c.data
@@ -71,7 +74,7 @@ func (c *Encoder) Event(e *event.Event) []byte {
 	case event.TurnFinished:
 		c.finish = e.Finish.Reason
 	case event.RunFailed:
-		c.failure = e.Error.Reason + ": " + e.Error.Message
+		c.failure = cmp.Or(e.Error.Message, e.Error.Reason)
 	case event.Resync:
 		c.failure = e.Text
 	case event.RunCancelled:

@@ -35,7 +35,7 @@ func (g *Gateway) chat(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return g.serveChat(x, []*store.Run{run}, false, held)
+	return g.serveChat(x, []*store.Run{run}, aisdk.Encoder{Held: held})
 }
 
 // resumeChat sends the latest message even if it has ended, since the client may have lost its stream before that.
@@ -47,7 +47,7 @@ func (g *Gateway) resumeChat(x *exchange) error {
 		x.response.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	return g.serveChat(x, runs, true, "")
+	return g.serveChat(x, runs, aisdk.Encoder{Resumes: true})
 }
 
 func (g *Gateway) cancelChat(x *exchange) error {
@@ -58,11 +58,11 @@ func (g *Gateway) cancelChat(x *exchange) error {
 	return x.reply(http.StatusOK, wire.Abort{Aborted: stopped})
 }
 
-func (g *Gateway) serveChat(x *exchange, runs []*store.Run, patient bool, held string) error {
+func (g *Gateway) serveChat(x *exchange, runs []*store.Run, encoder aisdk.Encoder) error {
 	x.response.Header().Set(uiStreamHeader, "v1")
 	return x.serveEvents(0, func(frames service.Sink) error {
-		stream := &chatStream{eventStream: frames.(*eventStream), encoder: aisdk.Encoder{Held: held}}
-		if err := g.Service.FollowChat(x.Context(), x.caller, runs, patient, stream); err != nil {
+		stream := &chatStream{eventStream: frames.(*eventStream), encoder: encoder}
+		if err := g.Service.FollowChat(x.Context(), x.caller, runs, encoder.Resumes, stream); err != nil {
 			return err
 		}
 		return stream.send(stream.encoder.End())

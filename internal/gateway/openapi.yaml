@@ -119,6 +119,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: approveToolCall
+      x-end-users: true
       summary: Approve a run's call, and stream what follows until idle. A finished run needs create agentruns too.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: &decisionRequest
@@ -137,6 +138,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: declineToolCall
+      x-end-users: true
       summary: As approve-tool-call, but the tool does not run.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: *decisionRequest
@@ -174,6 +176,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: chat
+      x-end-users: true
       summary: >-
         Take what is new in the history of the AI SDK's useChat, and stream the agent's message until idle.
         A repeated or continued message needs get agentruns, an answer patch backgroundtasks, and regenerating or
@@ -209,6 +212,7 @@ paths:
       - {name: thread, in: path, required: true, description: The chat's id., schema: {type: string}}
     get:
       operationId: resumeChat
+      x-end-users: true
       summary: Stream the chat's latest and unfinished messages from their starts. Their runs need get agentruns.
       x-permissions: [get threads]
       responses:
@@ -219,6 +223,7 @@ paths:
     parameters: *chat
     get:
       operationId: listChatMessages
+      x-end-users: true
       summary: Give a chat as UI messages.
       x-permissions: [get threads]
       responses:
@@ -230,6 +235,7 @@ paths:
     parameters: *chat
     post:
       operationId: cancelChat
+      x-end-users: true
       summary: Cancel the chat's runs and tasks. Its runs need patch agentruns.
       x-permissions: [get threads]
       responses:

@@ -286,7 +286,7 @@ func (c *change) withdrawOrphans(run *store.Run) error {
 		return nil
 	}
 	for _, call := range c.LiveCalls(func(call *store.Call) bool {
-		return call.Orphaned && call.Suspended() && call.Follower == run.ID
+		return call.Orphaned && call.Suspended() && call.Thread.ID == run.Thread.ID
 	}) {
 		if err := c.cancelCall(call, v1alpha1.ReasonCancelled, regeneratedMessage); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 )
 
 // ChatRef names a chat: a thread of which a client keeps its own copy, with one message for all that a run says.
+// The methods for chats return records as they are stored, since no id of theirs reaches the client.
 type ChatRef struct {
 	ThreadRef
 	Agent string
@@ -35,8 +36,10 @@ type ChatAnswer struct {
 
 // Chat takes a request's answers, and returns the run whose message the client is to get. That is a new run, unless
 // the request continues a message or repeats one that the thread has.
-func (s *Service) Chat(ctx context.Context, caller Caller, namespace string, read Deferred[*ChatRequest]) (*store.Run, error) {
-	if err := caller.Authorize(ctx, Action{"create", Runs, namespace, ""}); err != nil {
+func (s *Service) Chat(
+	ctx context.Context, caller Caller, namespace string, read Deferred[*ChatRequest],
+) (*store.Run, error) {
+	if err := authorizeOwn(ctx, caller, Action{"create", Runs, namespace, ""}); err != nil {
 		return nil, err
 	}
 	request, err := read()
@@ -44,7 +47,7 @@ func (s *Service) Chat(ctx context.Context, caller Caller, namespace string, rea
 		return nil, err
 	}
 	start := request.Run
-	thread := store.ThreadID(namespace, start.Thread.Name)
+	thread := store.ThreadID(namespace, caller.EndUser().StoredID(start.Thread.Name))
 	if err := s.takeAnswers(ctx, caller, thread, request); err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func (s *Service) Chat(ctx context.Context, caller Caller, namespace string, rea
 	case !known && !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	case start.Chat.Regenerates:
-		if err := caller.Authorize(ctx, Action{"patch", Threads, namespace, start.Thread.Name}); err != nil {
+		if err := authorizeOwn(ctx, caller, Action{"patch", Threads, namespace, start.Thread.Name}); err != nil {
 			return nil, err
 		}
 		start.ID = ledger.ObjectName(start.Agent, rand.Text())
@@ -69,7 +72,7 @@ func (s *Service) Chat(ctx context.Context, caller Caller, namespace string, rea
 		start.ID = ledger.ObjectName(start.Agent, string(jsonvalue.Encode([]string{start.Thread.Name, last})))
 	}
 	start.UntilIdle = true
-	return s.Start(ctx, caller, &start)
+	return s.start(ctx, caller, &start)
 }
 
 // takeAnswers passes over an answer that comes too late, unless it is in the message that the request continues.
@@ -99,8 +102,11 @@ func (s *Service) takeAnswers(ctx context.Context, caller Caller, thread string,
 func (s *Service) chatRun(
 	ctx context.Context, caller Caller, request *RunRequest, thread, id string,
 ) (*store.Run, error) {
+	isOfChat := func(run *store.Run) bool {
+		return run.Thread.ID == thread && !run.Discarded && caller.EndUser().OwnsRun(run)
+	}
 	run, err := s.Store.Run(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && (run.Thread.ID != thread || run.Discarded) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !isOfChat(run) {
 		return nil, Errorf(Conflict,
 			"chat %q has no run for this message any more: load its messages, or send a new one", request.Thread.Name)
 	} else if err != nil {
@@ -112,16 +118,16 @@ func (s *Service) chatRun(
 	if run.Agent != request.Agent {
 		return nil, Errorf(Conflict, "another agent has answered this message")
 	}
-	return run, ledger.CheckResource(run.Thread, request.Thread.Resource)
+	return run, ledger.CheckResource(run.Thread, StoredResource(caller, "", request.Thread.Resource))
 }
 
 func (s *Service) mayRead(ctx context.Context, caller Caller, run *store.Run) error {
-	return caller.Authorize(ctx, Action{"get", Runs, run.Namespace, run.Name})
+	return authorizeOwn(ctx, caller, Action{"get", Runs, run.Namespace, run.Name})
 }
 
 // ChatThread returns the thread of a chat with its current runs, or nil if the chat has yet to begin.
 func (s *Service) ChatThread(ctx context.Context, caller Caller, ref ChatRef) (*store.Thread, []*store.Run, error) {
-	thread, err := s.Thread(ctx, caller, ref.ThreadRef)
+	thread, err := s.thread(ctx, caller, "get", ref.ThreadRef)
 	if err != nil {
 		if AsError(err).Kind == NotFound {
 			err = nil
@@ -129,7 +135,9 @@ func (s *Service) ChatThread(ctx context.Context, caller Caller, ref ChatRef) (*
 		return nil, nil, err
 	}
 	runs, err := s.Store.CurrentRuns(thread.ID)
-	return thread, slices.DeleteFunc(runs, func(run *store.Run) bool { return run.Erased || run.Agent != ref.Agent }), err
+	return thread, slices.DeleteFunc(runs, func(run *store.Run) bool {
+		return run.Erased || run.Agent != ref.Agent || !caller.EndUser().OwnsRun(run)
+	}), err
 }
 
 // ChatRuns returns the runs whose messages a client that has lost its stream may lack, oldest first.
@@ -156,7 +164,7 @@ func (s *Service) CancelChat(ctx context.Context, caller Caller, ref ChatRef) (s
 	runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return !run.Open() && !run.HasOpenTasks() })
 	refs := make([]store.Ref, len(runs))
 	for i, run := range runs {
-		if err := caller.Authorize(ctx, Action{"patch", Runs, run.Namespace, run.Name}); err != nil {
+		if err := authorizeOwn(ctx, caller, Action{"patch", Runs, run.Namespace, run.Name}); err != nil {
 			return false, err
 		}
 		refs[i] = run.Ref()
@@ -182,7 +190,10 @@ func (s *Service) QuestionOf(ctx context.Context, caller Caller, thread, task st
 		return nil, err
 	}
 	question := &Question{Number: call.Suspension.Number, Approval: call.Suspension.Approval}
-	switch err := caller.Authorize(ctx, Action{"patch", Tasks, call.Namespace, call.Name}); {
+	if caller.EndUser() != nil && !call.Suspension.ForEndUser {
+		return question, nil
+	}
+	switch err := authorizeOwn(ctx, caller, Action{"patch", Tasks, call.Namespace, call.Name}); {
 	case err == nil:
 		question.Answerable, question.Payload = true, call.Suspension.Payload
 	case AsError(err).Kind != Forbidden:

@@ -29,9 +29,11 @@ var errLookAgain = errors.New("the chat has changed")
 // told by showing a message again from its start. So nothing is doubled, whatever the client had before.
 type chatReader struct {
 	*Service
-	ctx      context.Context
-	caller   Caller
-	to       ChatSink
+	ctx    context.Context
+	caller Caller
+	to     ChatSink
+	// events is to, for what the caller may see of an event.
+	events   Sink
 	messages []*chatMessage
 	shown    *chatMessage
 }
@@ -40,7 +42,7 @@ type chatReader struct {
 // even if a later run has taken it over, but what that run says is not delivered. With patient, it also waits while
 // a task waits for somebody other than the caller.
 func (s *Service) FollowChat(ctx context.Context, caller Caller, runs []*store.Run, patient bool, to ChatSink) error {
-	r := &chatReader{Service: s, ctx: ctx, caller: caller, to: to}
+	r := &chatReader{Service: s, ctx: ctx, caller: caller, to: to, events: shownTo(caller, to)}
 	for _, run := range runs {
 		r.messages = append(r.messages, &chatMessage{run: run})
 	}
@@ -55,11 +57,17 @@ func (s *Service) FollowChat(ctx context.Context, caller Caller, runs []*store.R
 			return err
 		}
 	}
-	for {
-		if over, err := r.round(patient); over || err != nil {
+	for over := false; !over; {
+		var err error
+		if over, err = r.round(patient); err != nil {
 			return err
 		}
 	}
+	// The stream ends as the last message did.
+	if count := len(r.messages); count > 0 && r.shown != r.messages[count-1] {
+		return r.show(r.messages[count-1])
+	}
+	return nil
 }
 
 // round brings all messages up to date, and then waits on the one stream that will have the next news.
@@ -87,12 +95,7 @@ func (r *chatReader) round(patient bool) (over bool, err error) {
 	case waits.changed:
 		// The commit that ended a task may have begun a turn.
 		return false, nil
-	case len(r.messages) == 0:
-		return true, nil
-	}
-	if last := r.messages[len(r.messages)-1]; last.failed && r.shown != last {
-		return true, r.show(last)
-	} else if last.failed {
+	case len(r.messages) == 0, r.messages[len(r.messages)-1].failed:
 		return true, nil
 	}
 	// A client sends its answer only once the stream has ended.
@@ -167,7 +170,7 @@ func (r *chatReader) take(m *chatMessage, id int64, e *event.Event) error {
 		return errLookAgain
 	case event.Resync:
 		m.failed = true
-		return r.to.Event(id, e)
+		return r.events.Event(id, e)
 	}
 	m.cursor = id
 	if changesTask(e) {
@@ -177,7 +180,7 @@ func (r *chatReader) take(m *chatMessage, id int64, e *event.Event) error {
 	if r.shown != m || e.Type == event.StepRetracted {
 		return r.show(m)
 	}
-	return r.to.Event(id, e)
+	return r.events.Event(id, e)
 }
 
 // takeChange shows the new state of a task in the messages that have it.
@@ -217,7 +220,7 @@ func (r *chatReader) show(m *chatMessage) error {
 		case changesTask(e), m.isRetracted(id):
 			return nil
 		default:
-			return r.to.Event(id, e)
+			return r.events.Event(id, e)
 		}
 	}}
 	_, err := (&runReader{Service: r.Service, to: again}).catchUp(r.ctx, m.run.ID, store.News{Unread: true})
@@ -239,7 +242,7 @@ func (r *chatReader) showTask(m *chatMessage, task *chatTask) error {
 	if e == nil {
 		return nil
 	} else if e.Type != event.TaskSuspended {
-		return r.to.Event(0, e)
+		return r.events.Event(0, e)
 	}
 	question, err := r.QuestionOf(r.ctx, r.caller, m.run.Thread.ID, e.Call.Task)
 	if err != nil || question == nil || question.Number != e.Suspension {

@@ -50,6 +50,12 @@ var accessByOperation = map[string]access{
 	"resumeStreamUntilIdle": ownOnly.with(answerRun),
 	"observeRun":            ownOnly.with(attachToRun),
 	"abortRun":              forAnyone,
+	"approveToolCall":       {body: attachToRun, owner: http.StatusConflict, stranger: http.StatusNotFound},
+	"declineToolCall":       {body: attachToRun, owner: http.StatusConflict, stranger: http.StatusNotFound},
+
+	"chat":       forAnyone.with(`{"id": "THREAD-2", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "hello"}]}]}`),
+	"resumeChat": {owner: http.StatusOK, stranger: http.StatusNoContent},
+	"cancelChat": forAnyone, "listChatMessages": forAnyone,
 
 	"listRuns": forAnyone, "getRun": ownOnly, "replayRun": ownOnly, "cancelRun": ownOnly,
 	"retryRun": {owner: http.StatusConflict, stranger: http.StatusNotFound},

@@ -25,7 +25,7 @@ func assistant(_ context.Context, request scripted.Request) scripted.Reply {
 		reply     scripted.Reply
 		sentences []string
 	)
-	for _, message := range unanswered(request.Messages) {
+	for _, message := range Unanswered(request.Messages) {
 		result := researchResult.FindString(message.Text)
 		prompt := researchPrompt.FindStringSubmatch(message.Text)
 		isOutcome := strings.HasPrefix(message.Text, "<background-task-outcome")
@@ -44,13 +44,19 @@ func assistant(_ context.Context, request scripted.Request) scripted.Reply {
 			sentences = append(sentences, "I am here: a background task does not hold up our conversation.")
 		}
 	}
+	return Speaking(reply, sentences)
+}
+
+// Speaking returns a reply that says some sentences word by word.
+func Speaking(reply scripted.Reply, sentences []string) scripted.Reply {
 	if len(sentences) > 0 {
 		reply.Text = strings.SplitAfter(strings.Join(sentences, " "), " ")
 	}
 	return reply.Paced(wordTime)
 }
 
-func unanswered(messages []scripted.Message) []scripted.Message {
+// Unanswered returns the messages after the model's last one.
+func Unanswered(messages []scripted.Message) []scripted.Message {
 	for i, message := range slices.Backward(messages) {
 		if message.Role == scripted.RoleAssistant {
 			return messages[i+1:]

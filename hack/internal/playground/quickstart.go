@@ -27,9 +27,9 @@ func (p *Playground) WriteQuickstart(ctx context.Context, dir string) (*v1alpha1
 	}
 	var run *v1alpha1.AgentRun
 	err = errors.Join(
-		adapt(dir, "tool.yaml", func(tool *v1alpha1.Tool) { tool.Spec.HTTP.URL = v1alpha1.URL(p.tool.URL) }),
-		adapt(dir, "agent.yaml", func(agent *v1alpha1.Agent) { agent.Spec.Model = model }),
-		adapt(dir, "run.yaml", func(example *v1alpha1.AgentRun) { run = example }),
+		Adapt(dir, "quickstart/tool.yaml", func(tool *v1alpha1.Tool) { tool.Spec.HTTP.URL = v1alpha1.URL(p.tool.URL) }),
+		Adapt(dir, "quickstart/agent.yaml", func(agent *v1alpha1.Agent) { agent.Spec.Model = model }),
+		Adapt(dir, "quickstart/run.yaml", func(example *v1alpha1.AgentRun) { run = example }),
 	)
 	return run, err
 }
@@ -51,12 +51,13 @@ func (p *Playground) AgentModel(ctx context.Context) (v1alpha1.Model, error) {
 	})
 }
 
-func adapt[T any](dir, file string, change func(*T)) error {
+// Adapt writes a changed copy of a manifest below examples into dir.
+func Adapt[T any](dir, file string, change func(*T)) error {
 	root, err := stack.Root()
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(root, "examples", "quickstart", file)
+	path := filepath.Join(root, "examples", file)
 	manifest, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -69,5 +70,5 @@ func adapt[T any](dir, file string, change func(*T)) error {
 	if manifest, err = yaml.Marshal(object); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, file), manifest, 0o600)
+	return os.WriteFile(filepath.Join(dir, filepath.Base(file)), manifest, 0o600)
 }
