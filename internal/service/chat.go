@@ -103,7 +103,7 @@ func (s *Service) chatRun(
 	ctx context.Context, caller Caller, request *RunRequest, thread, id string,
 ) (*store.Run, error) {
 	isOfChat := func(run *store.Run) bool {
-		return run.Thread.ID == thread && !run.Discarded && caller.EndUser().OwnsRun(run)
+		return run.Thread.ID == thread && !run.Discarded && run.GoneAt.IsZero() && caller.EndUser().OwnsRun(run)
 	}
 	run, err := s.Store.Run(id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !isOfChat(run) {

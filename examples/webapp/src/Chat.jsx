@@ -6,7 +6,7 @@ import { Task } from "./Task.jsx";
 const suggestions = ["Export my orders.", "Refund order A7."];
 const resumeMs = 1000;
 
-const waitsForStaff = (message) => message.parts.some((part) => part.toolMetadata?.status === "suspended");
+const isOpenTask = (part) => ["pending", "running", "suspended"].includes(part.toolMetadata?.status);
 
 export function Chat({ id, api, headers, stored }) {
   const [draft, setDraft] = useState("");
@@ -20,7 +20,7 @@ export function Chat({ id, api, headers, stored }) {
   // fetch fails with a TypeError when the connection does. The agent goes on meanwhile.
   const disconnected = error instanceof TypeError;
   // A response ends when the agent is idle, but a resumed one also waits for staff.
-  const shouldResume = disconnected || (status === "ready" && messages.some(waitsForStaff));
+  const shouldResume = disconnected || (status === "ready" && messages.some(({ parts }) => parts.some(isOpenTask)));
   useEffect(() => {
     if (shouldResume) {
       const timer = setInterval(resumeStream, resumeMs);
