@@ -118,7 +118,9 @@ func (t *Turn) addResult(e *event.Event) {
 		w.text("type", "json")
 		w.value("value", orPreview(e.Value))
 	}
-	t.results = append(w.data, "}}"...)
+	w.close()
+	w.close()
+	t.results = w.data
 }
 
 func (t *Turn) addStep(e *event.Event) {
@@ -128,7 +130,8 @@ func (t *Turn) addStep(e *event.Event) {
 		w := item(parts, "type", "tool-call")
 		w.callNames(call)
 		w.value("input", orPreview(call.Args))
-		parts = append(w.data, '}')
+		w.close()
+		parts = w.data
 	}
 	t.replies = appendMessage(appendMessage(t.replies, chat.RoleAssistant, parts), chat.RoleTool, t.results)
 	t.results = t.results[:0]

@@ -17,6 +17,8 @@ type chatMessage struct {
 	retracted []idRange
 	inTurn    bool
 	failed    bool
+	// behind says that a task has progress which waits for another message's turn to end.
+	behind bool
 	// tasks are those that the message's calls stand for, by name.
 	tasks map[string]*chatTask
 }

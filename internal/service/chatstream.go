@@ -180,7 +180,17 @@ func (r *chatReader) take(m *chatMessage, id int64, e *event.Event) error {
 	if r.shown != m || e.Type == event.StepRetracted {
 		return r.show(m)
 	}
-	return r.events.Event(id, e)
+	if err := r.events.Event(id, e); err != nil || e.Type != event.TurnFinished {
+		return err
+	}
+	for _, other := range r.messages {
+		if other.behind {
+			if err := r.show(other); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // takeChange shows the new state of a task in the messages that have it.
@@ -197,6 +207,7 @@ func (r *chatReader) takeChange(e *event.Event) error {
 			err = r.showTask(m, task)
 		case r.shown != m && r.shown.inTurn && e.Type == event.TaskOutput:
 			// To go back and forth between progress and text would send both messages again and again.
+			m.behind = true
 		default:
 			err = r.show(m)
 		}
@@ -209,7 +220,7 @@ func (r *chatReader) takeChange(e *event.Event) error {
 
 // show sends a message from its start, with its tasks as they were last seen.
 func (r *chatReader) show(m *chatMessage) error {
-	r.shown = m
+	r.shown, m.behind = m, false
 	if err := r.to.Show(ledger.AnswerID(m.run.ID)); err != nil || m.cursor == 0 {
 		return err
 	}

@@ -28,8 +28,13 @@ var _ = Describe("Resuming a chat", func() {
 		s := newScene()
 		c := s.open()
 		s.ask(c, "Export.", "export", `{}`)
-		call := s.export.Next().Output("10")
-		s.ask(c, "Refund.", "refund", `{}`)
+		call := s.export.Next()
+		c.say("Refund.")
+		step := s.Step()
+		call.Output("10")
+		Eventually(c.lines).Should(ContainElement(ContainSubstring("progress 10")))
+		step.Call("refund", `{}`)
+		s.Step().Say("Started.")
 
 		c = s.reload().do("resumeStream")
 		waiting := "assistant: refund(approval-requested) | Started."
