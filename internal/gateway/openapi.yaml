@@ -320,6 +320,55 @@ paths:
       summary: Start a run that takes up where a failed one stopped. A repeated request gives the same run.
       x-permissions: [create agentruns, get agentruns]
       responses: *runReply
+  /runs/{run}/requests:
+    parameters: [*run]
+    get:
+      operationId: listRequests
+      summary: List what a run sent to its models, oldest first. Its Agent must have had recordRequests.
+      x-permissions: [get agentruns, get threads]
+      parameters:
+        - {name: step, in: query, description: Keeps the tries of one step., schema: {type: integer, minimum: 1}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [requests, total]
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/ModelRequest"}}
+                  total: {type: integer}
+        default: *problem
+
+  /usage:
+    get:
+      operationId: getUsage
+      summary: Sum the tokens that agents have used, and say how much is left of their budgets.
+      x-permissions: [list agentruns]
+      x-all-namespaces: true
+      parameters:
+        - *agentId
+        - *resourceId
+        - *issuer
+        - {name: model, in: query, schema: {type: string}}
+        - {name: fromDate, in: query, description: "Inclusive. Default: 29 days before toDate, or before today.", schema: {type: string}}
+        - {name: toDate, in: query, description: Exclusive., schema: {type: string}}
+        - name: groupBy
+          in: query
+          explode: false
+          description: "Default: all four. Days are in UTC, and rows are always by namespace."
+          schema: {type: array, items: {enum: [day, agent, model, resource]}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all. A page holds at most 50000 rows.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of rows, and the budgets.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}
+        default: *problem
 
   /background-tasks:
     get:
@@ -438,6 +487,50 @@ paths:
       summary: Cancel a task.
       x-permissions: [patch backgroundtasks]
       responses: *taskReply
+
+  /triggers:
+    get:
+      operationId: listTriggers
+      summary: List triggers by namespace and name, with what each last did.
+      x-permissions: [list agenttriggers]
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The triggers.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [triggers]
+                properties:
+                  triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
+        default: *problem
+  /triggers/{trigger}:
+    parameters:
+      - &trigger {name: trigger, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: deliverWebhook
+      summary: Deliver to a trigger's webhook, with its own token or signature.
+      security: [{webhookToken: []}, {gitHubSignature: []}, {standardSignature: []}]
+      x-permissions: []
+      requestBody: &delivery
+        description: Any JSON, of up to 1 MiB.
+        content: {application/json: {schema: {}}}
+      responses: &firingReply
+        "200":
+          description: The delivery is a repeat, or the trigger's condition is false.
+          content: &firing {application/json: {schema: {$ref: "#/components/schemas/Firing"}}}
+        "202": {description: The run is stored., content: *firing}
+        default: *problem
+  /triggers/{trigger}/run:
+    parameters: [*trigger]
+    post:
+      operationId: runTrigger
+      summary: Start a trigger's run now. A body stands for that of a delivery to its webhook.
+      x-permissions: [patch agenttriggers]
+      requestBody: *delivery
+      responses: *firingReply
 
   /memory/threads:
     get:
@@ -592,6 +685,9 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Any token that the cluster's API server accepts.}
+    webhookToken: {type: http, scheme: bearer, description: The token in a trigger's tokenSecretRef.}
+    gitHubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: Made with a trigger's signingSecretRef.}
+    standardSignature: {type: apiKey, in: header, name: webhook-signature, description: Made with a trigger's signingSecretRef.}
   responses:
     Problem:
       description: Why the request failed.
@@ -611,7 +707,7 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: Why it failed.}
+        reason: {type: string, description: "Why it failed, why a trigger started none, or BudgetExhausted in a 429, which has the header Retry-After."}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -791,6 +887,116 @@ components:
         createdAt: *time
         startedAt: *time
         completedAt: *time
+    Trigger:
+      type: object
+      additionalProperties: false
+      required: [id, namespace, agentId, type, concurrencyPolicy, suspended, ready]
+      properties:
+        id: *string
+        namespace: *string
+        agentId: *string
+        type: {enum: [schedule, webhook]}
+        cron: *string
+        timeZone: *string
+        concurrencyPolicy: {enum: [Allow, Forbid, Replace]}
+        suspended: *boolean
+        ready: *boolean
+        reason: {type: string, description: Why it is not ready.}
+        message: *string
+        nextTime: *time
+        lastTime: *time
+        lastRunId: *string
+        lastSkipped:
+          type: object
+          additionalProperties: false
+          required: [time, reason, message]
+          properties: {time: *time, reason: *string, message: *string}
+    Firing:
+      type: object
+      additionalProperties: false
+      required: [outcome]
+      properties:
+        outcome: {enum: [started, repeat, ignored]}
+        runId: {type: string, description: "The run that this delivery started or, for a repeat, the first one did."}
+    UsageReport:
+      type: object
+      additionalProperties: false
+      required: [usage, total, totalUsage, budgets]
+      properties:
+        usage:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, inputTokens, outputTokens, totalTokens]
+            properties:
+              day: {type: string, format: date}
+              namespace: *string
+              agentId: *string
+              model: *string
+              resourceId: {type: string, description: "Absent for runs that had none, and for one that was erased."}
+              inputTokens: *count
+              outputTokens: *count
+              totalTokens: *count
+              reasoningTokens: *count
+              cachedInputTokens: *count
+              estimatedTokens: {type: integer, description: The part of totalTokens that no provider reported.}
+              subagentTokens: {type: integer, description: "Used on the agent's behalf, and not part of totalTokens."}
+        total: {type: integer, description: Counts the rows of all pages.}
+        totalUsage: *usage
+        budgets:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, agentId, usedTokens]
+            properties:
+              namespace: *string
+              agentId: *string
+              tokensPerRun: *positive
+              tokensPerDay: *positive
+              tokensPerResourcePerDay: *positive
+              usedTokens: {type: integer, description: "In the last 24 hours, with those of subagents."}
+              resourceUsedTokens: {type: integer, description: The same for the resourceId of the query.}
+              spentUntil: {type: string, format: date-time, description: When a daily budget that is spent has room again.}
+    ModelRequest:
+      description: One try of a step as the provider got it, less credentials. It has a reply or an error.
+      type: object
+      additionalProperties: false
+      required: [turn, step, purpose, model, url, headers, body, startedAt, durationMs, usage]
+      properties:
+        turn: *positive
+        step: {type: integer, minimum: 1, description: Counts through all turns. The tries of one step share it.}
+        purpose: {enum: [step, summary]}
+        model: *string
+        url: *string
+        headers: {type: object, additionalProperties: *string}
+        body: {type: object, description: In the provider's own format.}
+        startedAt: *time
+        durationMs: *count
+        reply:
+          type: object
+          additionalProperties: false
+          required: [text, finishReason]
+          properties:
+            text: *string
+            reasoningText: *string
+            toolCalls:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [toolCallId, toolName, args]
+                properties: {toolCallId: *string, toolName: *string, args: *object}
+            finishReason: *string
+            withheld: {type: boolean, description: "Text and reasoning are left out, as the run has output processors."}
+        error:
+          type: object
+          additionalProperties: false
+          required: [message]
+          properties: {message: *string, statusCode: *count}
+        usage: *usage
+        estimated: {type: boolean, description: The provider did not report all of the usage.}
     TaskStatus: {enum: [pending, running, suspended, completed, failed, cancelled, timed_out]}
     Task:
       type: object

@@ -90,6 +90,12 @@ spec:
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -137,10 +143,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskComplete:
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -188,10 +202,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskFailed:
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -239,10 +261,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskSuspended:
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -290,6 +320,8 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   taskTools:
                     description: |-
                       TaskTools gives an agent that has background tools the tools task_status and cancel_task,
@@ -349,6 +381,28 @@ spec:
                         as 90s, 10m or 1h30m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
+                type: object
+              budget:
+                description: Budget bounds the tokens that the agent uses.
+                properties:
+                  tokensPerDay:
+                    description: TokensPerDay bounds all runs of the last 24 hours.
+                      Past it new requests are refused, and other runs wait.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerResourcePerDay:
+                    description: TokensPerResourcePerDay is tokensPerDay for the runs
+                      of each resource. It does not bound runs that have none.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerRun:
+                    description: TokensPerRun fails a run that needs another step
+                      after it has used this many.
+                    format: int64
+                    minimum: 1
+                    type: integer
                 type: object
               description:
                 description: Description tells a supervisor's model what this agent
@@ -986,6 +1040,11 @@ spec:
               onRunFinished:
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -1032,10 +1091,17 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               onTurnFinished:
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -1082,6 +1148,8 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               outputProcessors:
                 description: |-
                   OutputProcessors names Go functions, registered in your own build of the
@@ -1091,6 +1159,10 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              recordRequests:
+                description: RecordRequests keeps each request to the model, with
+                  its reply, for as long as its run.
+                type: boolean
               tools:
                 description: Tools names the Tools, in this namespace, that the model
                   may call.
