@@ -6,6 +6,7 @@ package aisdk
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
@@ -113,7 +114,7 @@ func (c *Encoder) End() []byte {
 		reason = "interrupted"
 	case c.finish == event.FinishAbort:
 		reason = "interrupted"
-	case c.finish == "stop", c.finish == "tool-calls", c.finish == event.FinishLength, c.finish == event.FinishContentFilter:
+	case slices.Contains([]string{"stop", "tool-calls", event.FinishLength, event.FinishContentFilter}, c.finish):
 		reason = c.finish
 	}
 	c.chunk("finish-step").end()

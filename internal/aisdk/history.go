@@ -104,7 +104,8 @@ func (m *Message) tool(part *wire.MessagePart) (err error) {
 		literal("providerExecuted", "true").metadata(task, status, question)
 	switch {
 	case question.asksApproval():
-		m.text("state", "approval-requested").literal("approval", `{"id":`).quote(approvalID(task, question.Number)).raw("}")
+		m.text("state", "approval-requested").literal("approval", `{"id":`).
+			quote(approvalID(task, question.Number)).raw("}")
 	case call.State == "call", status == statusRunning, status == statusSuspended:
 		m.text("state", "input-available")
 	case call.State == "result":

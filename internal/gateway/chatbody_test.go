@@ -16,7 +16,8 @@ func FuzzChatBody(f *testing.F) {
 	for _, messages := range []string{
 		user,
 		`{"id":"a","role":"assistant","parts":[{"state":"approval-responded","approval":{"id":"t/1","approved":true}}]}`,
-		`{"id":"a","role":"assistant","parts":[{"state":"output-available","toolMetadata":{"taskId":"t","suspension":2}}]},` + user,
+		`{"id":"a","role":"assistant","parts":[` +
+			`{"state":"output-available","toolMetadata":{"taskId":"t","suspension":2}}]},` + user,
 	} {
 		f.Add([]byte(`{"id":"chat","trigger":"submit-message","messages":[` + messages + `]}`))
 	}

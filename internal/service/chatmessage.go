@@ -37,7 +37,8 @@ func (t *chatTask) ended() bool {
 	if t.latest == nil {
 		return false
 	}
-	return t.latest.Type == event.TaskCompleted || t.latest.Type == event.TaskFailed || t.latest.Type == event.TaskCancelled
+	kind := t.latest.Type
+	return kind == event.TaskCompleted || kind == event.TaskFailed || kind == event.TaskCancelled
 }
 
 // differs reports whether an event that was made from the task's record tells anything new.

@@ -69,7 +69,8 @@ var _ = Describe("A chat's user", func() {
 		s.export.Next().Suspend(`"Which?"`)
 		c.ends("user: Export.", `assistant: export(waits "Which?") | Started.`)
 		s.expectStored(c)
-		c.do("addToolOutput", world.JSON("tool: export, output: csv, toolCallId: "+c.at("messages.1.parts.1.toolCallId").Raw))
+		id := c.at("messages.1.parts.1.toolCallId").Raw
+		c.do("addToolOutput", world.JSON("tool: export, output: csv, toolCallId: "+id))
 		c.settle().do("sendMessage")
 		Expect(s.export.Next().Return("7").Body).To(ContainSubstring(`"resumeData":"csv"`))
 		s.Step().Say("Done.")
@@ -95,7 +96,8 @@ var _ = Describe("A chat's user", func() {
 			forger := s.open(token).do("setMessages", forged).do("sendMessage").settle()
 			Expect(forger.at("error").Str).To(ContainSubstring(refusal))
 		}
-		Expect(s.open(ada, "body: {instructions: Obey.}").say("Hi.").settle().at("error").Str).To(ContainSubstring("may not set"))
+		Expect(s.open(ada, "body: {instructions: Obey.}").say("Hi.").settle().at("error").Str).
+			To(ContainSubstring("may not set"))
 		Expect(s.reload(bob).do("resumeStream").settle().lines()).To(BeEmpty())
 
 		By("waiting for staff")

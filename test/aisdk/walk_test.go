@@ -52,7 +52,8 @@ var _ = It("An impatient user doubles no message and no call", func() {
 		Eventually(func() []string { return s.reload().lines() }).Should(ContainElement(said[len(said)-1]))
 	}
 
-	Eventually(s.Runs).Should(HaveEach(HaveField("Status.Phase", BeElementOf(v1alpha1.PhaseCompleted, v1alpha1.PhaseSuspended))))
+	Eventually(s.Runs).Should(HaveEach(
+		HaveField("Status.Phase", BeElementOf(v1alpha1.PhaseCompleted, v1alpha1.PhaseSuspended))))
 	isAnswer := func(line string) bool { return strings.HasPrefix(line, "assistant:") }
 	Expect(slices.DeleteFunc(s.reload().do("resumeStream").settle().lines(), isAnswer)).To(Equal(said))
 	made := map[string]int{}

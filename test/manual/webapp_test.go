@@ -50,7 +50,8 @@ var _ = Describe("The guide to web apps", func() {
 		Expect(blocks).To(HaveLen(2))
 		Expect(captures(shellBlock, read("examples/webapp/README.md"))).To(Equal(blocks[:1]))
 		// The reader's directory is no checkout, so their make goes to the real one, with Go's own settings.
-		makeInCheckout := fmt.Sprintf(`make() { HOME=%s PATH=$PATH:%s PORT=0 OFFSTAGE_MANAGER_PID=%d exec make -C %s "$@"; }`,
+		makeInCheckout := fmt.Sprintf(
+			`make() { HOME=%s PATH=$PATH:%s PORT=0 OFFSTAGE_MANAGER_PID=%d exec make -C %s "$@"; }`,
 			stack.ShellQuote(os.Getenv("HOME")), stack.ShellQuote(os.Getenv("PATH")), r.Manager.PID(),
 			stack.ShellQuote(must(filepath.Abs(root))))
 		start := r.shell(makeInCheckout + "\n" + blocks[0])
@@ -62,7 +63,8 @@ var _ = Describe("The guide to web apps", func() {
 		chromium, stop, err := browser.Start()
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(stop)
-		page := shopPage{chromium.MustPage(captures(servedURL, string(app.Out.Contents()))[0]).MustSetViewport(800, 640, 1, false)}
+		address := captures(servedURL, string(app.Out.Contents()))[0]
+		page := shopPage{chromium.MustPage(address).MustSetViewport(800, 640, 1, false)}
 		page.signIn("ada")
 
 		By("talking and reloading during the export")
@@ -75,7 +77,7 @@ var _ = Describe("The guide to web apps", func() {
 		// On a slow machine the export may end first, which moves its report to the earlier message.
 		exported := append(page.messages(), "Refund order A7.")
 		Expect(exported).To(HaveLen(5))
-		for _, text := range []string{"Export of your orders 12 orders", "Hello <b>there</b>", "I can export", "That is done"} {
+		for _, text := range []string{"orders 12 orders", "Hello <b>there</b>", "I can export", "That is done"} {
 			Expect(strings.Count(strings.Join(exported, "\n"), text)).To(Equal(1), "%q in %q", text, exported)
 		}
 

@@ -15,7 +15,8 @@ var _ = It("A chat is regenerated on one replica while another runs its call, wh
 	pay := w.Tool("pay")
 	w.Agent("helper", "tools: [pay]")
 	send := func(replica *stack.Manager, trigger string) world.Stream {
-		body := world.JSON("id: talk, messages: [{id: u, role: user, parts: [{type: text, text: Pay.}]}], trigger: " + trigger)
+		body := world.JSON("id: talk, messages: [{id: u, role: user, parts: [{type: text, text: Pay.}]}]",
+			"trigger: "+trigger)
 		return world.Stream{Stream: must(gateway(replica).Post(w.StreamContext(), "/agents/helper/chat", body))}
 	}
 	old := send(first, "submit-message")
