@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/wire"
 )
 
 // problem is the body of a response that is not a success.
@@ -17,9 +19,13 @@ type problem struct {
 	retryAfter time.Duration
 	Message    string  `json:"error"`
 	Issues     []issue `json:"issues,omitempty"`
-	// RunID and Reason are those of a run that failed. A spent budget and a trigger's skip have a Reason too.
+	// RunID and Reason are those of a run that failed. A spent budget, a trigger's skip and the refusal of an answer
+	// have a Reason too.
 	RunID  string `json:"runId,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Answer is the one that stands for a Suspension.
+	Suspension int32        `json:"suspension,omitempty"`
+	Answer     *wire.Answer `json:"answer,omitempty"`
 }
 
 type issue struct {
@@ -72,6 +78,10 @@ func asProblem(err error) *problem {
 			Message: failure.Message, Reason: v1alpha1.ReasonBudgetExhausted,
 		}
 	default:
-		return problemf(statusCodes[failure.Kind], "%s", failure.Message)
+		p := problemf(statusCodes[failure.Kind], "%s", failure.Message)
+		if p.Reason = failure.Reason; failure.Task != nil {
+			p.Suspension, p.Answer = failure.Suspension, render.Answer(failure.Task, failure.Suspension)
+		}
+		return p
 	}
 }

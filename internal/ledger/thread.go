@@ -216,5 +216,5 @@ func (c *change) beginTurn(run *store.Run) error {
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {
 		c.SaveRun(run)
 	}
-	return c.emit(run, turnStarted(run))
+	return c.emit(run, c.turnStarted(run))
 }

@@ -23,8 +23,10 @@ func RunOfMessage(id string) string { return id[:max(0, strings.LastIndexByte(id
 
 var noMessages = payload.Of(json.RawMessage("[]"))
 
-func turnStarted(run *store.Run) event.Event {
-	e := event.Event{Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run), Value: noMessages}
+func (c *change) turnStarted(run *store.Run) event.Event {
+	e := event.Event{
+		Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run), At: c.Now.UnixMilli(), Value: noMessages,
+	}
 	if run.Input.JSON != nil {
 		e.Value = run.Input
 	}
