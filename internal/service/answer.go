@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -22,6 +23,13 @@ type Answer struct {
 	RecordID string
 	// Reason is what the caller says of their answer.
 	Reason string
+	// isDecision says that the answer fits only a request for approval.
+	isDecision bool
+}
+
+// Decide makes the answer an approval or a denial.
+func (a *Answer) Decide(approved bool, reason string) {
+	a.isDecision, a.Data, a.Reason = true, jsonvalue.Encode(approved), reason
 }
 
 const maxReasonBytes = 4096
@@ -94,6 +102,9 @@ func (a *Answer) complete(call *store.Call) error {
 	}
 	if a.Data == nil {
 		a.Data = json.RawMessage("null")
+	}
+	if a.isDecision && call.Suspended() && !call.Suspension.Approval && a.Suspension == 0 {
+		return Errorf(Conflict, "task %q waits for an answer to its question, and not for approval", call.Name)
 	}
 	if a.SuspendedAt == "" {
 		return nil

@@ -27,6 +27,8 @@ type writes struct {
 	bookmarks []savedBookmark
 	usage     []usageEntry
 	home      home
+	// rewinds says that messages are taken off a thread.
+	rewinds bool
 	// payloads holds the large values that these writes add, by id.
 	payloads map[int64]pendingPayload
 	// outputs holds the latest output of tasks, by id.
@@ -105,6 +107,7 @@ func (w *writes) absorb(later *writes) {
 	}
 	w.slots = mergeSlots(w.slots, later.slots)
 	w.final = w.final || later.final
+	w.rewinds = w.rewinds || later.rewinds
 	w.size += later.size
 }
 
