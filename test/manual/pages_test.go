@@ -63,6 +63,17 @@ func brokenLinks(files fs.FS, page string) (broken []string) {
 	return broken
 }
 
+// wordLimit keeps the manual short enough to read. Words are counted as wc -w counts them.
+const wordLimit = 36_000
+
+// handWritten returns the README and the pages in docs that are not generated.
+func handWritten() []string {
+	GinkgoHelper()
+	files := os.DirFS(root)
+	pages := slices.Concat([]string{"README.md"}, must(fs.Glob(files, "docs/*.md")), must(fs.Glob(files, "docs/*/*.md")))
+	return slices.DeleteFunc(pages, func(page string) bool { return path.Dir(page) == "docs/reference" })
+}
+
 var _ = Describe("The pages", func() {
 	It("link only to files and headings that exist", func() {
 		files := os.DirFS(root)
@@ -95,6 +106,23 @@ var _ = Describe("The pages", func() {
 		Entry("of the API", "api/v1alpha1/lifecycle.go"),
 		Entry("of pods", "runner/pod/diagnose.go"),
 	)
+
+	It("stay under the word limit, not counting the generated reference", func() {
+		words := 0
+		for _, page := range handWritten() {
+			words += len(strings.Fields(read(page)))
+		}
+		Expect(words).To(BeNumerically("<", wordLimit))
+	})
+
+	It("are all in the index", func() {
+		linked := captures(link, read("docs/README.md"))
+		for _, page := range handWritten() {
+			if path.Base(page) != "README.md" {
+				Expect(linked).To(ContainElement(strings.TrimPrefix(page, "docs/")))
+			}
+		}
+	})
 
 	It("list every example", func() {
 		index := read("examples/README.md")

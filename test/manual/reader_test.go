@@ -1,11 +1,13 @@
 package manual_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -18,7 +20,10 @@ import (
 	"github.com/offstage-dev/offstage/test/world"
 )
 
+const systemPath = "/usr/bin:/bin"
+
 var (
+	textBlock  = regexp.MustCompile("(?s)```text\n(.*?)```")
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	servedURL  = regexp.MustCompile(`Serving (http://\S+)\n`)
 )
@@ -26,38 +31,57 @@ var (
 // reader types the manual's commands, in a directory that stands for a checkout under make dev.
 type reader struct {
 	*world.World
-	dir, kubeconfig string
+	terminal
+	kubeconfig string
+}
+
+// terminal runs commands in a directory.
+type terminal struct {
+	ctx context.Context
+	dir string
 }
 
 func newReader() *reader {
 	GinkgoHelper()
-	r := &reader{World: site.New(), dir: GinkgoT().TempDir()}
+	w := site.New()
+	r := &reader{World: w, terminal: terminal{ctx: w.Ctx, dir: GinkgoT().TempDir()}}
 	r.kubeconfig = filepath.Join(r.dir, "kubeconfig")
 	config := must(clientcmd.LoadFromFile(r.Stack.Admin.Kubeconfig))
 	config.Contexts[config.CurrentContext].Namespace = r.Namespace
 	Expect(clientcmd.WriteToFile(*config, r.kubeconfig)).To(Succeed())
-	r.write(".dev/env", fmt.Sprintf("export KUBECONFIG=%s OFFSTAGE_URL=%s OFFSTAGE_TOKEN=%s PATH=%s:%s:$PATH\n",
-		stack.ShellQuote(r.kubeconfig), r.Manager.URL, r.Stack.User.Token, stack.ShellQuote(r.dir), stack.ShellQuote(r.Stack.Assets)))
+	r.write(".dev/env", exports(map[string]string{
+		"KUBECONFIG": r.kubeconfig, "OFFSTAGE_URL": r.Manager.URL, "OFFSTAGE_TOKEN": r.Stack.User.Token,
+		"OFFSTAGE_MANAGER_PID": strconv.Itoa(r.Manager.PID()), "PATH": r.dir + ":" + r.Stack.Assets + ":" + systemPath,
+	}))
 	return r
 }
 
-func (r *reader) write(path, content string) {
+// exports returns the commands that set environment variables.
+func exports(variables map[string]string) string {
+	var commands strings.Builder
+	for name, value := range variables {
+		fmt.Fprintf(&commands, "export %s=%s\n", name, stack.ShellQuote(value))
+	}
+	return commands.String()
+}
+
+func (t terminal) write(path, content string) {
 	GinkgoHelper()
-	path = filepath.Join(r.dir, path)
+	path = filepath.Join(t.dir, path)
 	Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
 	Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
 }
 
-func (r *reader) shell(script string) *exec.Cmd {
-	shell := exec.CommandContext(r.Ctx, "bash", "-euo", "pipefail", "-c", script)
-	shell.Dir, shell.Env = r.dir, []string{"PATH=/usr/bin:/bin", "HOME=" + r.dir}
+func (t terminal) shell(script string) *exec.Cmd {
+	shell := exec.CommandContext(t.ctx, "bash", "-euo", "pipefail", "-c", script)
+	shell.Dir, shell.Env = t.dir, []string{"PATH=" + systemPath, "HOME=" + t.dir}
 	return shell
 }
 
 // run returns all that the commands print.
-func (r *reader) run(commands ...string) string {
+func (t terminal) run(commands ...string) string {
 	GinkgoHelper()
-	output, err := r.shell(strings.Join(commands, "\n")).CombinedOutput()
+	output, err := t.shell(strings.Join(commands, "\n")).CombinedOutput()
 	GinkgoWriter.Printf("%s", output)
 	Expect(err).NotTo(HaveOccurred())
 	return string(output)

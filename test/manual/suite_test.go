@@ -4,6 +4,7 @@ package manual_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -33,3 +34,24 @@ func must[T any](value T, err error) T {
 	Expect(err).NotTo(HaveOccurred())
 	return value
 }
+
+// page is the text of a page of the manual, or of a part of one.
+type page string
+
+// between returns the part from one heading up to another, or with no second heading up to the end.
+func (p page) between(from, to string) page {
+	GinkgoHelper()
+	_, text, found := strings.Cut(string(p), "\n"+from)
+	Expect(found).To(BeTrue(), "the page needs the heading %q", from)
+	if to != "" {
+		text, _, found = strings.Cut(text, "\n"+to)
+		Expect(found).To(BeTrue(), "the page needs the heading %q", to)
+	}
+	return page(text)
+}
+
+// commands returns all the shell blocks as one script.
+func (p page) commands() string { return strings.Join(captures(shellBlock, string(p)), "") }
+
+// output returns the first text block, in which a page shows what its commands print.
+func (p page) output() string { return captures(textBlock, string(p))[0] }

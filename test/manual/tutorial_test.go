@@ -6,44 +6,45 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 
 	"github.com/offstage-dev/offstage/internal/plugin/locate"
 	"github.com/offstage-dev/offstage/internal/plugin/plugintest"
 )
 
-// between returns the tutorial from one heading up to another.
-func between(from, to string) string {
+// startTutorial follows the tutorial's first step, with which the guides begin too. It returns the stand-in, its URL,
+// and the commands that prepare a shell.
+func (r *reader) startTutorial() (standin *gexec.Session, url, setup string) {
 	GinkgoHelper()
-	_, rest, begins := strings.Cut(read("docs/tutorial.md"), "\n"+from)
-	text, _, ends := strings.Cut(rest, "\n"+to)
-	Expect(begins && ends).To(BeTrue(), "the tutorial needs the headings %q and %q", from, to)
-	return text
+	Expect(plugintest.Install(r.Ctx, r.dir)).To(Succeed())
+	Expect(plugintest.Record(r.kubeconfig, locate.Place{URL: r.Manager.URL})).To(Succeed())
+	start := page(read("docs/tutorial.md")).between("### With no cluster", "## 2.")
+	standin, url = r.serve(regexp.MustCompile("go run [^`]+").FindString(string(start)))
+	const usualURL = "http://127.0.0.1:8092"
+	Expect(start.commands()).To(ContainSubstring(usualURL))
+	return standin, url, strings.ReplaceAll(start.commands(), usualURL, url)
+}
+
+// logged returns the rest of each line in which the stand-in has logged a word.
+func logged(standin *gexec.Session, word string) []string {
+	return captures(regexp.MustCompile(word+" (.*)"), string(standin.Err.Contents()))
 }
 
 var _ = Describe("The tutorial", func() {
 	It("gets from nothing to an approved task, with no cluster", func() {
-		r := newReader()
-		Expect(plugintest.Install(r.Ctx, r.dir)).To(Succeed())
-		Expect(plugintest.Record(r.kubeconfig, locate.Place{URL: r.Manager.URL})).To(Succeed())
-		start := between("### With no cluster", "## 2.")
-		standin, url := r.serve(regexp.MustCompile("go run [^`]+").FindString(start))
-		setup := captures(shellBlock, start)[0]
-		Expect(setup).To(ContainSubstring("http://127.0.0.1:8092"))
-		setup = strings.ReplaceAll(setup, "http://127.0.0.1:8092", url)
-		follow := func(from, to string) string {
-			GinkgoHelper()
-			return r.run(setup, strings.Join(captures(shellBlock, between(from, to)), ""))
-		}
+		r, tutorial := newReader(), page(read("docs/tutorial.md"))
+		standin, _, setup := r.startTutorial()
 
-		Expect(follow("## 2.", "## 4.")).To(MatchRegexp(`(?s)needs approval.*"version": "v2"`))
-		Expect(string(standin.Err.Contents())).NotTo(ContainSubstring("Deploying"))
+		Expect(r.run(setup, tutorial.between("## 2.", "## 4.").commands())).
+			To(MatchRegexp(`(?s)needs approval.*"version": "v2"`))
+		Expect(logged(standin, "Deploying")).To(BeEmpty())
 
 		r.Restart()
 
-		answer := captures(regexp.MustCompile("(?s)```text\n(.*?)```"), between("## 5.", "## 6."))[0]
-		Expect(follow("## 5.", "## 6.")).To(And(ContainSubstring("3 of 3 replicas updated"), HaveSuffix(answer)))
-		Expect(follow("## 6.", "## Next")).To(MatchRegexp("The deploy failed: .*Not on a Friday"))
-		Expect(captures(regexp.MustCompile("Deploying (.*)"), string(standin.Err.Contents()))).To(ConsistOf(`"v2" to "production"`))
+		approval := tutorial.between("## 5.", "")
+		Expect(r.run(setup, approval.commands())).
+			To(And(ContainSubstring("3 of 3 replicas updated"), HaveSuffix(approval.output())))
+		Expect(logged(standin, "Deploying")).To(ConsistOf(`"v2" to "production"`))
 	})
 
 	It("has a stand-in that the API server accepts under the restricted standard", func() {

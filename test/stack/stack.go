@@ -39,6 +39,8 @@ type Options struct {
 	Audit bool
 	// APIServerFlags replace or add to kube-apiserver's flags. Names have no leading dashes.
 	APIServerFlags map[string]string
+	// Bare leaves out Offstage's CRDs, namespace and roles, for a test that installs them.
+	Bare bool
 }
 
 // Stack is a running control plane with Offstage's CRDs and RBAC installed.
@@ -112,7 +114,9 @@ func (s *Stack) start(ctx context.Context, options Options) error {
 	}
 	s.env.ControlPlane.APIServer.Err = &s.apiLog
 	s.env.ControlPlaneStartTimeout = startTimeout
-	s.env.CRDDirectoryPaths = []string{filepath.Join(root, "config", "crd", "bases")}
+	if !options.Bare {
+		s.env.CRDDirectoryPaths = []string{filepath.Join(root, "config", "crd", "bases")}
+	}
 	s.env.CRDInstallOptions.MaxTime = startTimeout
 	s.env.ErrorIfCRDPathMissing = true
 	server, err := s.env.Start()
@@ -127,7 +131,7 @@ func (s *Stack) start(ctx context.Context, options Options) error {
 	}
 	s.Config = rest.AnonymousClientConfig(server)
 	s.Config.BearerToken = s.Admin.Token
-	if s.Client, err = newClient(s.Config); err != nil {
+	if s.Client, err = newClient(s.Config); err != nil || options.Bare {
 		return err
 	}
 
