@@ -11,7 +11,7 @@ done
 if ((${#missing[@]})); then
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
     echo "The test node needs root and these Debian packages: ${missing[*]}" >&2
-    echo "To use a cluster that you have, see E2E_CLUSTER in docs/tools-pod.md." >&2
+    echo "To use a cluster that you have, see E2E_CLUSTER in CONTRIBUTING.md." >&2
     exit 1
   fi
   echo "Installing ${missing[*]}"

@@ -13,7 +13,7 @@ fail() {
   exit 1
 }
 
-((EUID == 0)) || fail "The test node needs root. To use a cluster that you have, see E2E_CLUSTER in docs/tools-pod.md."
+((EUID == 0)) || fail "The test node needs root. To use a cluster that you have, see E2E_CLUSTER in CONTRIBUTING.md."
 for program in etcd kubeadm kubectl kubelet kube-{apiserver,controller-manager,scheduler,proxy} containerd ctr; do
   command -v "$program" >/dev/null || fail "The test node needs $program on PATH."
 done

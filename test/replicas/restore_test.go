@@ -12,7 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/test/world"
 )
 
-// engine has the commands that docs/failure-modes.md gives for one database.
+// engine has the commands that docs/operations.md gives for one database.
 type engine struct {
 	create  func() string
 	backUp  func(database string) []byte
