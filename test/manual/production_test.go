@@ -90,8 +90,8 @@ var _ = Describe("The guide to production", func() {
 
 		credentials := &rest.Config{BearerTokenFile: filepath.Join(t.dir, "token")}
 		credentials.CAFile, credentials.ServerName = filepath.Join(t.dir, "ca.crt"), "offstage.offstage-system.svc"
-		transport := must(rest.TransportFor(credentials))
-		app := must(offstage.New(offstage.Config{URL: "https://" + address, HTTPClient: &http.Client{Transport: transport}}))
+		httpClient := &http.Client{Transport: must(rest.TransportFor(credentials))}
+		app := must(offstage.New(offstage.Config{URL: "https://" + address, HTTPClient: httpClient}))
 		Expect(app.GetAgent(ctx, "support")).To(And(HaveField("Namespace", "shop"), HaveField("Ready", true)))
 		Expect(t.run(setup, "pg_restore --list offstage.dump")).To(MatchRegexp(`TABLE DATA \w+ threads `))
 	})
