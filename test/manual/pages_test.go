@@ -70,7 +70,10 @@ const wordLimit = 36_000
 func handWritten() []string {
 	GinkgoHelper()
 	files := os.DirFS(root)
-	pages := slices.Concat([]string{"README.md"}, must(fs.Glob(files, "docs/*.md")), must(fs.Glob(files, "docs/*/*.md")))
+	var pages []string
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+		pages = append(pages, must(fs.Glob(files, pattern))...)
+	}
 	return slices.DeleteFunc(pages, func(page string) bool { return path.Dir(page) == "docs/reference" })
 }
 

@@ -51,7 +51,8 @@ func startReplica(ctx context.Context, cluster *stack.Stack) (address string) {
 	// A pod has its ports to itself, and a process does not.
 	address = freeAddress()
 	flags := []string{"--gateway-tls-bind-address=" + address, "--shim-bind-address=" + freeAddress()}
-	expand := strings.NewReplacer("$(POD_NAMESPACE)", systemNamespace, "$(POD_IP)", "127.0.0.1", "$(SHIM_IMAGE)", "shim")
+	expand := strings.NewReplacer(
+		"$(POD_NAMESPACE)", systemNamespace, "$(POD_IP)", "127.0.0.1", "$(SHIM_IMAGE)", "shim")
 	for _, flag := range pod.Containers[0].Args {
 		if !strings.Contains(flag, "-bind-address=") {
 			flags = append(flags, expand.Replace(flag))
