@@ -34,6 +34,10 @@ type AgentSpec struct {
 	// +optional
 	Agents []ObjectName `json:"agents,omitempty"`
 
+	// EndUsers lets a browser call this agent with a token from your own OpenID Connect issuer.
+	// +optional
+	EndUsers *EndUsers `json:"endUsers,omitempty"`
+
 	// MaxSteps bounds the model calls of one turn. Default: 20.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
@@ -53,6 +57,14 @@ type AgentSpec struct {
 	// --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
 	// +optional
 	ObjectDelay Duration `json:"objectDelay,omitempty"`
+
+	// Budget bounds the tokens that the agent uses.
+	// +optional
+	Budget AgentBudget `json:"budget,omitzero"`
+
+	// RecordRequests keeps each request to the model, with its reply, for as long as its run.
+	// +optional
+	RecordRequests bool `json:"recordRequests,omitempty"`
 
 	// OutputProcessors names Go functions, registered in your own build of the
 	// manager, that change or block the model's text before it is streamed or stored.

@@ -5,6 +5,7 @@ info:
   description: >-
     Runs, background tasks and threads, in the shapes that Mastra's clients know.
     x-permissions lists the RBAC verbs on offstage.dev resources that an operation asks for.
+    With x-end-users, an end user may call it for what is their own.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: /api
@@ -21,6 +22,7 @@ paths:
   /openapi.json:
     get:
       operationId: getOpenAPI
+      x-end-users: true
       summary: This document.
       x-permissions: []
       responses:
@@ -32,6 +34,7 @@ paths:
   /agents:
     get:
       operationId: listAgents
+      x-end-users: true
       summary: List agents by name, or by namespace/name for all namespaces.
       x-permissions: [list agents]
       x-all-namespaces: true
@@ -45,6 +48,7 @@ paths:
       - &agent {name: agent, in: path, required: true, schema: {type: string}}
     get:
       operationId: getAgent
+      x-end-users: true
       summary: Describe an agent.
       x-permissions: [get agents]
       responses:
@@ -56,6 +60,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: streamRun
+      x-end-users: true
       summary: Start a run and stream it. A runId that exists attaches to its run, which needs get agentruns.
       x-permissions: [create agentruns]
       parameters: &cursor
@@ -71,6 +76,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: streamRunUntilIdle
+      x-end-users: true
       summary: As stream, with untilIdle on by default.
       x-permissions: [create agentruns]
       parameters: *cursor
@@ -80,6 +86,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: generate
+      x-end-users: true
       summary: Start a run and reply when its stream would end. A run that fails is a 424.
       x-permissions: [create agentruns]
       requestBody: *runRequest
@@ -92,6 +99,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: resumeStream
+      x-end-users: true
       summary: Answer a run's suspended task and stream what follows. With untilIdle, a finished run needs create agentruns too.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: &resumeRequest
@@ -102,6 +110,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: resumeStreamUntilIdle
+      x-end-users: true
       summary: As resume-stream, with untilIdle on by default.
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: *resumeRequest
@@ -110,6 +119,7 @@ paths:
     parameters: [*agent]
     post:
       operationId: observeRun
+      x-end-users: true
       summary: Replay a run's whole stream, and follow it to its end.
       x-permissions: [get agentruns]
       parameters: *cursor
@@ -123,6 +133,7 @@ paths:
       - &run {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
     post:
       operationId: abortRun
+      x-end-users: true
       summary: Cancel a run and its tasks.
       x-permissions: [patch agentruns]
       responses:
@@ -136,6 +147,7 @@ paths:
   /runs:
     get:
       operationId: listRuns
+      x-end-users: true
       summary: List runs by age.
       x-permissions: [list agentruns]
       x-all-namespaces: true
@@ -143,6 +155,7 @@ paths:
         - &agentId {name: agentId, in: query, schema: {type: string}}
         - &threadId {name: threadId, in: query, schema: {type: string}}
         - &resourceId {name: resourceId, in: query, schema: {type: string}}
+        - &issuer {name: issuer, in: query, description: Says that the resource is an end user of this issuer., schema: {type: string}}
         - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/RunStatus"}}}
         - &orderDirection {name: orderDirection, in: query, schema: {enum: [asc, desc], default: asc}}
         - &page {name: page, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -168,6 +181,7 @@ paths:
     parameters: [*run]
     get:
       operationId: getRun
+      x-end-users: true
       summary: Get a run, with all of its answer.
       x-permissions: [get agentruns]
       responses: &runReply
@@ -179,6 +193,7 @@ paths:
     parameters: [*run]
     get:
       operationId: replayRun
+      x-end-users: true
       summary: Replay a run's stream, and follow it to its end.
       x-permissions: [get agentruns]
       parameters:
@@ -193,6 +208,7 @@ paths:
     parameters: [*run]
     post:
       operationId: cancelRun
+      x-end-users: true
       summary: Cancel a run and its tasks.
       x-permissions: [patch agentruns]
       responses: *runReply
@@ -200,13 +216,64 @@ paths:
     parameters: [*run]
     post:
       operationId: retryRun
+      x-end-users: true
       summary: Start a run that takes up where a failed one stopped. A repeated request gives the same run.
       x-permissions: [create agentruns, get agentruns]
       responses: *runReply
+  /runs/{run}/requests:
+    parameters: [*run]
+    get:
+      operationId: listRequests
+      summary: List what a run sent to its models, oldest first. Its Agent must have had recordRequests.
+      x-permissions: [get agentruns, get threads]
+      parameters:
+        - {name: step, in: query, description: Keeps the tries of one step., schema: {type: integer, minimum: 1}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [requests, total]
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/ModelRequest"}}
+                  total: {type: integer}
+        default: *problem
+
+  /usage:
+    get:
+      operationId: getUsage
+      summary: Sum the tokens that agents have used, and say how much is left of their budgets.
+      x-permissions: [list agentruns]
+      x-all-namespaces: true
+      parameters:
+        - *agentId
+        - *resourceId
+        - *issuer
+        - {name: model, in: query, schema: {type: string}}
+        - {name: fromDate, in: query, description: "Inclusive. Default: 29 days before toDate, or before today.", schema: {type: string}}
+        - {name: toDate, in: query, description: Exclusive., schema: {type: string}}
+        - name: groupBy
+          in: query
+          explode: false
+          description: "Default: all four. Days are in UTC, and rows are always by namespace."
+          schema: {type: array, items: {enum: [day, agent, model, resource]}}
+        - *page
+        - {name: perPage, in: query, description: "Default: all. A page holds at most 50000 rows.", schema: {$ref: "#/components/schemas/PageSize"}}
+      responses:
+        "200":
+          description: One page of rows, and the budgets.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}
+        default: *problem
 
   /background-tasks:
     get:
       operationId: listTasks
+      x-end-users: true
       summary: List tasks, with a preview in place of each value over 16 KiB.
       x-permissions: [list backgroundtasks]
       x-all-namespaces: true
@@ -215,6 +282,7 @@ paths:
         - *threadId
         - &runId {name: runId, in: query, schema: {type: string}}
         - *resourceId
+        - *issuer
         - &taskId {name: taskId, in: query, schema: {type: string}}
         - {name: toolName, in: query, schema: {type: string}}
         - {name: toolCallId, in: query, schema: {type: string}}
@@ -242,16 +310,18 @@ paths:
   /background-tasks/stream:
     get:
       operationId: streamTasks
+      x-end-users: true
       summary: Stream the running tasks, and then every change. It never ends.
       x-permissions: [watch backgroundtasks]
       x-all-namespaces: true
-      parameters: [*agentId, *threadId, *runId, *resourceId, *taskId, *lastEventHeader, *lastEventQuery]
+      parameters: [*agentId, *threadId, *runId, *resourceId, *issuer, *taskId, *lastEventHeader, *lastEventQuery]
       responses: *stream
   /background-tasks/{task}:
     parameters:
       - &task {name: task, in: path, required: true, description: The name of the BackgroundTask., schema: {type: string}}
     get:
       operationId: getTask
+      x-end-users: true
       summary: Get a task, with all of its values.
       x-permissions: [get backgroundtasks]
       responses: &taskReply
@@ -263,6 +333,7 @@ paths:
     parameters: [*task]
     get:
       operationId: getResult
+      x-end-users: true
       summary: Get the whole result of a completed task. Any other task is a 409.
       x-permissions: [get backgroundtasks]
       responses:
@@ -274,6 +345,7 @@ paths:
     parameters: [*task]
     post:
       operationId: resumeTask
+      x-end-users: true
       summary: Answer a suspension.
       x-permissions: [patch backgroundtasks]
       requestBody:
@@ -283,6 +355,7 @@ paths:
     parameters: [*task]
     get:
       operationId: replayTask
+      x-end-users: true
       summary: Replay what the log has of a task's chunks, and follow the task to its end.
       x-permissions: [get backgroundtasks]
       parameters:
@@ -310,18 +383,65 @@ paths:
     parameters: [*task]
     post:
       operationId: cancelTask
+      x-end-users: true
       summary: Cancel a task.
       x-permissions: [patch backgroundtasks]
       responses: *taskReply
 
+  /triggers:
+    get:
+      operationId: listTriggers
+      summary: List triggers by namespace and name, with what each last did.
+      x-permissions: [list agenttriggers]
+      x-all-namespaces: true
+      responses:
+        "200":
+          description: The triggers.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [triggers]
+                properties:
+                  triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
+        default: *problem
+  /triggers/{trigger}:
+    parameters:
+      - &trigger {name: trigger, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: deliverWebhook
+      summary: Deliver to a trigger's webhook, with its own token or signature.
+      security: [{webhookToken: []}, {gitHubSignature: []}, {standardSignature: []}]
+      x-permissions: []
+      requestBody: &delivery
+        description: Any JSON, of up to 1 MiB.
+        content: {application/json: {schema: {}}}
+      responses: &firingReply
+        "200":
+          description: The delivery is a repeat, or the trigger's condition is false.
+          content: &firing {application/json: {schema: {$ref: "#/components/schemas/Firing"}}}
+        "202": {description: The run is stored., content: *firing}
+        default: *problem
+  /triggers/{trigger}/run:
+    parameters: [*trigger]
+    post:
+      operationId: runTrigger
+      summary: Start a trigger's run now. A body stands for that of a delivery to its webhook.
+      x-permissions: [patch agenttriggers]
+      requestBody: *delivery
+      responses: *firingReply
+
   /memory/threads:
     get:
       operationId: listThreads
+      x-end-users: true
       summary: List threads, newest first.
       x-permissions: [list threads]
       x-all-namespaces: true
       parameters:
         - *resourceId
+        - *issuer
         - name: metadata
           in: query
           description: Keeps the threads that have each of these values.
@@ -339,6 +459,7 @@ paths:
         default: *problem
     post:
       operationId: createThread
+      x-end-users: true
       summary: Create a thread. One that exists is returned as it is, which needs get threads.
       x-permissions: [create threads]
       requestBody:
@@ -352,13 +473,16 @@ paths:
     parameters: &thread
       - {name: thread, in: path, required: true, schema: {type: string}}
       - {name: resourceId, in: query, description: A thread of another resource is then a 404., schema: {type: string}}
+      - *issuer
     get:
       operationId: getThread
+      x-end-users: true
       summary: Get a thread.
       x-permissions: [get threads]
       responses: *threadReply
     patch:
       operationId: updateThread
+      x-end-users: true
       summary: Replace a thread's title or metadata, or give it a resource if it has none.
       x-permissions: [patch threads]
       requestBody:
@@ -366,6 +490,7 @@ paths:
       responses: *threadReply
     delete:
       operationId: deleteThread
+      x-end-users: true
       summary: Erase a thread with its runs and tasks, and cancel those that are open.
       x-permissions: [delete threads]
       responses: &erasureReply
@@ -394,6 +519,7 @@ paths:
   /memory/resources/{resource}:
     parameters:
       - {name: resource, in: path, required: true, schema: {type: string}}
+      - *issuer
     delete:
       operationId: deleteResource
       summary: Erase all threads, runs and tasks of a resource.
@@ -431,6 +557,7 @@ paths:
     parameters: *thread
     get:
       operationId: listMessages
+      x-end-users: true
       summary: List messages. With no orderBy, page 0 has the newest, in the order of the conversation.
       x-permissions: [get threads]
       parameters:
@@ -458,6 +585,9 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Any token that the cluster's API server accepts.}
+    webhookToken: {type: http, scheme: bearer, description: The token in a trigger's tokenSecretRef.}
+    gitHubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: Made with a trigger's signingSecretRef.}
+    standardSignature: {type: apiKey, in: header, name: webhook-signature, description: Made with a trigger's signingSecretRef.}
   responses:
     Problem:
       description: Why the request failed.
@@ -477,7 +607,7 @@ components:
           type: array
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
-        reason: {type: string, description: Why it failed.}
+        reason: {type: string, description: "Why it failed, why a trigger started none, or BudgetExhausted in a 429, which has the header Retry-After."}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -657,6 +787,116 @@ components:
         createdAt: *time
         startedAt: *time
         completedAt: *time
+    Trigger:
+      type: object
+      additionalProperties: false
+      required: [id, namespace, agentId, type, concurrencyPolicy, suspended, ready]
+      properties:
+        id: *string
+        namespace: *string
+        agentId: *string
+        type: {enum: [schedule, webhook]}
+        cron: *string
+        timeZone: *string
+        concurrencyPolicy: {enum: [Allow, Forbid, Replace]}
+        suspended: *boolean
+        ready: *boolean
+        reason: {type: string, description: Why it is not ready.}
+        message: *string
+        nextTime: *time
+        lastTime: *time
+        lastRunId: *string
+        lastSkipped:
+          type: object
+          additionalProperties: false
+          required: [time, reason, message]
+          properties: {time: *time, reason: *string, message: *string}
+    Firing:
+      type: object
+      additionalProperties: false
+      required: [outcome]
+      properties:
+        outcome: {enum: [started, repeat, ignored]}
+        runId: {type: string, description: "The run that this delivery started or, for a repeat, the first one did."}
+    UsageReport:
+      type: object
+      additionalProperties: false
+      required: [usage, total, totalUsage, budgets]
+      properties:
+        usage:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, inputTokens, outputTokens, totalTokens]
+            properties:
+              day: {type: string, format: date}
+              namespace: *string
+              agentId: *string
+              model: *string
+              resourceId: {type: string, description: "Absent for runs that had none, and for one that was erased."}
+              inputTokens: *count
+              outputTokens: *count
+              totalTokens: *count
+              reasoningTokens: *count
+              cachedInputTokens: *count
+              estimatedTokens: {type: integer, description: The part of totalTokens that no provider reported.}
+              subagentTokens: {type: integer, description: "Used on the agent's behalf, and not part of totalTokens."}
+        total: {type: integer, description: Counts the rows of all pages.}
+        totalUsage: *usage
+        budgets:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, agentId, usedTokens]
+            properties:
+              namespace: *string
+              agentId: *string
+              tokensPerRun: *positive
+              tokensPerDay: *positive
+              tokensPerResourcePerDay: *positive
+              usedTokens: {type: integer, description: "In the last 24 hours, with those of subagents."}
+              resourceUsedTokens: {type: integer, description: The same for the resourceId of the query.}
+              spentUntil: {type: string, format: date-time, description: When a daily budget that is spent has room again.}
+    ModelRequest:
+      description: One try of a step as the provider got it, less credentials. It has a reply or an error.
+      type: object
+      additionalProperties: false
+      required: [turn, step, purpose, model, url, headers, body, startedAt, durationMs, usage]
+      properties:
+        turn: *positive
+        step: {type: integer, minimum: 1, description: Counts through all turns. The tries of one step share it.}
+        purpose: {enum: [step, summary]}
+        model: *string
+        url: *string
+        headers: {type: object, additionalProperties: *string}
+        body: {type: object, description: In the provider's own format.}
+        startedAt: *time
+        durationMs: *count
+        reply:
+          type: object
+          additionalProperties: false
+          required: [text, finishReason]
+          properties:
+            text: *string
+            reasoningText: *string
+            toolCalls:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [toolCallId, toolName, args]
+                properties: {toolCallId: *string, toolName: *string, args: *object}
+            finishReason: *string
+            withheld: {type: boolean, description: "Text and reasoning are left out, as the run has output processors."}
+        error:
+          type: object
+          additionalProperties: false
+          required: [message]
+          properties: {message: *string, statusCode: *count}
+        usage: *usage
+        estimated: {type: boolean, description: The provider did not report all of the usage.}
     TaskStatus: {enum: [pending, running, suspended, completed, failed, cancelled, timed_out]}
     Task:
       type: object

@@ -90,6 +90,12 @@ spec:
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -137,10 +143,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskComplete:
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -188,10 +202,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskFailed:
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -239,10 +261,18 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   onTaskSuspended:
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
+                      body:
+                        description: 'Body is CEL over event, and gives the JSON to
+                          send, such as a chat service''s message. Default: the event
+                          itself.'
+                        maxLength: 4096
+                        type: string
                       function:
                         description: Function is a Go callback registered in your
                           own build of the manager.
@@ -290,6 +320,8 @@ spec:
                       rule: has(self.url) != has(self.function)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
+                    - message: body goes with url
+                      rule: has(self.url) || !has(self.body)
                   taskTools:
                     description: |-
                       TaskTools gives an agent that has background tools the tools task_status and cancel_task,
@@ -350,11 +382,98 @@ spec:
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
                 type: object
+              budget:
+                description: Budget bounds the tokens that the agent uses.
+                properties:
+                  tokensPerDay:
+                    description: TokensPerDay bounds all runs of the last 24 hours.
+                      Past it new requests are refused, and other runs wait.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerResourcePerDay:
+                    description: TokensPerResourcePerDay is tokensPerDay for the runs
+                      of each resource. It does not bound runs that have none.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  tokensPerRun:
+                    description: TokensPerRun fails a run that needs another step
+                      after it has used this many.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                type: object
               description:
                 description: Description tells a supervisor's model what this agent
                   is good for.
                 maxLength: 16384
                 type: string
+              endUsers:
+                description: EndUsers lets a browser call this agent with a token
+                  from your own OpenID Connect issuer.
+                properties:
+                  allowedOrigins:
+                    description: |-
+                      AllowedOrigins are the sites whose pages may call this agent, such as https://shop.example.com
+                      or https://*.example.com.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  audience:
+                    description: Audience is a value that a token must have in aud.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  caBundleRef:
+                    description: CABundleRef holds PEM certificates of authorities
+                      to trust for the issuer, besides the system's.
+                    properties:
+                      key:
+                        description: Key within the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  contextClaims:
+                    description: ContextClaims name the claims that reach tools as
+                      context. One that a token lacks is left out.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  issuer:
+                    description: |-
+                      Issuer is the URL of an OpenID Connect issuer, as its tokens have it in iss. It must be https,
+                      unless it is on loopback and the manager allows that.
+                    maxLength: 250
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a URL with no query, such as https://login.example.com
+                      rule: self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')
+                  resourceClaim:
+                    description: 'ResourceClaim names the claim that becomes the resource
+                      of the user''s threads and runs. Default: sub.'
+                    maxLength: 256
+                    type: string
+                required:
+                - audience
+                - issuer
+                type: object
               fallbackModels:
                 description: FallbackModels take over, in order, when the model keeps
                   failing. Each is a whole model.
@@ -921,6 +1040,11 @@ spec:
               onRunFinished:
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -967,10 +1091,17 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               onTurnFinished:
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
+                  body:
+                    description: 'Body is CEL over event, and gives the JSON to send,
+                      such as a chat service''s message. Default: the event itself.'
+                    maxLength: 4096
+                    type: string
                   function:
                     description: Function is a Go callback registered in your own
                       build of the manager.
@@ -1017,6 +1148,8 @@ spec:
                   rule: has(self.url) != has(self.function)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
+                - message: body goes with url
+                  rule: has(self.url) || !has(self.body)
               outputProcessors:
                 description: |-
                   OutputProcessors names Go functions, registered in your own build of the
@@ -1026,6 +1159,10 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              recordRequests:
+                description: RecordRequests keeps each request to the model, with
+                  its reply, for as long as its run.
+                type: boolean
               tools:
                 description: Tools names the Tools, in this namespace, that the model
                   may call.
