@@ -21,6 +21,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
+	"github.com/offstage-dev/offstage/internal/watch"
 )
 
 // allNamespaces stands for every namespace in the path of a list or stream.
@@ -36,6 +37,7 @@ type Gateway struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
 	Memory  memory.Budget
+	Hub     *watch.Hub
 
 	streams     atomic.Int64
 	userStreams userStreams
@@ -54,6 +56,9 @@ type route struct {
 
 var routes = []route{
 	{method: http.MethodGet, path: "/openapi.json", serve: (*Gateway).getOpenAPI},
+	{method: http.MethodGet, path: "/me", serve: (*Gateway).getCaller, anyNamespace: true},
+	{method: http.MethodGet, path: "/watch", serve: counted((*Gateway).watch), anyNamespace: true},
+	{method: http.MethodGet, path: "/tools", serve: (*Gateway).listTools, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/agents", serve: (*Gateway).listAgents, anyNamespace: true},
 	{method: http.MethodGet, path: "/agents/{agent}", serve: (*Gateway).getAgent},
@@ -68,6 +73,7 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
+	{method: http.MethodGet, path: "/runs/{run}/timeline", serve: (*Gateway).getTimeline},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
 	{method: http.MethodGet, path: "/runs/{run}/requests", serve: (*Gateway).listRequests},
@@ -77,6 +83,8 @@ var routes = []route{
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/{task}", serve: (*Gateway).getTask},
+	{method: http.MethodGet, path: "/background-tasks/{task}/record", serve: (*Gateway).getTask},
+	{method: http.MethodGet, path: "/background-tasks/{task}/output", serve: (*Gateway).listOutput},
 	{method: http.MethodGet, path: "/background-tasks/{task}/result", serve: (*Gateway).getResult},
 	{method: http.MethodGet, path: "/background-tasks/{task}/stream", serve: counted((*Gateway).replayTask)},
 	{method: http.MethodPost, path: "/background-tasks/{task}/resume", serve: (*Gateway).resumeTask},
@@ -93,6 +101,7 @@ var routes = []route{
 	{method: http.MethodPatch, path: "/memory/threads/{thread}", serve: (*Gateway).updateThread},
 	{method: http.MethodDelete, path: "/memory/threads/{thread}", serve: (*Gateway).deleteThread},
 	{method: http.MethodGet, path: "/memory/threads/{thread}/messages", serve: (*Gateway).listMessages},
+	{method: http.MethodGet, path: "/memory/threads/{thread}/runs", serve: (*Gateway).listThreadRuns},
 	{method: http.MethodDelete, path: "/memory/resources/{resource}", serve: (*Gateway).deleteResource},
 	{method: http.MethodPost, path: "/memory/adopt", serve: (*Gateway).adoptThreads},
 }
@@ -177,9 +186,10 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
 		log.FromContext(ctx).Error(err, "Could not serve a request", "route", route)
 	}
-	if problem.status == http.StatusServiceUnavailable {
+	switch problem.status {
+	case http.StatusServiceUnavailable:
 		x.response.Header().Set("Retry-After", "1")
-	} else if problem.status == http.StatusTooManyRequests {
+	case http.StatusTooManyRequests:
 		wait := cmp.Or(problem.retryAfter, 5*time.Second)
 		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}

@@ -75,7 +75,8 @@ func (c *change) release(call *store.Call) error {
 // copyAnswer answers the latest suspension of one call as that of another was.
 func (c *change) copyAnswer(from, to *store.Call) {
 	answer := from.Answers[from.Suspensions()]
-	setAnswer(to, to.Suspensions(), store.Answer{Data: c.Copy(to.ID, answer.Data), By: answer.By})
+	answer.Data, answer.Annotation = c.Copy(to.ID, answer.Data), ""
+	setAnswer(to, to.Suspensions(), answer)
 	c.SaveCall(to)
 }
 
@@ -95,6 +96,7 @@ func (c *change) delegate(call *store.Call) error {
 	if err != nil {
 		return err
 	}
+	c.linkChild(call, child)
 	if child.AwaitsBudget() {
 		c.wakeFromBudget(child)
 		return nil
@@ -154,8 +156,7 @@ func (c *change) startChild(call *store.Call) error {
 	child.Supervisors = append(slices.Clip(origin.Supervisors), store.Supervisor{Run: origin.ID, Agent: origin.Agent})
 	c.delayObject(&child.Lifecycle, origin.ObjectDelay)
 	call.Child, call.ChildName = id, name
-	c.SaveRun(child)
-	c.SaveCall(call)
+	c.linkChild(call, child)
 	return nil
 }
 
@@ -233,7 +234,7 @@ func (c *change) releaseIfMoot(call *store.Call) error {
 	if source, err := c.openSource(call.Suspension); source != nil || err != nil || call.Answered() {
 		return err
 	}
-	setAnswer(call, call.Suspensions(), store.Answer{Data: payload.Value{JSON: null}})
+	setAnswer(call, call.Suspensions(), store.Answer{Data: payload.Value{JSON: null}, At: c.Now})
 	c.SaveCall(call)
 	return c.release(call)
 }

@@ -266,7 +266,7 @@ func (m *machine) reportLate(_ *rapid.T, call *store.Call) {
 }
 
 func (m *machine) answer(call *store.Call, number int32, data string) {
-	_, err := m.ledger.Answer(call.Ref(), number, json.RawMessage(data), "someone")
+	_, err := m.ledger.Answer(call.Ref(), number, json.RawMessage(data), store.Answer{By: "someone"})
 	m.must(err)
 }
 
@@ -291,7 +291,8 @@ func (m *machine) restart(*rapid.T) {
 
 func (m *machine) sweep(*rapid.T) {
 	m.clock.Step(10 * time.Second)
-	m.must(m.ledger.Store.Sweep(context.Background(), time.Hour))
+	// Days pass while runs wait, and the events of all tasks are checked at the end.
+	m.must(m.ledger.Store.Sweep(context.Background(), 1000*store.Day))
 }
 
 // finish lets every party do its part, until none has anything left to do.
