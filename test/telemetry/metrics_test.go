@@ -53,6 +53,11 @@ var _ = Describe("Metrics", func() {
 			has(`model_tokens_total{.*type="output"} [1-9]\d*`), has(`callback_tries_total{.*result="delivered"} 1`),
 			has(`slots_used{pool="global"} 0`), has(`open_streams 0`),
 			has(`budget_used_tokens{agent="helper",.*} 45`), has(`budget_limit_tokens{agent="helper",.*} 50`)))
+
+		// The trigger's run waits for its agent, and so calls no model.
+		w.Apply("AgentTrigger", "yearly", `schedule: {cron: "0 0 1 1 *"}, run: {agent: missing, prompt: Go.}`)
+		w.Kubectl("annotate", "trigger", "yearly", v1alpha1.AnnotationRunNow+"=1")
+		Eventually(scrape).Should(has(`trigger_firings_total{.*result="Started",trigger="yearly"} 1`))
 		after, _ := scrape()
 
 		for _, file := range []string{"charts/offstage/files/dashboard.json", "charts/offstage/files/alerts.yaml", "docs/operations.md"} {
