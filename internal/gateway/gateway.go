@@ -67,8 +67,15 @@ var routes = []route{
 	{method: http.MethodPost, path: "/agents/{agent}/generate", serve: counted((*Gateway).generate)},
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream", serve: counted((*Gateway).resumeStream)},
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream-until-idle", serve: counted((*Gateway).resumeStreamUntilIdle)},
+	{method: http.MethodPost, path: "/agents/{agent}/approve-tool-call", serve: counted((*Gateway).approveToolCall)},
+	{method: http.MethodPost, path: "/agents/{agent}/decline-tool-call", serve: counted((*Gateway).declineToolCall)},
 	{method: http.MethodPost, path: "/agents/{agent}/observe", serve: counted((*Gateway).observeRun)},
 	{method: http.MethodPost, path: "/agents/{agent}/runs/{run}/abort", serve: (*Gateway).abortRun},
+
+	{method: http.MethodPost, path: "/agents/{agent}/chat", serve: counted((*Gateway).chat)},
+	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/stream", serve: counted((*Gateway).resumeChat)},
+	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/messages", serve: (*Gateway).listChatMessages},
+	{method: http.MethodPost, path: "/agents/{agent}/chat/{thread}/cancel", serve: (*Gateway).cancelChat},
 
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
@@ -122,6 +129,7 @@ type exchange struct {
 	answered     bool
 	writeTimeout time.Duration
 	values       payload.Source
+	store        *store.Store
 	// body is the memory of the request until the response begins. reading is that of the response, from readers.
 	body, reading *memory.Claim
 	readers       *memory.Share
@@ -145,6 +153,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	parameters, forEndUsers := parametersOf(route), isForEndUsers(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
+		x.store = g.Store
 		defer x.claimMemory(&g.Memory)()
 		var err error
 		if !route.ownCredential {
@@ -176,8 +185,9 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 		if ctx.Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
 			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
 		}
-		if x.response.Header().Get("Content-Type") == "application/json" {
-			// Part of a document must not end like a whole one.
+		header := x.response.Header()
+		if header.Get("Content-Type") == "application/json" || header.Get(uiStreamHeader) != "" {
+			// Part of a document must not end like a whole one, and the AI SDK does not look for [DONE].
 			panic(http.ErrAbortHandler)
 		}
 		return

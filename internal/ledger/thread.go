@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -207,12 +206,15 @@ func (c *change) beginTurn(run *store.Run) error {
 			return err
 		}
 	}
+	if run.Stage == store.StageQueued && run.Replaces != "" {
+		if err := c.rewind(run); err != nil {
+			return err
+		}
+	}
 	run.Stage, run.Turn = store.StageStepping, store.Turn{StartedAt: c.Now}
 	run.Turns++
 	if !c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "") {
 		c.SaveRun(run)
 	}
-	return c.emit(run, event.Event{
-		Type: event.TurnStarted, Agent: run.Agent, Message: MessageID(run), At: c.Now.UnixMilli(),
-	})
+	return c.emit(run, c.turnStarted(run))
 }
