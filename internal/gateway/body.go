@@ -32,38 +32,53 @@ const (
 
 // decode passes each field of the request's JSON body to its reader. No body at all counts as an empty object.
 func (x *exchange) decode(known readers) error {
+	body, err := x.parseBody()
+	if err != nil {
+		return err
+	}
+	return body.read(known)
+}
+
+// parseBody returns the request's JSON body, which is absent if there is none.
+func (x *exchange) parseBody() (field, error) {
+	raw, err := x.receive()
+	if err != nil || len(bytes.TrimSpace(raw)) == 0 {
+		return field{}, err
+	}
+	if raw, err = jsonvalue.Parse(raw); err != nil {
+		return field{}, badRequest("body", "is not JSON: %v", err)
+	}
+	// Nothing changes raw from here on, so it need not be copied.
+	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}, nil
+}
+
+// receive returns the request's body in UTF-8, within the limits on its size, its memory and its time.
+func (x *exchange) receive() ([]byte, error) {
 	if x.ContentLength > maxBodyBytes {
-		return tooLarge()
+		return nil, tooLarge()
 	}
 	control := http.NewResponseController(x.response)
 	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
-		return err
+		return nil, err
 	}
 	raw, err := x.readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge()
+		return nil, tooLarge()
 	} else if errors.Is(err, errNoMemory) {
 		// Many clients read no response until they have sent all of the request.
 		x.body.Release()
 		if x.Header.Get("Expect") == "" {
 			_, _ = io.CopyN(io.Discard, x.Body, maxBodyBytes)
 		}
-		return err
+		return nil, err
 	} else if err != nil {
-		return badRequest("body", "could not be read: %v", err)
-	}
-	// Left in place, the deadline would end the stream that follows.
-	if err := control.SetReadDeadline(time.Time{}); err != nil || len(bytes.TrimSpace(raw)) == 0 {
-		return err
+		return nil, badRequest("body", "could not be read: %v", err)
 	}
 	if !utf8.Valid(raw) {
-		return badRequest("body", "is not in UTF-8")
+		return nil, badRequest("body", "is not in UTF-8")
 	}
-	if raw, err = jsonvalue.Parse(raw); err != nil {
-		return badRequest("body", "is not JSON: %v", err)
-	}
-	// Nothing changes raw from here on, so it need not be copied.
-	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}.read(known)
+	// Left in place, the deadline would end the stream that follows.
+	return raw, control.SetReadDeadline(time.Time{})
 }
 
 // readText returns a body as UTF-8. UTF-16's decoder turns every lone surrogate into U+FFFD, which is therefore

@@ -11,6 +11,9 @@ import (
 
 const preflightSeconds = 600
 
+// exposedHeaders are those of a response that a page may read.
+var exposedHeaders = []string{"Retry-After", "X-Should-Retry", "X-Request-Id", "Mcp-Session-Id"}
+
 // addOrigins reads a list of origins with commas.
 func (o *Options) addOrigins(list string) error {
 	for origin := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
@@ -31,7 +34,7 @@ func allowOrigins(origins []string, handler http.Handler) http.Handler {
 		return handler
 	}
 	return cors.New(cors.Options{
-		AllowedOrigins: origins, AllowedHeaders: []string{"*"}, ExposedHeaders: []string{"Retry-After"}, MaxAge: preflightSeconds,
+		AllowedOrigins: origins, AllowedHeaders: []string{"*"}, ExposedHeaders: exposedHeaders, MaxAge: preflightSeconds,
 		AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete},
 	}).Handler(handler)
 }

@@ -15,9 +15,14 @@ import (
 )
 
 // parseFile reads an image, a file or an attachment. The manager never fetches a URL; the provider does.
-func parseFile(part field) (file chat.Part, err error) {
-	file = chat.Part{Type: chat.PartFile, MediaType: part.get("mediaType", "mimeType", "contentType").Str, Filename: part.get("filename", "name").Str}
-	source := part.get("data", "image", "url")
+func parseFile(part field) (chat.Part, error) {
+	file := chat.Part{MediaType: part.get("mediaType", "mimeType", "contentType").Str, Filename: part.get("filename", "name").Str}
+	return completeFile(file, part.get("data", "image", "url"), part.get("type").is("image"))
+}
+
+// completeFile gives a file its bytes or its URL, and a media type if it has none.
+func completeFile(file chat.Part, source field, isImage bool) (_ chat.Part, err error) {
+	file.Type = chat.PartFile
 	switch {
 	case source.IsObject():
 		file.Data, err = decodeBytes(source.Result)
@@ -31,7 +36,7 @@ func parseFile(part field) (file chat.Part, err error) {
 	case file.MediaType != "":
 	case file.URL == "":
 		file.MediaType, _, _ = strings.Cut(http.DetectContentType(file.Data), ";")
-	case part.get("type").is("image"):
+	case isImage:
 		file.MediaType = "image/*"
 	}
 	return file, nil

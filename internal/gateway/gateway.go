@@ -3,6 +3,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Gateway struct {
 	Memory  memory.Budget
 
 	streams atomic.Int64
+	// stopping is closed when the manager stops.
+	stopping <-chan struct{}
 }
 
 // route is one method and path, below /api and /namespaces/{namespace}/api.
@@ -43,6 +46,8 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
+	// explain gives the body of an error, for a protocol that has a shape of its own.
+	explain func(*problem) json.RawMessage
 }
 
 var routes = []route{
@@ -57,6 +62,16 @@ var routes = []route{
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream-until-idle", serve: counted((*Gateway).resumeStreamUntilIdle)},
 	{method: http.MethodPost, path: "/agents/{agent}/observe", serve: counted((*Gateway).observeRun)},
 	{method: http.MethodPost, path: "/agents/{agent}/runs/{run}/abort", serve: (*Gateway).abortRun},
+
+	{method: http.MethodGet, path: "/v1/models", serve: (*Gateway).listModels, explain: explainToOpenAI},
+	{method: http.MethodGet, path: "/v1/models/{agent}", serve: (*Gateway).getModel, explain: explainToOpenAI},
+	{method: http.MethodPost, path: "/v1/chat/completions", serve: counted((*Gateway).complete), explain: explainToOpenAI},
+	{method: http.MethodPost, path: "/mcp", serve: counted((*Gateway).serveMCP)},
+	{method: http.MethodGet, path: "/mcp", serve: (*Gateway).refuseMCPSession},
+	{method: http.MethodDelete, path: "/mcp", serve: (*Gateway).refuseMCPSession},
+	{method: http.MethodPost, path: "/agents/{agent}/a2a", serve: counted((*Gateway).serveA2A)},
+	{method: http.MethodGet, path: "/agents/{agent}/a2a", serve: (*Gateway).getAgentCard},
+	{method: http.MethodGet, path: "/agents/{agent}/a2a" + agentCardPath, serve: (*Gateway).getAgentCard},
 
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
@@ -91,6 +106,9 @@ type exchange struct {
 	grant    *grant
 	// streaming says that the response is a stream of events.
 	streaming bool
+	// abortive says that the client would take a stream that ends early for a whole one.
+	abortive bool
+	explain  func(*problem) json.RawMessage
 	// namespace is empty for all of them.
 	namespace string
 	// among holds those that all of them means, if the manager does not serve the whole cluster.
@@ -111,6 +129,9 @@ func (g *Gateway) Handler() http.Handler {
 		mux.Handle(route.method+" /api"+route.path, g.handle(route))
 		mux.Handle(route.method+" /namespaces/{namespace}/api"+route.path, g.handle(route))
 	}
+	otherOpenAI := g.handle(route{serve: (*Gateway).refuseOpenAIRoute, explain: explainToOpenAI})
+	mux.Handle("/api/v1/", otherOpenAI)
+	mux.Handle("/namespaces/{namespace}/api/v1/", otherOpenAI)
 	console.Register(mux)
 	mux.Handle("/", g.handle(route{anyNamespace: true, serve: func(_ *Gateway, x *exchange) error {
 		return notFound("there is no route %s %s", x.Method, x.URL.Path)
@@ -122,6 +143,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	parameters := parametersOf(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
+		x.explain = route.explain
 		defer x.claimMemory(&g.Memory)()
 		err := g.authenticate(x)
 		if err == nil {
@@ -147,7 +169,7 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 		if ctx.Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
 			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
 		}
-		if x.response.Header().Get("Content-Type") == "application/json" {
+		if x.abortive || x.response.Header().Get("Content-Type") == "application/json" {
 			// Part of a document must not end like a whole one.
 			panic(http.ErrAbortHandler)
 		}
@@ -159,6 +181,10 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	}
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
+	}
+	if x.explain != nil {
+		_ = x.reply(problem.status, x.explain(problem))
+		return
 	}
 	_ = x.reply(problem.status, problem)
 }

@@ -133,6 +133,93 @@ paths:
               schema: {type: object, required: [aborted], additionalProperties: false, properties: {aborted: {type: boolean}}}
         default: *problem
 
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: List, as OpenAI's models, the agents that the caller may run and may list or get.
+      x-permissions: [create agentruns]
+      responses: &openAI
+        "200":
+          description: As in OpenAI's API.
+          content: {application/json: {schema: {type: object}}}
+        default: &openAIError
+          description: Why the request failed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OpenAIError"}}}
+  /v1/models/{agent}:
+    parameters: [*agent]
+    get:
+      operationId: getModel
+      summary: Describe an agent as one of OpenAI's models.
+      x-permissions: [get agents]
+      responses: *openAI
+  /v1/chat/completions:
+    post:
+      operationId: createChatCompletion
+      summary: Run the agent that model names until it is idle. A repeated request needs get agentruns too.
+      x-permissions: [create agentruns]
+      parameters:
+        - {name: Idempotency-Key, in: header, description: The run's id., schema: {type: string, maxLength: 512}}
+        - {name: Offstage-Thread, in: header, description: The thread to go on with., schema: {type: string, maxLength: 512}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [model, messages]}}}
+      responses:
+        "200":
+          description: A completion, or its chunks, as in OpenAI's API.
+          content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: object}}}
+        default: *openAIError
+  /mcp:
+    post:
+      operationId: serveMCP
+      summary: MCP over streamable HTTP, with a tool for each agent. To cancel a call needs patch agentruns too.
+      x-permissions: [create agentruns]
+      requestBody: &jsonRPC
+        required: true
+        content: {application/json: {schema: {type: object, required: [jsonrpc, method]}}}
+      responses:
+        "200": &jsonRPCReply
+          description: JSON-RPC messages.
+          content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: object}}}
+        "202": {description: The notification was taken.}
+        default: *problem
+    get:
+      operationId: openMCPStream
+      summary: Always a 405, which tells an MCP client that there is no stream beside those of its calls.
+      x-permissions: []
+      responses: {"405": *problem, default: *problem}
+    delete:
+      operationId: endMCPSession
+      summary: Always a 405, since no session is kept.
+      x-permissions: []
+      responses: {"405": *problem, default: *problem}
+  /agents/{agent}/a2a:
+    parameters: [*agent]
+    post:
+      operationId: serveA2A
+      summary: A2A 1.0 over JSON-RPC.
+      description: >-
+        Each method asks for its own verb on agentruns, and is refused with a JSON-RPC error. A new message needs
+        create, ListTasks list, and all else get. CancelTask needs patch too, and an answer patch backgroundtasks.
+      x-permissions: []
+      requestBody: *jsonRPC
+      responses: {"200": *jsonRPCReply, default: *problem}
+    get:
+      operationId: getAgentCardAtEndpoint
+      summary: The agent's A2A card, for clients that take any URL with a path to be the card's.
+      x-permissions: [get agents]
+      responses: &agentCard
+        "200":
+          description: An A2A agent card.
+          content: {application/json: {schema: {type: object, required: [name, supportedInterfaces]}}}
+        default: *problem
+  /agents/{agent}/a2a/.well-known/agent-card.json:
+    parameters: [*agent]
+    get:
+      operationId: getAgentCard
+      summary: The agent's A2A card.
+      x-permissions: [get agents]
+      responses: *agentCard
+
   /runs:
     get:
       operationId: listRuns
@@ -478,6 +565,16 @@ components:
           items: {type: object, additionalProperties: false, required: [field, message], properties: {field: *string, message: *string}}
         runId: {type: string, description: The run that failed.}
         reason: {type: string, description: Why it failed.}
+    OpenAIError:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error:
+          type: object
+          additionalProperties: false
+          required: [message, type, param, code]
+          properties: {message: *string, type: *string, param: {type: [string, "null"]}, code: {type: [string, "null"]}}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.

@@ -43,6 +43,7 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 
 // Server returns the gateway as a part of a manager. Its streams break off when ctx ends, and clients reconnect.
 func (g *Gateway) Server(ctx context.Context) *manager.Server {
+	g.stopping = ctx.Done()
 	return &manager.Server{
 		Name: "gateway",
 		Server: &http.Server{

@@ -89,9 +89,14 @@ func (s *eventStream) Flush() error {
 	if err := s.exchange.write(s.pending); err != nil {
 		return err
 	}
-	control := http.NewResponseController(s.exchange.response)
 	s.pending = nil
-	return cmp.Or(s.exchange.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
+	return s.exchange.flush()
+}
+
+// flush sends what has been written, and lifts the deadline for the wait that may follow.
+func (x *exchange) flush() error {
+	control := http.NewResponseController(x.response)
+	return cmp.Or(x.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

@@ -124,6 +124,11 @@ type Answered struct {
 
 // Answer answers a suspension of a task, or the open one if number is 0. It may fail with a *Refusal.
 func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, by string) (Answered, error) {
+	return l.AnswerAs(ref, number, data, store.Answer{By: by})
+}
+
+// AnswerAs is Answer with all that is to be recorded of where the data came from.
+func (l *Ledger) AnswerAs(ref store.Ref, number int32, data json.RawMessage, source store.Answer) (Answered, error) {
 	return returning(l, func(answered *Answered) edit {
 		return onCall(ref, func(c *change, call *store.Call) error {
 			if number == 0 && !call.Suspended() {
@@ -131,7 +136,7 @@ func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, by st
 			}
 			answered.Call = call
 			c.OnCommit(func(cursor int64) { answered.Cursor = cursor })
-			return c.takeAnswer(call, cmp.Or(number, call.Suspensions()), data, store.Answer{By: by})
+			return c.takeAnswer(call, cmp.Or(number, call.Suspensions()), data, source)
 		})
 	})
 }

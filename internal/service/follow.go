@@ -33,6 +33,19 @@ func (s *Service) FollowRun(
 	return err
 }
 
+// FollowAlone is FollowRun that does not go on with the stream of a run that takes over. It reports whether one has.
+func (s *Service) FollowAlone(
+	ctx context.Context, caller Caller, run *store.Run, cursor int64, to Sink,
+) (continued bool, err error) {
+	var logStart int64
+	if cursor == 0 {
+		logStart = run.LogStart
+	}
+	to.Begin()
+	next, err := (&runReader{Service: s, to: to, cursor: cursor}).followOne(ctx, run.ID, logStart)
+	return next != "", err
+}
+
 // FollowResumed delivers all that follows from an answer: the stream of the run that waits for the task, or if none
 // does, the task's own events until it ends or suspends again.
 func (s *Service) FollowResumed(

@@ -22,6 +22,9 @@ type ResumeRequest struct {
 	// ToolCallID or Task chooses among several suspended tasks.
 	ToolCallID, Task string
 	Answer           Answer
+	// Key makes the request safe to repeat: a second one with the same key answers nothing. Its Resumed is not for
+	// FollowResumed.
+	Key string
 }
 
 // Resumed is a task that has been answered. FollowResumed delivers what comes of that.
@@ -41,6 +44,10 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 		return nil, err
 	}
 	call, err := s.suspendedCall(run, request)
+	// In this order, a twin of the request is either seen here or has yet to answer the suspension that was found.
+	if earlier, err := s.answeredWith(run, request.Key); earlier != nil || err != nil {
+		return &Resumed{Task: earlier}, err
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +71,7 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 			return nil, err
 		}
 	}
-	answered, err := s.Ledger.Answer(call.Ref(), open, answer.Data, caller.Name())
+	answered, err := s.Ledger.AnswerAs(call.Ref(), open, answer.Data, store.Answer{By: caller.Name(), Key: request.Key})
 	if err != nil {
 		return nil, err
 	}

@@ -144,6 +144,18 @@ type Answer struct {
 	By string `json:"by,omitempty"`
 	// Annotation is the key that it came in, if any.
 	Annotation string `json:"annotation,omitempty"`
+	// Key identifies the client's message that it came in, if any.
+	Key string `json:"key,omitempty"`
+}
+
+// AnsweredWith reports whether one of the call's answers has a key.
+func (c *Call) AnsweredWith(key string) bool {
+	for _, answer := range c.Answers {
+		if answer.Key == key {
+			return true
+		}
+	}
+	return false
 }
 
 // Annotation is a resume annotation as it was last seen.

@@ -28,6 +28,7 @@ var _ = Describe("Access", func() {
 		}
 		request := s.request(op.method, pathParameter.ReplaceAllString(op.path, "none"), body)
 		request.Header.Set("Authorization", "Bearer "+token)
+		request.Header.Set("Content-Type", "application/json")
 		return request
 	}
 	// status does not wait for the end of a stream.
@@ -67,6 +68,9 @@ var _ = Describe("Access", func() {
 				Expect(s.Stack.Grant(s.Ctx, granted.Namespace, resource, verb)).To(Succeed())
 			}
 			allowed := []int{http.StatusOK, http.StatusBadRequest, http.StatusNotFound}
+			if op.Get("responses.405").Exists() {
+				allowed = []int{http.StatusMethodNotAllowed}
+			}
 			if op.Get("x-cluster-wide").Bool() {
 				allowed = []int{http.StatusForbidden}
 			}

@@ -63,6 +63,10 @@ func (c *contract) check(request *http.Request, got reply) {
 	if request.Method == http.MethodOptions {
 		return
 	}
+	if got.Status >= http.StatusBadRequest && strings.Contains(request.URL.Path, "/api/v1/") {
+		c.validate("/components/schemas/OpenAIError", got.Body)
+		return
+	}
 	if got.Status >= http.StatusBadRequest {
 		c.validate("/components/schemas/Problem", got.Body)
 		return

@@ -146,6 +146,10 @@ func (s scene) in(namespace string) scene {
 func expectRefusal(got reply, field string) {
 	GinkgoHelper()
 	Expect(got.Status).To(Equal(http.StatusBadRequest), "%.2000s", got.Body)
+	if got.At("error.param") != "" {
+		Expect(got.Text("error.param")).To(Equal(field), got.Body)
+		return
+	}
 	Expect(got.Text("issues.0.field")).To(Equal(field), got.Body)
 	Expect(got.Text("error")).To(HavePrefix(field + ": "))
 }

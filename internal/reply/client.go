@@ -1,0 +1,57 @@
+// Package reply follows a run as plain text until it is idle, for the protocols that have no place for its events.
+//
+// A reply is a series of paragraphs, one for each step that has text. The last may be open: it is still being
+// written, and is retracted if its step has to be made again.
+package reply
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/ledger"
+	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/internal/store"
+)
+
+// Client is the service as one request sees it.
+type Client struct {
+	*service.Service
+	Caller                 service.Caller
+	Namespace, Traceparent string
+}
+
+// Ref names a run of an agent, or of any if that is empty.
+func (c *Client) Ref(agent, id string) service.RunRef {
+	return service.RunRef{Namespace: c.Namespace, Agent: agent, ID: id}
+}
+
+// Ask starts a run that lasts until it is idle, unless its id has one. The thread may be empty.
+func (c *Client) Ask(ctx context.Context, ref service.RunRef, thread string, message chat.Message) (*store.Run, error) {
+	return c.Start(ctx, c.Caller, &service.RunRequest{
+		RunRef: ref, Thread: service.ThreadRequest{Name: thread}, UntilIdle: true, Traceparent: c.Traceparent,
+		Messages: func() ([]chat.Message, error) { return []chat.Message{message}, nil },
+	})
+}
+
+// Explain returns what to tell the caller of an error, and logs one that is the manager's.
+func Explain(ctx context.Context, err error) *service.Error {
+	failure := service.AsError(err)
+	if ctx.Err() == nil && (failure.Kind == service.Internal || errors.Is(err, store.ErrFailed)) {
+		log.FromContext(ctx).Error(err, "Could not serve a request")
+	}
+	return failure
+}
+
+// CheckID refuses an id that could be taken for another. It is for ids that a library has decoded, which leaves
+// U+FFFD of every lone surrogate.
+func CheckID(id string) error {
+	if strings.ContainsRune(id, utf8.RuneError) {
+		return errors.New("must not contain a lone surrogate or U+FFFD")
+	}
+	return ledger.CheckID(id)
+}
