@@ -34,21 +34,18 @@ func (h *handler) ListTasks(ctx context.Context, request *a2a.ListTasksRequest) 
 			}
 		}
 	}
-	runs, err := h.client.SearchRuns(ctx, h.client.Caller, search, page)
-	if err != nil {
-		return nil, explain(ctx, err)
-	}
-	list := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, TotalSize: runs.Total, PageSize: page.Size}
-	if (page.Number+1)*page.Size < runs.Total {
-		list.NextPageToken = strconv.Itoa(page.Number + 1)
-	}
-	if err := runs.Each(ctx, func(run *store.Run) error {
+	list := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: page.Size}
+	list.TotalSize, err = h.client.ListRuns(ctx, h.client.Caller, search, page, func(run *store.Run) error {
 		info := h.taskOf(a2a.TaskID(run.RunID), run).info
 		status := a2a.TaskStatus{State: states[run.Phase], Timestamp: new(run.PhaseAt)}
 		list.Tasks = append(list.Tasks, &a2a.Task{ID: info.TaskID, ContextID: info.ContextID, Status: status})
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, explain(ctx, err)
+	}
+	if (page.Number+1)*page.Size < list.TotalSize {
+		list.NextPageToken = strconv.Itoa(page.Number + 1)
 	}
 	return list, nil
 }

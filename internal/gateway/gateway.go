@@ -35,7 +35,8 @@ type Gateway struct {
 	Catalog *catalog.Catalog
 	Memory  memory.Budget
 
-	streams atomic.Int64
+	streams     atomic.Int64
+	userStreams userStreams
 	// stopping is closed when the manager stops.
 	stopping <-chan struct{}
 }
@@ -136,11 +137,11 @@ func (g *Gateway) Handler() http.Handler {
 	mux.Handle("/", g.handle(route{anyNamespace: true, serve: func(_ *Gateway, x *exchange) error {
 		return notFound("there is no route %s %s", x.Method, x.URL.Path)
 	}}))
-	return allowOrigins(g.Options.AllowedOrigins, mux)
+	return g.allowOrigins(mux)
 }
 
 func (g *Gateway) handle(route route) http.HandlerFunc {
-	parameters := parametersOf(route)
+	parameters, forEndUsers := parametersOf(route), isForEndUsers(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		x.explain = route.explain
@@ -154,6 +155,9 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		}
 		if err == nil {
 			g.checkNamespace(x)
+			err = x.admitEndUser(forEndUsers)
+		}
+		if err == nil {
 			err = route.serve(g, x)
 		}
 		if err != nil {
@@ -181,6 +185,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	}
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
+	} else if problem.status == http.StatusTooManyRequests {
+		x.response.Header().Set("Retry-After", "5")
 	}
 	if x.explain != nil {
 		_ = x.reply(problem.status, x.explain(problem))
@@ -195,6 +201,11 @@ func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) er
 		defer g.streams.Add(-1)
 		if open, limit := g.streams.Add(1), int64(g.Options.MaxStreams); open > limit && limit > 0 {
 			return problemf(http.StatusServiceUnavailable, "this replica has reached --gateway-max-streams (%d)", limit)
+		}
+		user := x.caller.EndUser()
+		defer g.userStreams.add(user, -1)
+		if g.userStreams.add(user, 1) > maxUserStreams {
+			return problemf(http.StatusTooManyRequests, "an end user may have %d streams open", maxUserStreams)
 		}
 		telemetry.OpenStreams.Inc()
 		defer telemetry.OpenStreams.Dec()

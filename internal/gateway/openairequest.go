@@ -30,7 +30,7 @@ type completionRequest struct {
 type completionDelivery struct{ stream, withUsage bool }
 
 func readCompletionRequest(body field, header http.Header) (*completionRequest, error) {
-	r := &completionRequest{run: service.RunRequest{UntilIdle: true}}
+	r := &completionRequest{run: service.RunRequest{UntilIdle: true, Exact: true}}
 	if err := body.read(r.readers()); err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type runReader struct {
 func (s *Service) FollowRun(
 	ctx context.Context, caller Caller, run *store.Run, cursor int64, maxIdle time.Duration, to Sink,
 ) error {
-	_, err := s.followRun(ctx, run, cursor, maxIdle, to)
+	_, err := s.followRun(ctx, run, cursor, maxIdle, shownTo(caller, to))
 	return err
 }
 
@@ -42,7 +42,7 @@ func (s *Service) FollowAlone(
 		logStart = run.LogStart
 	}
 	to.Begin()
-	next, err := (&runReader{Service: s, to: to, cursor: cursor}).followOne(ctx, run.ID, logStart)
+	next, err := (&runReader{Service: s, to: shownTo(caller, to), cursor: cursor}).followOne(ctx, run.ID, logStart)
 	return next != "", err
 }
 
@@ -51,7 +51,7 @@ func (s *Service) FollowAlone(
 func (s *Service) FollowResumed(
 	ctx context.Context, caller Caller, resumed *Resumed, maxIdle time.Duration, to Sink,
 ) error {
-	call := resumed.Task
+	call, to := resumed.stored, shownTo(caller, to)
 	run := call.Follower
 	if call.Mode == store.ModeAwaited {
 		run = call.Origin.Run

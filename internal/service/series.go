@@ -31,10 +31,11 @@ func SeriesOf(prefix string, caller Caller, traits ...string) Series {
 func (s Series) NewID() string { return string(s) + strings.ToLower(rand.Text()[:12]) }
 
 // LatestOf returns the id of the newest run of a series, or nothing if it has none. It is no proof of any right.
-func (s *Service) LatestOf(_ context.Context, _ Caller, namespace string, series Series) (string, error) {
-	id, err := s.Store.LatestRunID(namespace, string(series))
+func (s *Service) LatestOf(_ context.Context, caller Caller, namespace string, series Series) (string, error) {
+	user := caller.EndUser()
+	id, err := s.Store.LatestRunID(namespace, user.StoredID(string(series)))
 	if errors.Is(err, store.ErrNotFound) {
 		return "", nil
 	}
-	return id, err
+	return user.OwnID(id), err
 }

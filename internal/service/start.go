@@ -10,6 +10,8 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/enduser"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -30,10 +32,24 @@ type RunRequest struct {
 	Options           v1alpha1.RunOptions
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
+	// Exact refuses a run that has the ID but was started with other messages.
+	Exact bool
+
+	// user is set once an end user's request has its stored ids.
+	user *enduser.User
 }
 
 // Start starts the run that a request asks for. If its ID has a run already, it returns that one.
 func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
+	run, err := s.start(ctx, caller, request)
+	return caller.EndUser().ShowRun(run), err
+}
+
+func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (*store.Run, error) {
+	request, err := s.asStored(caller, asked)
+	if err != nil {
+		return nil, err
+	}
 	if request.ID != "" {
 		_, err := s.Store.Work.RunKnownAs(request.Namespace, request.ID)
 		if errors.Is(err, store.ErrFailed) {
@@ -41,19 +57,21 @@ func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest)
 			return nil, err
 		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
-			return s.Run(ctx, caller, request.RunRef)
+			return s.attach(ctx, caller, asked.RunRef, request)
 		}
 	}
-	if err := caller.Authorize(ctx, Action{"create", Runs, request.Namespace, ""}); err != nil {
+	if err := authorizeOwn(ctx, caller, Action{"create", Runs, request.Namespace, ""}); err != nil {
 		return nil, err
 	}
 	admission, err := s.admission(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.createRun(ctx, admission)
+	run, err := s.withinOpenRuns(request.user, request.Namespace, request.ID, func() (*store.Run, error) {
+		return s.createRun(ctx, admission)
+	})
 	if apierrors.IsAlreadyExists(err) || errors.Is(err, store.ErrNameTaken) {
-		return s.Run(ctx, caller, request.RunRef)
+		return s.attach(ctx, caller, asked.RunRef, request)
 	} else if err != nil {
 		return nil, err
 	}
@@ -63,4 +81,24 @@ func (s *Service) Start(ctx context.Context, caller Caller, request *RunRequest)
 		return run, nil
 	}
 	return run, err
+}
+
+// attach returns the run that a repeated request has started before. The ref has the caller's own id.
+func (s *Service) attach(ctx context.Context, caller Caller, ref RunRef, request *RunRequest) (*store.Run, error) {
+	run, err := s.run(ctx, caller, "get", ref)
+	if err != nil || !request.Exact {
+		return run, err
+	}
+	messages, err := request.Messages()
+	if err != nil {
+		return nil, err
+	}
+	same := len(messages) == 1 && len(messages[0].Parts) == 1 && messages[0].Text() == run.Prompt
+	if run.StoredInput != nil {
+		same = run.StoredInput.Digest == ledger.StoredInput(chat.Encode(messages), "").Digest
+	}
+	if !same || run.Thread.Name != request.Thread.Name {
+		return nil, invalid("runId", "was used before, for other messages or another thread")
+	}
+	return run, nil
 }

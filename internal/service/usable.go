@@ -8,17 +8,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 )
 
-// MayStart returns nil if a caller may start runs in a namespace.
+// MayStart returns nil if a caller may start runs in a namespace, of at least some agents.
 func (s *Service) MayStart(ctx context.Context, caller Caller, namespace string) error {
-	return caller.Authorize(ctx, Action{"create", Runs, namespace, ""})
+	return authorizeOwn(ctx, caller, Action{"create", Runs, namespace, ""})
 }
 
 // UsableAgents returns, by name, the agents that a caller may both see and run. They must not be changed.
 func (s *Service) UsableAgents(ctx context.Context, caller Caller, namespace string) ([]v1alpha1.Agent, error) {
 	if err := s.MayStart(ctx, caller, namespace); err != nil {
 		return nil, err
+	}
+	if user := caller.EndUser(); user != nil {
+		return s.agentsForEndUser(ctx, user, namespace)
 	}
 	var all v1alpha1.AgentList
 	if err := s.Client.List(ctx, &all, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
@@ -39,4 +43,17 @@ func (s *Service) UsableAgents(ctx context.Context, caller Caller, namespace str
 		}
 	}
 	return usable, nil
+}
+
+func (s *Service) agentsForEndUser(
+	ctx context.Context, user *enduser.User, namespace string,
+) (agents []v1alpha1.Agent, err error) {
+	for _, name := range user.Agents() {
+		agent, err := s.agentForEndUser(ctx, user, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		agents = append(agents, *agent)
+	}
+	return agents, nil
 }
