@@ -12,6 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/internal/store"
 )
 
 const (
@@ -30,7 +31,7 @@ type completionRequest struct {
 type completionDelivery struct{ stream, withUsage bool }
 
 func readCompletionRequest(body field, header http.Header) (*completionRequest, error) {
-	r := &completionRequest{run: service.RunRequest{UntilIdle: true, Exact: true}}
+	r := &completionRequest{run: service.RunRequest{UntilIdle: true}}
 	if err := body.read(r.readers()); err != nil {
 		return nil, err
 	}
@@ -45,6 +46,7 @@ func readCompletionRequest(body field, header http.Header) (*completionRequest, 
 	r.run.ID, r.run.Thread.Name = header.Get(keyHeader), header.Get(threadHeader)
 	messages, instructions, err := parseCompletionMessages(r.messages, r.run.Thread.Name != "")
 	r.run.ExtraInstructions = instructions
+	r.run.Fingerprint = store.Digest([]byte(store.Digest(chat.Encode(messages)) + r.run.Thread.Name))
 	r.run.Messages = func() ([]chat.Message, error) { return messages, nil }
 	return r, err
 }
@@ -149,6 +151,9 @@ func withOpenAIName(err error) error {
 		return err
 	}
 	refusal := service.AsError(err)
+	if refusal.Kind == service.NotFound && strings.HasPrefix(refusal.Message, "agent ") {
+		return &problem{status: http.StatusNotFound, Message: refusal.Message, Reason: "model_not_found"}
+	}
 	field, _, _ := strings.Cut(refusal.Field, "[")
 	if name := openAINames[field]; name != "" {
 		named := *refusal

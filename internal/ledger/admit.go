@@ -38,6 +38,8 @@ type Admission struct {
 	Delay time.Duration
 	// Refusable says that a client waits to hear whether the run was stored.
 	Refusable bool
+	// Fingerprint is kept in the record.
+	Fingerprint string
 
 	id string
 	// upload takes the place of an Input that is not at hand.
@@ -170,7 +172,7 @@ func (c *change) newRun(a *Admission) *store.Run {
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
 		Timeout: spec.Timeout, FollowTask: string(spec.FollowTask), Interrupts: spec.IfBusy == v1alpha1.IfBusyInterrupt,
 	}
-	run.FromGateway = fromGateway(object)
+	run.FromGateway, run.Fingerprint = fromGateway(object), a.Fingerprint
 	// A run that never joins its thread is still this resource's to erase.
 	run.Thread.Resource = spec.Owner()
 	if run.UID = object.UID; a.Delay == 0 {

@@ -11,7 +11,6 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/enduser"
-	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -32,8 +31,8 @@ type RunRequest struct {
 	Options           v1alpha1.RunOptions
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
-	// Exact refuses a run that has the ID but was started with other messages.
-	Exact bool
+	// Fingerprint, if set, refuses a run that has the ID but was started with another fingerprint.
+	Fingerprint string
 
 	// user is set once an end user's request has its stored ids.
 	user *enduser.User
@@ -57,7 +56,7 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 			return nil, err
 		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
-			return s.attach(ctx, caller, asked.RunRef, request)
+			return s.attach(ctx, caller, asked)
 		}
 	}
 	if err := authorizeOwn(ctx, caller, Action{"create", Runs, request.Namespace, ""}); err != nil {
@@ -67,11 +66,12 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 	if err != nil {
 		return nil, err
 	}
+	admission.Fingerprint = request.Fingerprint
 	run, err := s.withinOpenRuns(request.user, request.Namespace, request.ID, func() (*store.Run, error) {
 		return s.createRun(ctx, admission)
 	})
 	if apierrors.IsAlreadyExists(err) || errors.Is(err, store.ErrNameTaken) {
-		return s.attach(ctx, caller, asked.RunRef, request)
+		return s.attach(ctx, caller, asked)
 	} else if err != nil {
 		return nil, err
 	}
@@ -83,21 +83,13 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 	return run, err
 }
 
-// attach returns the run that a repeated request has started before. The ref has the caller's own id.
-func (s *Service) attach(ctx context.Context, caller Caller, ref RunRef, request *RunRequest) (*store.Run, error) {
-	run, err := s.run(ctx, caller, "get", ref)
-	if err != nil || !request.Exact {
+// attach returns the run that a repeated request has started before.
+func (s *Service) attach(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
+	run, err := s.run(ctx, caller, "get", request.RunRef)
+	if err != nil || request.Fingerprint == "" || run.Fingerprint == "" {
 		return run, err
 	}
-	messages, err := request.Messages()
-	if err != nil {
-		return nil, err
-	}
-	same := len(messages) == 1 && len(messages[0].Parts) == 1 && messages[0].Text() == run.Prompt
-	if run.StoredInput != nil {
-		same = run.StoredInput.Digest == ledger.StoredInput(chat.Encode(messages), "").Digest
-	}
-	if !same || run.Thread.Name != request.Thread.Name {
+	if run.Fingerprint != request.Fingerprint {
 		return nil, invalid("runId", "was used before, for other messages or another thread")
 	}
 	return run, nil

@@ -43,6 +43,8 @@ type Run struct {
 	Parent string `json:"parent,omitempty"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
+	// Fingerprint tells the request that started the run from others that name its id. Most runs have none.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
 	SharesID bool `json:"sharesId,omitempty"`
 
