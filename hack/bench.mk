@@ -1,6 +1,6 @@
 ##@ Benchmarks
 
-BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas
+BENCH ?= Link|Floor|Speed|Width|Scale|Queue|Replicas|Protocols
 
 .PHONY: bench
 bench: $(BIN)/manager assets postgres ## Measure the real manager. Takes BENCH (a pattern; Soak adds ten minutes), OBJECT_DELAY, DATABASE=postgres and with it LATENCY.
@@ -10,6 +10,6 @@ FUZZ_TIME ?= 30s
 
 .PHONY: fuzz
 fuzz: ## Fuzz each parser for FUZZ_TIME. make test runs only their seeds.
-	for dir in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n1 dirname); do \
-		go test ./$$dir -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME); \
+	git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME); \
 	done
