@@ -6,7 +6,6 @@ import (
 )
 
 // AgentRunSpec is one request to an agent. It cannot be changed.
-// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
 // +kubebuilder:validation:XValidation:rule="[has(self.prompt), has(self.messages), has(self.storedInput), has(self.followTask), has(self.retryOf)].filter(x, x).size() == 1",message="set exactly one of prompt and messages"
 // +kubebuilder:validation:XValidation:rule="!(has(self.resource) && has(self.memory))",message="with memory, put the resource in memory.resource"
 type AgentRunSpec struct {
@@ -226,7 +225,7 @@ type AgentRunStatus struct {
 	// +optional
 	Turns int32 `json:"turns,omitempty"`
 
-	// Usage sums the tokens of every turn.
+	// Usage sums the tokens of every turn, with those of failed tries, summaries and subagents.
 	// +optional
 	Usage Usage `json:"usage,omitzero"`
 
@@ -329,6 +328,7 @@ type AgentRun struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the spec of a run cannot be changed: create a run with a new name"
 	Spec AgentRunSpec `json:"spec"`
 	// +kubebuilder:default={phase: Pending}
 	// +optional

@@ -75,6 +75,7 @@ rules:
   - offstage.dev
   resources:
   - agentruns/status
+  - agenttriggers/status
   - backgroundtasks/status
   - tools/status
   verbs:
@@ -83,6 +84,7 @@ rules:
   - offstage.dev
   resources:
   - agents
+  - agenttriggers
   - tools
   verbs:
   - get

@@ -2,10 +2,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +52,9 @@ type route struct {
 	anyNamespace bool
 	// explain gives the body of an error, for a protocol that has a shape of its own.
 	explain func(*problem) json.RawMessage
+	// ownCredential says that serve authenticates the request itself. Its exchange has no caller, and its query,
+	// to which a sender may add what it likes, is not read.
+	ownCredential bool
 }
 
 var routes = []route{
@@ -79,6 +85,9 @@ var routes = []route{
 	{method: http.MethodGet, path: "/runs/{run}/stream", serve: counted((*Gateway).replayRun)},
 	{method: http.MethodPost, path: "/runs/{run}/cancel", serve: (*Gateway).cancelRun},
 	{method: http.MethodPost, path: "/runs/{run}/retry", serve: (*Gateway).retryRun},
+	{method: http.MethodGet, path: "/runs/{run}/requests", serve: (*Gateway).listRequests},
+
+	{method: http.MethodGet, path: "/usage", serve: (*Gateway).getUsage, anyNamespace: true},
 
 	{method: http.MethodGet, path: "/background-tasks", serve: (*Gateway).listTasks, anyNamespace: true},
 	{method: http.MethodGet, path: "/background-tasks/stream", serve: counted((*Gateway).streamTasks), anyNamespace: true},
@@ -88,6 +97,10 @@ var routes = []route{
 	{method: http.MethodPost, path: "/background-tasks/{task}/resume", serve: (*Gateway).resumeTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/cancel", serve: (*Gateway).cancelTask},
 	{method: http.MethodPost, path: "/background-tasks/{task}/retry", serve: (*Gateway).retryTask},
+
+	{method: http.MethodGet, path: "/triggers", serve: (*Gateway).listTriggers, anyNamespace: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}", serve: (*Gateway).deliverWebhook, ownCredential: true},
+	{method: http.MethodPost, path: "/triggers/{trigger}/run", serve: (*Gateway).runTrigger},
 
 	{method: http.MethodGet, path: "/memory/threads", serve: (*Gateway).listThreads, anyNamespace: true},
 	{method: http.MethodPost, path: "/memory/threads", serve: (*Gateway).createThread},
@@ -146,14 +159,17 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
 		x.explain = route.explain
 		defer x.claimMemory(&g.Memory)()
-		err := g.authenticate(x)
+		var err error
+		if !route.ownCredential {
+			err = g.authenticate(x)
+		}
 		if err == nil {
 			err = x.chooseNamespace(&g.Options, route.anyNamespace)
 		}
-		if err == nil && route.path != "" {
+		if err == nil && route.path != "" && !route.ownCredential {
 			err = x.checkURL(parameters)
 		}
-		if err == nil {
+		if err == nil && !route.ownCredential {
 			g.checkNamespace(x)
 			err = x.admitEndUser(forEndUsers)
 		}
@@ -186,7 +202,8 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	if problem.status == http.StatusServiceUnavailable {
 		x.response.Header().Set("Retry-After", "1")
 	} else if problem.status == http.StatusTooManyRequests {
-		x.response.Header().Set("Retry-After", "5")
+		wait := cmp.Or(problem.retryAfter, 5*time.Second)
+		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}
 	if x.explain != nil {
 		_ = x.reply(problem.status, x.explain(problem))
