@@ -45,6 +45,10 @@ func (g *Gateway) complete(x *exchange) error {
 	}
 	request, started, err := g.startCompletion(x)
 	if err != nil {
+		if asProblem(err).retryAfter > 0 {
+			// A client would sleep through all of Retry-After, which for a budget may be hours.
+			x.response.Header().Set("X-Should-Retry", "false")
+		}
 		return err
 	}
 	// A retry could only wait for the same run, or start another.

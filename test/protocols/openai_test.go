@@ -184,6 +184,17 @@ var _ = Describe("OpenAI's client", func() {
 		Expect(err).To(MatchError(ContainSubstring("bad model")))
 	})
 
+	It("does not sleep until an exhausted budget is renewed", func() {
+		s.obey().helper("budget: {tokensPerDay: 1}")
+		var err error
+		Eventually(func() error {
+			_, err = s.complete(chat("hello"))
+			return err
+		}).Should(MatchError(ContainSubstring("429")))
+		Expect(apiError(err)).To(And(HaveField("Type", "rate_limit_error"), HaveField("Code", "BudgetExhausted")))
+		Expect(apiError(err).Response).To(HaveHTTPHeaderWithValue("X-Should-Retry", "false"))
+	})
+
 	It("gets a cancellation as an error, and cancels nothing by leaving", func() {
 		stream := s.chunks(chat("go"))
 		s.stall()
