@@ -24,6 +24,7 @@ func (u *User) ShowRun(run *store.Run) *store.Run {
 	shown.Lifecycle, shown.Thread = u.showLifecycle(run.Lifecycle), u.ShowThreadRef(run.Thread)
 	shown.RunID, shown.ContinuedBy = u.OwnID(run.RunID), u.OwnID(run.ContinuedBy)
 	shown.Usage, shown.Turn.Usage = v1alpha1.Usage{}, v1alpha1.Usage{}
+	shown.FailedTries, shown.Delegation.RunID = nil, u.OwnID(run.Delegation.RunID)
 	if shown.Message = ""; run.Phase == v1alpha1.PhaseFailed {
 		shown.Message = failureMessage(run.Reason)
 	}
@@ -39,6 +40,7 @@ func (u *User) ShowCall(call *store.Call) *store.Call {
 	shown.Lifecycle, shown.Thread = u.showLifecycle(call.Lifecycle), u.ShowThreadRef(call.Thread)
 	shown.Origin.RunID = u.OwnID(call.Origin.RunID)
 	shown.Answers, shown.RefusedAnswer, shown.ChildName = nil, "", ""
+	shown.Attempts, shown.EarlierSuspensions = nil, nil
 	if call.Open() {
 		// It holds a command for kubectl.
 		shown.Message = ""

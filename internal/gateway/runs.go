@@ -20,7 +20,10 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	}
 	query, user := x.URL.Query(), x.caller.EndUser()
 	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: user.StoredID(query.Get("threadId"))}
-	search.Resource, search.Owner = x.resourceFilter(), owner
+	search.Resource, search.Owner, search.Text = x.resourceFilter(), owner, query.Get("search")
+	if search.From, search.To, err = x.dates(); err != nil {
+		return err
+	}
 	if search.Phases, err = x.statuses(runStatuses); err != nil {
 		return err
 	}

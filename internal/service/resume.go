@@ -83,9 +83,11 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 			return nil, err
 		}
 	}
-	answered, err := s.Ledger.AnswerAs(call.Ref(), open, answer.Data, store.Answer{By: caller.Name(), Key: request.Key})
+	given := answer.given(caller)
+	given.Key = request.Key
+	answered, err := s.Ledger.Answer(call.Ref(), open, answer.Data, given)
 	if err != nil {
-		return nil, err
+		return nil, explainRefusal(caller, err)
 	}
 	return &Resumed{Task: user.ShowCall(answered.Call), stored: answered.Call, cursor: answered.Cursor}, nil
 }
