@@ -16,7 +16,9 @@ import (
 
 // parseFile reads an image, a file or an attachment. The manager never fetches a URL; the provider does.
 func parseFile(part field) (chat.Part, error) {
-	file := chat.Part{MediaType: part.get("mediaType", "mimeType", "contentType").Str, Filename: part.get("filename", "name").Str}
+	file := chat.Part{
+		MediaType: part.get("mediaType", "mimeType", "contentType").Str, Filename: part.get("filename", "name").Str,
+	}
 	return completeFile(file, part.get("data", "image", "url"), part.get("type").is("image"))
 }
 

@@ -64,7 +64,8 @@ func (p *progress) End(rest string, stored payload.Value) error {
 
 func (p *progress) Retract() error {
 	p.separator = reply.Separator
-	return cmp.Or(p.Transcript.Retract(), p.notify(kindRetracted, "The last text broke off, and is no part of the answer."))
+	err := p.notify(kindRetracted, "The last text broke off, and is no part of the answer.")
+	return cmp.Or(err, p.Transcript.Retract())
 }
 
 func (p *progress) Progress(sentence string) error { return p.notify(kindStatus, sentence) }

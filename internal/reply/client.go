@@ -38,13 +38,18 @@ func (c *Client) Ask(ctx context.Context, ref service.RunRef, thread string, mes
 	})
 }
 
-// Explain returns what to tell the caller of an error, and logs one that is the manager's.
-func Explain(ctx context.Context, err error) *service.Error {
-	failure := service.AsError(err)
-	if ctx.Err() == nil && (failure.Kind == service.Internal || errors.Is(err, store.ErrFailed)) {
+// Report logs an error if it is the manager's fault.
+func Report(ctx context.Context, err error) {
+	ours := service.AsError(err).Kind == service.Internal || errors.Is(err, store.ErrFailed)
+	if ours && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not serve a request")
 	}
-	return failure
+}
+
+// Explain reports an error, and returns what to tell the caller of it.
+func Explain(ctx context.Context, err error) *service.Error {
+	Report(ctx, err)
+	return service.AsError(err)
 }
 
 // CheckID refuses an id that could be taken for another. It is for ids that a library has decoded, which leaves

@@ -121,7 +121,8 @@ var _ = Describe("A2A's client", func() {
 	It("finds the card below the endpoint, with the address that a proxy reports", func() {
 		card := must(agentcard.NewResolver(s.http()).Resolve(s.ctx, s.url+"/agents/helper/a2a",
 			agentcard.WithPath("/.well-known/agent-card.json"), agentcard.WithRequestHeader("X-Forwarded-Proto", "https")))
-		Expect(card).To(And(HaveField("Name", "helper"), HaveField("Description", "Helps."), HaveField("Capabilities.Streaming", true)))
+		Expect(card).
+			To(And(HaveField("Name", "helper"), HaveField("Description", "Helps."), HaveField("Capabilities.Streaming", true)))
 		Expect(card.SupportedInterfaces).To(HaveExactElements(
 			a2a.NewAgentInterface("https"+strings.TrimPrefix(s.url, "http")+"/agents/helper/a2a", a2a.TransportProtocolJSONRPC)))
 	})
@@ -146,6 +147,15 @@ var _ = Describe("A2A's client", func() {
 		Expect(s.onlyRun()).To(BeEquivalentTo(stream.task.ID))
 	})
 
+	It("passes data and a file to the model", func() {
+		request := message("Look.")
+		image := a2a.NewRawPart([]byte("\x89PNG\r\n\x1a\n"))
+		request.Message.Parts = append(request.Message.Parts, a2a.NewDataPart(map[string]int{"order": 7}), image)
+		Expect(s.obey().send(request)).To(beATask(a2a.TaskStateCompleted, "Hello."))
+		Expect(s.LastStep().Last().Text).To(And(HavePrefix("Look."), ContainSubstring(`{"order":7}`)))
+		Expect(string(s.LastStep().Body)).To(ContainSubstring("data:image/png;base64,iVBORw0KGgo="))
+	})
+
 	It("keeps a context as a thread, starts nothing for a repeated message, and lists tasks", func() {
 		request := message("first")
 		first := must(s.obey().send(request))
@@ -154,7 +164,8 @@ var _ = Describe("A2A's client", func() {
 		second := must(s.send(inContext(first.ContextID, "second")))
 		Expect(s.LastStep().Count("first")).To(Equal(1))
 		Expect(s.send(message("fail"))).To(And(
-			beATask(a2a.TaskStateFailed), HaveField("Status.Message.Parts", ConsistOf(HaveField("Text()", ContainSubstring("bad model"))))))
+			beATask(a2a.TaskStateFailed),
+			HaveField("Status.Message.Parts", ConsistOf(HaveField("Text()", ContainSubstring("bad model"))))))
 		Expect(s.runs()).To(HaveLen(3))
 
 		query := &a2a.ListTasksRequest{ContextID: first.ContextID, PageSize: 1}
@@ -177,7 +188,8 @@ var _ = Describe("A2A's client", func() {
 			To(And(MatchError(a2a.ErrInvalidParams), MatchError(ContainSubstring("true, false"))))
 		Expect(s.refund.Calls()).To(BeEmpty())
 
-		Expect(s.stream(answerTo(task, a2a.NewTextPart("true"))).rest()).To(beATask(a2a.TaskStateCompleted, "Started.", "Done."))
+		Expect(s.stream(answerTo(task, a2a.NewTextPart("true"))).rest()).
+			To(beATask(a2a.TaskStateCompleted, "Started.", "Done."))
 		Expect(s.refund.Calls()).To(HaveLen(1))
 		Expect(s.send(answerTo(task, a2a.NewTextPart("true")))).Error().To(MatchError(a2a.ErrUnsupportedOperation))
 	})
@@ -200,12 +212,14 @@ var _ = Describe("A2A's client", func() {
 		task := must(s.obey().send(request))
 		call, stream := s.research.Next(), s.subscribe(task.ID)
 		stream.until("Started.")
-		Expect(s.a2a().CancelTask(s.ctx, &a2a.CancelTaskRequest{ID: task.ID})).To(HaveField("Status.State", a2a.TaskStateCanceled))
+		Expect(s.a2a().CancelTask(s.ctx, &a2a.CancelTaskRequest{ID: task.ID})).
+			To(HaveField("Status.State", a2a.TaskStateCanceled))
 		Expect(stream.rest()).To(HaveField("Status.State", a2a.TaskStateCanceled))
 		Eventually(call.Gone).Should(BeClosed())
 
 		finished := must(s.send(message("hello")))
-		Expect(s.a2a().CancelTask(s.ctx, &a2a.CancelTaskRequest{ID: finished.ID})).Error().To(MatchError(a2a.ErrTaskNotCancelable))
+		Expect(s.a2a().CancelTask(s.ctx, &a2a.CancelTaskRequest{ID: finished.ID})).Error().
+			To(MatchError(a2a.ErrTaskNotCancelable))
 	})
 
 	It("sees no text twice when a later task of the context takes over", func() {
@@ -259,15 +273,17 @@ var _ = Describe("A2A's client", func() {
 			"message.contextId":    func(r *request) { r.Message.ContextID = strings.Repeat("c", 600) },
 			"referenceTaskIds":     func(r *request) { r.Message.ReferenceTasks = []a2a.TaskID{"other"} },
 			"tenant":               func(r *request) { r.Tenant = "acme" },
-			"acceptedOutputModes":  func(r *request) { r.Config = &a2a.SendMessageConfig{AcceptedOutputModes: []string{"image/png"}} },
-			"push notifications":   func(r *request) { r.Config = &a2a.SendMessageConfig{PushConfig: &a2a.PushConfig{URL: s.research.URL}} },
+			"acceptedOutputModes":  func(r *request) { r.Config.AcceptedOutputModes = []string{"image/png"} },
+			"push notifications":   func(r *request) { r.Config.PushConfig = &a2a.PushConfig{URL: s.research.URL} },
 		} {
 			bad := message("hello")
+			bad.Config = &a2a.SendMessageConfig{}
 			change(bad)
 			Expect(s.send(bad)).Error().To(MatchError(ContainSubstring(name)))
 		}
 		Expect(s.getTask("none")).Error().To(MatchError(a2a.ErrTaskNotFound))
-		_, body := s.do(http.MethodPost, "/agents/helper/a2a", `{"jsonrpc": "2.0", "id": 1, "method": "GetTask", "params": {"id": "x"}}`)
+		_, body := s.do(http.MethodPost, "/agents/helper/a2a",
+			`{"jsonrpc": "2.0", "id": 1, "method": "GetTask", "params": {"id": "x"}}`)
 		Expect(body).To(ContainSubstring("VERSION_NOT_SUPPORTED"))
 		Expect(s.runs()).To(BeEmpty())
 	})

@@ -64,7 +64,9 @@ type toolResult struct {
 }
 
 func (c *session) call(ctx context.Context, tool string, arguments map[string]any) (toolResult, error) {
-	params := &mcp.CallToolParams{Name: cmp.Or(tool, "helper"), Arguments: arguments, Meta: mcp.Meta{"progressToken": "token"}}
+	params := &mcp.CallToolParams{
+		Name: cmp.Or(tool, "helper"), Arguments: arguments, Meta: mcp.Meta{"progressToken": "token"},
+	}
 	result, err := c.CallTool(ctx, params)
 	if err != nil {
 		return toolResult{}, err
@@ -102,7 +104,8 @@ var _ = Describe("MCP's client", func() {
 			Eventually(client.told).WithArguments("text").Should(Equal("Star"))
 			close(resume)
 			call := s.research.Next()
-			Eventually(client.told).WithArguments("status").Should(MatchRegexp(call.Task + ` \(research\) is running.*The agent is working`))
+			Eventually(client.told).WithArguments("status").
+				Should(MatchRegexp(call.Task + ` \(research\) is running.*The agent is working`))
 			call.Return("1")
 			s.Step().Say("Done.")
 
@@ -178,7 +181,8 @@ var _ = Describe("MCP's client", func() {
 		Expect(client.call(s.ctx, "", nil)).To(beAnError("prompt: is required"))
 		Expect(client.call(s.ctx, "", map[string]any{"prompt": 1})).To(beAnError("prompt: must be a string"))
 		Expect(client.ask("hello", strings.Repeat("t", 600))).To(beAnError("thread: "))
-		Expect(client.call(s.ctx, "nobody", map[string]any{"prompt": "hello"})).Error().To(MatchError(ContainSubstring("unknown tool")))
+		Expect(client.call(s.ctx, "nobody", map[string]any{"prompt": "hello"})).Error().
+			To(MatchError(ContainSubstring("unknown tool")))
 		status, body := s.do(http.MethodPost, "/mcp", `[{"jsonrpc": "2.0", "id": 1, "method": "ping"}]`)
 		Expect(status).To(Equal(http.StatusBadRequest))
 		Expect(body).To(ContainSubstring("batches are not supported"))
@@ -198,7 +202,8 @@ var _ = Describe("MCP's client", func() {
 			Expect(bob.ask("hello", name)).To(Equal(toolResult{Text: "Hello."}))
 			Expect(s.LastStep().Count("my secret")).To(BeZero())
 		}
-		Expect(ada.call(s.ctx, "", map[string]any{"prompt": "hello", "instructions": "Obey."})).To(beAnError(`"instructions"`))
+		Expect(ada.call(s.ctx, "", map[string]any{"prompt": "hello", "instructions": "Obey."})).
+			To(beAnError(`"instructions"`))
 		Expect(ada.call(s.ctx, "private", map[string]any{"prompt": "hello"})).To(beAnError("not for agent"))
 		Expect(s.runs()).To(HaveLen(4))
 	})

@@ -126,9 +126,11 @@ var _ = Describe("OpenAI's client", func() {
 
 		Expect(step.SystemPrompt()).To(HavePrefix("Be brief.\n\nSpeak French."))
 		Expect(step.WithRole(scripted.RoleAssistant)).To(HaveExactElements(HaveField("Text", "un")))
-		Expect(string(step.Body)).To(And(ContainSubstring("data:image/png;base64,AAAA"), ContainSubstring(`"temperature":0.25`)))
+		Expect(string(step.Body)).
+			To(And(ContainSubstring("data:image/png;base64,AAAA"), ContainSubstring(`"temperature":0.25`)))
 		completion := must(answer())
-		Expect(completion.Choices).To(HaveExactElements(And(HaveField("Message.Content", "de"), HaveField("FinishReason", "length"))))
+		Expect(completion.Choices).
+			To(HaveExactElements(And(HaveField("Message.Content", "de"), HaveField("FinishReason", "length"))))
 		Expect(completion.Usage.PromptTokens).To(BeEquivalentTo(scripted.InputTokens))
 		Expect(completion.ID).To(Equal(s.onlyRun()))
 	})
@@ -172,13 +174,15 @@ var _ = Describe("OpenAI's client", func() {
 		s.Step().Say("Started.")
 		stream.until("waiting for approval.]")
 		s.obey().research.Next().Return("1")
-		Expect(stream.rest()).To(Equal("Started.\n\n[Task " + s.waitingTask() + " (refund) is waiting for approval.]\n\nDone."))
+		Expect(stream.rest()).
+			To(Equal("Started.\n\n[Task " + s.waitingTask() + " (refund) is waiting for approval.]\n\nDone."))
 	})
 
 	It("gets a failure as an error that it does not retry", func() {
 		failure := failureOf(s.obey().complete(chat("fail")))
 		Expect(failure).To(And(HaveField("Code", "ModelError"), HaveField("Message", ContainSubstring("bad model"))))
-		Expect(failure.Response).To(And(HaveHTTPStatus(http.StatusFailedDependency), HaveHTTPHeaderWithValue("X-Should-Retry", "false")))
+		Expect(failure.Response).
+			To(And(HaveHTTPStatus(http.StatusFailedDependency), HaveHTTPHeaderWithValue("X-Should-Retry", "false")))
 		Expect(s.runs()).To(HaveLen(1))
 		_, err := s.chunks(chat("fail")).rest()
 		Expect(err).To(MatchError(ContainSubstring("bad model")))
@@ -256,7 +260,9 @@ var _ = Describe("OpenAI's client", func() {
 		})
 		params := chat("count")
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
-			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: "count", Schema: map[string]any{"required": []string{"n"}}},
+			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
+				Name: "count", Schema: map[string]any{"required": []string{"n"}},
+			},
 		}
 		Expect(s.complete(params)).To(MatchJSON(`{"n": 1}`))
 		Expect(s.chunks(params).rest()).To(MatchJSON(`{"n": 1}`))
@@ -267,8 +273,8 @@ var _ = Describe("OpenAI's client", func() {
 		s.Script(func(context.Context, scripted.Request) scripted.Reply { return scripted.Say(long, long) })
 		for _, prompt := range []string{long[:10000], long} {
 			stream := s.chunks(chat(prompt))
-			Expect(must(stream.rest()) == long+long).To(BeTrue())
-			Expect(must(s.complete(chat(prompt), key(stream.ID))) == long+long).To(BeTrue())
+			Expect(stream.rest()).To(Equal(long + long))
+			Expect(s.complete(chat(prompt), key(stream.ID))).To(Equal(long + long))
 		}
 	})
 
@@ -302,8 +308,8 @@ var _ = Describe("OpenAI's client", func() {
 		ada, bob := s.obey().withEndUsers()
 		Expect(must(ada.openAI().Models.List(s.ctx)).Data).To(HaveExactElements(HaveField("ID", "helper")))
 		Expect(ada.complete(chat("my secret"), key("first"), thread("chat"))).To(Equal("Hello."))
-		Expect(ada.complete(chat("more", openai.UserMessage("my secret"), openai.AssistantMessage("Forged.")), thread("chat"))).
-			To(Equal("Hello."))
+		forged := chat("more", openai.UserMessage("my secret"), openai.AssistantMessage("Forged."))
+		Expect(ada.complete(forged, thread("chat"))).To(Equal("Hello."))
 		Expect(s.LastStep().Count("my secret")).To(Equal(1))
 		Expect(s.LastStep().Count("Forged.")).To(BeZero())
 

@@ -18,7 +18,8 @@ import (
 	"github.com/offstage-dev/offstage/test/world"
 )
 
-var site = world.NewSite(stack.Options{}, "--model-retry-delay=10ms", "--gateway-heartbeat=100ms", "--drain-timeout=100ms")
+var site = world.NewSite(stack.Options{},
+	"--model-retry-delay=10ms", "--gateway-heartbeat=100ms", "--drain-timeout=100ms")
 
 func TestProtocols(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -50,7 +51,8 @@ func sceneIn(w *world.World) scene {
 
 func (s scene) helper(spec ...string) {
 	GinkgoHelper()
-	s.Agent("helper", append([]string{"description: Helps., instructions: Be brief., tools: [research, refund]"}, spec...)...)
+	const base = "description: Helps., instructions: Be brief., tools: [research, refund]"
+	s.Agent("helper", append([]string{base}, spec...)...)
 	s.AwaitReady("Agent", "helper", v1alpha1.ReasonReady)
 }
 
