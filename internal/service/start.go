@@ -11,6 +11,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/enduser"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -29,6 +30,8 @@ type RunRequest struct {
 	// ExtraInstructions are added to those of Options, or else to the agent's.
 	ExtraInstructions string
 	Options           v1alpha1.RunOptions
+	// Chat is set by Chat.
+	Chat ledger.ChatTerms
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
 	// Fingerprint, if set, refuses a run that has the ID but was started with another fingerprint.
