@@ -98,7 +98,7 @@ func (s *Server) cancelRequest(r *http.Request, id gjson.Result) {
 	ctx, client := r.Context(), s.Client
 	run, err := client.LatestOf(ctx, client.Caller, client.Namespace, s.series(r, id))
 	if err != nil {
-		reply.Report(ctx, err)
+		reply.Log(ctx, err)
 	} else if run != "" {
 		s.cancel(ctx, run)
 	}
@@ -107,6 +107,6 @@ func (s *Server) cancelRequest(r *http.Request, id gjson.Result) {
 // cancel cancels a run if the caller may. The protocol has no way to refuse.
 func (s *Server) cancel(ctx context.Context, run string) {
 	if _, _, err := s.Client.CancelRun(ctx, s.Client.Caller, s.Client.Ref("", run)); err != nil {
-		reply.Report(ctx, err)
+		reply.Log(ctx, err)
 	}
 }

@@ -38,17 +38,17 @@ func (c *Client) Ask(ctx context.Context, ref service.RunRef, thread string, mes
 	})
 }
 
-// Report logs an error if it is the manager's fault.
-func Report(ctx context.Context, err error) {
+// Log logs an error if it is the manager's fault.
+func Log(ctx context.Context, err error) {
 	ours := service.AsError(err).Kind == service.Internal || errors.Is(err, store.ErrFailed)
 	if ours && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not serve a request")
 	}
 }
 
-// Explain reports an error, and returns what to tell the caller of it.
+// Explain calls Log, and returns what to tell the caller of it.
 func Explain(ctx context.Context, err error) *service.Error {
-	Report(ctx, err)
+	Log(ctx, err)
 	return service.AsError(err)
 }
 
