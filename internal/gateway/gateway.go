@@ -4,6 +4,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"math"
 	"net/http"
@@ -41,6 +42,8 @@ type Gateway struct {
 
 	streams     atomic.Int64
 	userStreams userStreams
+	// stopping is closed when the manager stops.
+	stopping <-chan struct{}
 }
 
 // route is one method and path, below /api and /namespaces/{namespace}/api.
@@ -49,6 +52,8 @@ type route struct {
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
 	anyNamespace bool
+	// explain gives the body of an error, for a protocol that has a shape of its own.
+	explain func(*problem) json.RawMessage
 	// ownCredential says that serve authenticates the request itself. Its exchange has no caller, and its query,
 	// to which a sender may add what it likes, is not read.
 	ownCredential bool
@@ -76,6 +81,16 @@ var routes = []route{
 	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/stream", serve: counted((*Gateway).resumeChat)},
 	{method: http.MethodGet, path: "/agents/{agent}/chat/{thread}/messages", serve: (*Gateway).listChatMessages},
 	{method: http.MethodPost, path: "/agents/{agent}/chat/{thread}/cancel", serve: (*Gateway).cancelChat},
+
+	{method: http.MethodGet, path: "/v1/models", serve: (*Gateway).listModels, explain: explainToOpenAI},
+	{method: http.MethodGet, path: "/v1/models/{agent}", serve: (*Gateway).getModel, explain: explainToOpenAI},
+	{method: http.MethodPost, path: "/v1/chat/completions", serve: counted((*Gateway).complete), explain: explainToOpenAI},
+	{method: http.MethodPost, path: "/mcp", serve: counted((*Gateway).serveMCP)},
+	{method: http.MethodGet, path: "/mcp", serve: (*Gateway).refuseMCPSession},
+	{method: http.MethodDelete, path: "/mcp", serve: (*Gateway).refuseMCPSession},
+	{method: http.MethodPost, path: "/agents/{agent}/a2a", serve: counted((*Gateway).serveA2A)},
+	{method: http.MethodGet, path: "/agents/{agent}/a2a", serve: (*Gateway).getAgentCard},
+	{method: http.MethodGet, path: "/agents/{agent}/a2a" + agentCardPath, serve: (*Gateway).getAgentCard},
 
 	{method: http.MethodGet, path: "/runs", serve: (*Gateway).listRuns, anyNamespace: true},
 	{method: http.MethodGet, path: "/runs/{run}", serve: (*Gateway).getRun},
@@ -121,6 +136,9 @@ type exchange struct {
 	grant    *grant
 	// streaming says that the response is a stream of events.
 	streaming bool
+	// abortive says that the client would take a stream that ends early for a whole one.
+	abortive bool
+	explain  func(*problem) json.RawMessage
 	// namespace is empty for all of them.
 	namespace string
 	// among holds those that all of them means, if the manager does not serve the whole cluster.
@@ -142,6 +160,9 @@ func (g *Gateway) Handler() http.Handler {
 		mux.Handle(route.method+" /api"+route.path, g.handle(route))
 		mux.Handle(route.method+" /namespaces/{namespace}/api"+route.path, g.handle(route))
 	}
+	otherOpenAI := g.handle(route{serve: (*Gateway).refuseOpenAIRoute, explain: explainToOpenAI})
+	mux.Handle("/api/v1/", otherOpenAI)
+	mux.Handle("/namespaces/{namespace}/api/v1/", otherOpenAI)
 	console.Register(mux)
 	mux.Handle("/", g.handle(route{anyNamespace: true, serve: func(_ *Gateway, x *exchange) error {
 		return notFound("there is no route %s %s", x.Method, x.URL.Path)
@@ -153,7 +174,7 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	parameters, forEndUsers := parametersOf(route), isForEndUsers(route)
 	return func(response http.ResponseWriter, request *http.Request) {
 		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
-		x.store = g.Store
+		x.store, x.explain = g.Store, route.explain
 		defer x.claimMemory(&g.Memory)()
 		var err error
 		if !route.ownCredential {
@@ -186,7 +207,7 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
 		}
 		header := x.response.Header()
-		if header.Get("Content-Type") == "application/json" || header.Get(uiStreamHeader) != "" {
+		if x.abortive || header.Get("Content-Type") == "application/json" || header.Get(uiStreamHeader) != "" {
 			// Part of a document must not end like a whole one, and the AI SDK does not look for [DONE].
 			panic(http.ErrAbortHandler)
 		}
@@ -202,6 +223,10 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 	case http.StatusTooManyRequests:
 		wait := cmp.Or(problem.retryAfter, 5*time.Second)
 		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
+	}
+	if x.explain != nil {
+		_ = x.reply(problem.status, x.explain(problem))
+		return
 	}
 	_ = x.reply(problem.status, problem)
 }

@@ -40,6 +40,8 @@ type Admission struct {
 	Delay time.Duration
 	// Refusable says that a client waits to hear whether the run was stored.
 	Refusable bool
+	// Fingerprint is kept in the record.
+	Fingerprint string
 	// Firing is stored with the run of the trigger that owns Object. The object is then made from the record.
 	Firing *store.Firing
 
@@ -196,7 +198,7 @@ func (c *change) newRun(a *Admission) *store.Run {
 	if a.Prompt != "" {
 		run.PromptDigest = store.Digest([]byte(a.Prompt))
 	}
-	run.FromGateway = fromGateway(object)
+	run.FromGateway, run.Fingerprint = fromGateway(object), a.Fingerprint
 	// A run that never joins its thread is still this resource's to erase.
 	run.Thread.Resource = spec.Owner()
 	if run.UID = object.UID; !a.recordFirst() {

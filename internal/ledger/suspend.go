@@ -133,7 +133,7 @@ type Answered struct {
 	Cursor int64
 }
 
-// Answer answers a suspension of a task, or the open one if number is 0. given has only its By and Reason.
+// Answer answers a suspension of a task, or the open one if number is 0. given has only its By, Reason and Key.
 // It may fail with a *Refusal.
 func (l *Ledger) Answer(ref store.Ref, number int32, data json.RawMessage, given store.Answer) (Answered, error) {
 	return returning(l, func(answered *Answered) edit {

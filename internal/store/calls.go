@@ -158,6 +158,18 @@ type Answer struct {
 	// At is when it was given, and Reason what its giver wrote beside it.
 	At     time.Time `json:"at,omitzero"`
 	Reason string    `json:"reason,omitempty"`
+	// Key identifies the client's message that it came in, if any.
+	Key string `json:"key,omitempty"`
+}
+
+// AnsweredWith reports whether one of the call's answers has a key.
+func (c *Call) AnsweredWith(key string) bool {
+	for _, answer := range c.Answers {
+		if answer.Key == key {
+			return true
+		}
+	}
+	return false
 }
 
 // Annotation is a resume annotation as it was last seen.

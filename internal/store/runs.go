@@ -52,6 +52,8 @@ type Run struct {
 	Delegation Delegation `json:"delegation,omitzero"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
+	// Fingerprint tells the request that started the run from others that name its id. Most runs have none.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Trigger is the one that started the run, if any did.
 	Trigger *TriggerRef `json:"trigger,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.

@@ -21,12 +21,19 @@ type access struct {
 	owner, stranger int
 	// endless says that a success has no end to wait for.
 	endless bool
+	// agentInBody says that the body names the agent, as the path of other routes does.
+	agentInBody bool
 }
 
 const (
 	newRun      = `{"messages": "hello", "runId": "RUN-2", "memory": {"thread": "THREAD-2"}}`
 	attachToRun = `{"runId": "RUN"}`
 	answerRun   = `{"runId": "RUN", "resumeData": 1}`
+
+	completion = `{"model": "helper", "messages": [{"role": "user", "content": "hello"}]}`
+	toolCall   = `{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+		"params": {"name": "helper", "arguments": {"prompt": "hello", "thread": "THREAD-2"}}}`
+	getA2ATask = `{"jsonrpc": "2.0", "id": 1, "method": "GetTask", "params": {"id": "RUN"}}`
 )
 
 var (
@@ -56,6 +63,14 @@ var accessByOperation = map[string]access{
 	"chat":       forAnyone.with(`{"id": "THREAD-2", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "hello"}]}]}`),
 	"resumeChat": {owner: http.StatusOK, stranger: http.StatusNoContent},
 	"cancelChat": forAnyone, "listChatMessages": forAnyone,
+
+	"listModels": forAnyone, "getModel": forAnyone,
+	"createChatCompletion": {body: completion, owner: http.StatusOK, stranger: http.StatusOK, agentInBody: true},
+	"openMCPStream":        {owner: http.StatusMethodNotAllowed, stranger: http.StatusMethodNotAllowed},
+	"endMCPSession":        {owner: http.StatusMethodNotAllowed, stranger: http.StatusMethodNotAllowed},
+	// JSON-RPC refuses in the body of a 200.
+	"serveMCP": forAnyone.with(toolCall), "serveA2A": forAnyone.with(getA2ATask),
+	"getAgentCard": forAnyone, "getAgentCardAtEndpoint": forAnyone,
 
 	"listRuns": forAnyone, "getRun": ownOnly, "replayRun": ownOnly, "cancelRun": ownOnly,
 	"listRequests": staffOnly, "getUsage": staffOnly,
@@ -91,6 +106,7 @@ func (s scene) try(op operation, row access, about subject) (int, string) {
 	request.URL.RawQuery = fill.Replace(row.query)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("A2A-Version", "1.0")
 	response := must(http.DefaultClient.Do(request))
 	defer response.Body.Close()
 	if row.endless && response.StatusCode == http.StatusOK {
@@ -156,7 +172,7 @@ var _ = It("Every route answers each kind of caller as the table says", func() {
 		for _, about := range []subject{own, stored} {
 			expect("bob", bob, about, row.stranger)
 			for who, caller := range withOtherAgents {
-				if strings.Contains(op.path, "{agent}") {
+				if strings.Contains(op.path, "{agent}") || row.agentInBody {
 					expect(who, caller, about, http.StatusForbidden)
 				} else if name != "createThread" {
 					expect(who, caller, about, row.stranger)
