@@ -87,6 +87,9 @@ var accessByOperation = map[string]access{
 	"updateThread":   ownOnly.with(`{"title": "Mine"}`),
 	"deleteResource": staffOnly, "adoptThreads": staffOnly,
 
+	// A webhook takes only its own credential.
+	"deliverWebhook": {owner: http.StatusUnauthorized, stranger: http.StatusUnauthorized}, "runTrigger": staffOnly,
+
 	"getCaller": staffOnly, "listTools": staffOnly, "listTriggers": staffOnly, "getTimeline": staffOnly,
 	"getTaskRecord": staffOnly, "listOutput": staffOnly, "listThreadRuns": staffOnly,
 	"watch": {query: "changes=runs", owner: http.StatusForbidden, stranger: http.StatusForbidden, endless: true},
