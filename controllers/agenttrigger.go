@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
 	triggers "github.com/offstage-dev/offstage/internal/trigger"
 )
@@ -115,6 +116,8 @@ func (r *TriggerReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	// A Secret that cannot be read now must not hold up a run, nor a run that cannot start the readiness.
 	next, err := r.Starter.Advance(ctx, object, status)
 	err = errors.Join(err, setReady(&status.Readiness, object.Generation, r.Starter.Check(ctx, object)))
+	status.Warnings = schema.Misspellings("run.outputSchema", object.Spec.Run.OutputSchema)
+	showWarnings(&status.Readiness, status.Warnings)
 	if !equality.Semantic.DeepEqual(*status, object.Status) {
 		object.Status = *status
 		err = errors.Join(err, r.writeStatus(ctx, object))

@@ -16,6 +16,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/payload"
+	"github.com/offstage-dev/offstage/internal/schema"
 )
 
 // +kubebuilder:rbac:groups=offstage.dev,resources=tools/status,verbs=update
@@ -85,7 +86,11 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 	listing, checked := r.Catalog.CheckTool(ctx, tool)
 	tool.Status.Runner, tool.Status.Tools = tool.Spec.Runner(), abridge(listing.Tools)
 	tool.Status.SkippedTools = listing.Skipped
+	tool.Status.Warnings = slices.Concat(
+		schema.Misspellings("inputSchema", tool.Spec.InputSchema),
+		schema.Misspellings("outputSchema", tool.Spec.OutputSchema))
 	err := setReady(&tool.Status.Readiness, tool.Generation, checked)
+	showWarnings(&tool.Status.Readiness, tool.Status.Warnings)
 	if err != nil || equality.Semantic.DeepEqual(*before, tool.Status) {
 		return ctrl.Result{}, err
 	}

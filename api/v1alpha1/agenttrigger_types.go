@@ -129,6 +129,11 @@ type AgentTriggerStatus struct {
 	// LastHandledRunNow is the latest value of the annotation offstage.dev/run-now that has had its run.
 	// +optional
 	LastHandledRunNow string `json:"lastHandledRunNow,omitempty"`
+
+	// Warnings names the keywords of run.outputSchema that seem misspelt. They have no effect.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // SkippedRun says why a trigger started no run.

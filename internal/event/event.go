@@ -14,7 +14,7 @@ type Type string
 
 // Events of a run. Each has Run, and the fields that are named here.
 const (
-	TurnStarted      Type = "TurnStarted"      // Agent, Message, At
+	TurnStarted      Type = "TurnStarted"      // Agent, Message, At, Value (its new messages, if they are small)
 	StepStarted      Type = "StepStarted"      // Message, Model, At
 	TextStarted      Type = "TextStarted"      // Block
 	TextDelta        Type = "TextDelta"        // Block, Text
@@ -40,6 +40,7 @@ const (
 	RunCancelled     Type = "RunCancelled"     // Text
 	StepRetracted    Type = "StepRetracted"    // Text, At
 	ModelAwaited     Type = "ModelAwaited"     // Error
+	AnswerDiscarded  Type = "AnswerDiscarded"  // Nothing more: another run regenerates the answer
 )
 
 // Events of a task. Each has Namespace, Agent, Run and Call, and the fields that are named here.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/cors"
 
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/netguard"
 )
 
@@ -14,7 +15,7 @@ const preflightSeconds = 600
 
 // addOrigins reads a list of origins with commas.
 func (o *Options) addOrigins(list string) error {
-	for written := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+	for _, written := range commalist.Split(list) {
 		origin, err := netguard.ParseOrigin(written)
 		if err != nil {
 			return err

@@ -115,6 +115,34 @@ paths:
       x-permissions: [get agentruns, patch backgroundtasks]
       requestBody: *resumeRequest
       responses: *stream
+  /agents/{agent}/approve-tool-call:
+    parameters: [*agent]
+    post:
+      operationId: approveToolCall
+      x-end-users: true
+      summary: Approve a run's call, and stream what follows until idle. A finished run needs create agentruns too.
+      x-permissions: [get agentruns, patch backgroundtasks]
+      requestBody: &decisionRequest
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [runId]
+              properties:
+                runId: {type: string}
+                toolCallId: {type: string, description: Chooses among several suspended tasks.}
+                reason: {type: string, description: What the model is told of a denial.}
+      responses: *stream
+  /agents/{agent}/decline-tool-call:
+    parameters: [*agent]
+    post:
+      operationId: declineToolCall
+      x-end-users: true
+      summary: As approve-tool-call, but the tool does not run.
+      x-permissions: [get agentruns, patch backgroundtasks]
+      requestBody: *decisionRequest
+      responses: *stream
   /agents/{agent}/observe:
     parameters: [*agent]
     post:
@@ -143,6 +171,174 @@ paths:
             application/json:
               schema: {type: object, required: [aborted], additionalProperties: false, properties: {aborted: {type: boolean}}}
         default: *problem
+
+  /agents/{agent}/chat:
+    parameters: [*agent]
+    post:
+      operationId: chat
+      x-end-users: true
+      summary: >-
+        Take what is new in the history of the AI SDK's useChat, and stream the agent's message until idle.
+        A repeated or continued message needs get agentruns, an answer patch backgroundtasks, and regenerating or
+        editing patch threads.
+      x-permissions: [create agentruns]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              description: It may also have the options of a RunRequest that do not choose the thread, the run or its end.
+              type: object
+              required: [id, messages]
+              properties:
+                id: {type: string, maxLength: 512, description: The chat's thread.}
+                messages: &uiMessages
+                  type: array
+                  items:
+                    type: object
+                    required: [id, role, parts]
+                    properties: {id: {type: string}, role: {enum: [user, assistant]}, parts: {type: array}}
+                trigger: {enum: [submit-message, regenerate-message]}
+                messageId: {type: string}
+                resourceId: {type: string, maxLength: 512}
+      responses:
+        "200": &uiStream
+          description: The AI SDK's stream of UI message chunks.
+          content: {text/event-stream: {schema: {type: object, required: [type]}}}
+        default: *problem
+  /agents/{agent}/chat/{thread}/stream:
+    parameters: &chat
+      - *agent
+      - {name: thread, in: path, required: true, description: The chat's id., schema: {type: string}}
+    get:
+      operationId: resumeChat
+      x-end-users: true
+      summary: Stream the chat's latest and unfinished messages from their starts. Their runs need get agentruns.
+      x-permissions: [get threads]
+      responses:
+        "200": *uiStream
+        "204": {description: The chat has no run that is still kept.}
+        default: *problem
+  /agents/{agent}/chat/{thread}/messages:
+    parameters: *chat
+    get:
+      operationId: listChatMessages
+      x-end-users: true
+      summary: Give a chat as UI messages.
+      x-permissions: [get threads]
+      responses:
+        "200":
+          description: The messages, oldest first. A chat that has yet to begin has none.
+          content: {application/json: {schema: {type: object, required: [messages], properties: {messages: *uiMessages}}}}
+        default: *problem
+  /agents/{agent}/chat/{thread}/cancel:
+    parameters: *chat
+    post:
+      operationId: cancelChat
+      x-end-users: true
+      summary: Cancel the chat's runs and tasks. Its runs need patch agentruns.
+      x-permissions: [get threads]
+      responses:
+        "200":
+          description: aborted is false if there was nothing to cancel.
+          content: {application/json: {schema: {type: object, required: [aborted], properties: {aborted: {type: boolean}}}}}
+        default: *problem
+
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: List, as OpenAI's models, the agents that the caller may run and may list or get.
+      x-permissions: [create agentruns]
+      x-end-users: true
+      responses: &openAI
+        "200":
+          description: As in OpenAI's API.
+          content: {application/json: {schema: {type: object}}}
+        default: &openAIError
+          description: Why the request failed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OpenAIError"}}}
+  /v1/models/{agent}:
+    parameters: [*agent]
+    get:
+      operationId: getModel
+      summary: Describe an agent as one of OpenAI's models.
+      x-permissions: [get agents]
+      x-end-users: true
+      responses: *openAI
+  /v1/chat/completions:
+    post:
+      operationId: createChatCompletion
+      summary: Run the agent that model names until it is idle. A repeated request needs get agentruns too.
+      x-permissions: [create agentruns]
+      x-end-users: true
+      parameters:
+        - {name: Idempotency-Key, in: header, description: The run's id., schema: {type: string, maxLength: 512}}
+        - {name: Offstage-Thread, in: header, description: The thread to go on with., schema: {type: string, maxLength: 512}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [model, messages]}}}
+      responses:
+        "200":
+          description: A completion, or its chunks, as in OpenAI's API.
+          content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: object}}}
+        default: *openAIError
+  /mcp:
+    post:
+      operationId: serveMCP
+      summary: MCP over streamable HTTP, with a tool for each agent. To cancel a call needs patch agentruns too.
+      x-permissions: [create agentruns]
+      x-end-users: true
+      requestBody: &jsonRPC
+        required: true
+        content: {application/json: {schema: {type: object, required: [jsonrpc, method]}}}
+      responses:
+        "200": &jsonRPCReply
+          description: JSON-RPC messages.
+          content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: object}}}
+        "202": {description: The notification was taken.}
+        default: *problem
+    get:
+      operationId: openMCPStream
+      summary: Always a 405, which tells an MCP client that there is no stream beside those of its calls.
+      x-permissions: []
+      x-end-users: true
+      responses: {"405": *problem, default: *problem}
+    delete:
+      operationId: endMCPSession
+      summary: Always a 405, since no session is kept.
+      x-permissions: []
+      x-end-users: true
+      responses: {"405": *problem, default: *problem}
+  /agents/{agent}/a2a:
+    parameters: [*agent]
+    post:
+      operationId: serveA2A
+      summary: A2A 1.0 over JSON-RPC.
+      description: >-
+        Each method asks for its own verb on agentruns, and is refused with a JSON-RPC error. A new message needs
+        create, ListTasks list, and all else get. CancelTask needs patch too, and an answer patch backgroundtasks.
+      x-permissions: []
+      x-end-users: true
+      requestBody: *jsonRPC
+      responses: {"200": *jsonRPCReply, default: *problem}
+    get:
+      operationId: getAgentCardAtEndpoint
+      summary: The agent's A2A card, for clients that take any URL with a path to be the card's.
+      x-permissions: [get agents]
+      x-end-users: true
+      responses: &agentCard
+        "200":
+          description: An A2A agent card.
+          content: {application/json: {schema: {type: object, required: [name, supportedInterfaces]}}}
+        default: *problem
+  /agents/{agent}/a2a/.well-known/agent-card.json:
+    parameters: [*agent]
+    get:
+      operationId: getAgentCard
+      summary: The agent's A2A card.
+      x-permissions: [get agents]
+      x-end-users: true
+      responses: *agentCard
 
   /runs:
     get:
@@ -762,6 +958,16 @@ components:
             An answer is refused as AlreadyAnswered, NotSuspended or Replaced.
         suspension: {type: integer, description: The suspension that already has an answer.}
         answer: {$ref: "#/components/schemas/GivenAnswer"}
+    OpenAIError:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error:
+          type: object
+          additionalProperties: false
+          required: [message, type, param, code]
+          properties: {message: *string, type: *string, param: {type: [string, "null"]}, code: {type: [string, "null"]}}
 
     RunRequest:
       description: Any other field is a 400, unless its value is empty or it cannot change the answer.
@@ -922,6 +1128,7 @@ components:
         parentAttempt: *count
         modelFailure: {$ref: "#/components/schemas/ModelFailure", description: Set while the run still tries to make that step.}
         pendingPrompt: {type: string, description: "The run's one message, of up to 16 KiB, until its first step stores that in the thread."}
+        promptDigest: {type: string, description: "The SHA-256, in hex, of the text of the last message that the run was started with."}
         text: {type: string, description: The answer of the latest turn.}
         textPreview: &preview {$ref: "#/components/schemas/Preview"}
         turns: *count

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -101,7 +102,7 @@ func (x *exchange) statuses(known []string) ([]string, error) { return x.choices
 
 // choices reads a parameter that may be repeated or hold a list with commas.
 func (x *exchange) choices(name string, known []string) ([]string, error) {
-	choices := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(x.URL.Query()[name], " "), ",", " ")))
+	choices := commalist.Split(strings.ToLower(strings.Join(x.URL.Query()[name], ",")))
 	for _, choice := range choices {
 		if !slices.Contains(known, choice) {
 			return nil, badRequest(name, "must be one of %s", strings.Join(known, ", "))

@@ -22,6 +22,7 @@ type eventStream struct {
 	// skip is how many of the log's chunks are yet to be left out.
 	skip    int32
 	pending []byte
+	turn    mastra.Turn
 }
 
 // serveEvents answers with the stream that follow delivers. A stream that ends without [DONE] was cut off.
@@ -45,8 +46,11 @@ func (s *eventStream) Begin() {
 // Event gives the id a frame of its own, since Mastra's client skips any frame that is more than a data line. It
 // follows the event's last chunk, so that a client who resumes from it has them all.
 func (s *eventStream) Event(id int64, e *event.Event) error {
+	if err := s.noteTurn(id, e); err != nil {
+		return err
+	}
 	sent := false
-	for _, chunk := range mastra.Chunks(e) {
+	for _, chunk := range s.turn.Chunks(e) {
 		if id != 0 && s.skip > 0 {
 			s.skip--
 			continue
@@ -89,9 +93,14 @@ func (s *eventStream) Flush() error {
 	if err := s.exchange.write(s.pending); err != nil {
 		return err
 	}
-	control := http.NewResponseController(s.exchange.response)
 	s.pending = nil
-	return cmp.Or(s.exchange.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
+	return s.exchange.flush()
+}
+
+// flush sends what has been written, and lifts the deadline for the wait that may follow.
+func (x *exchange) flush() error {
+	control := http.NewResponseController(x.response)
+	return cmp.Or(x.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

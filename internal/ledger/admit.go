@@ -34,10 +34,14 @@ type Admission struct {
 	Agent *v1alpha1.Agent
 	// Input is what the spec's storedInput stands for, if the caller has that at hand.
 	Input json.RawMessage
+	// Prompt is the text of the last message. It is needed only with Input.
+	Prompt string
 	// Delay says that Object does not exist in the cluster, and is to be created only if the run lasts this long.
 	Delay time.Duration
 	// Refusable says that a client waits to hear whether the run was stored.
 	Refusable bool
+	// Fingerprint is kept in the record.
+	Fingerprint string
 	// Firing is stored with the run of the trigger that owns Object. The object is then made from the record.
 	Firing *store.Firing
 
@@ -48,6 +52,7 @@ type Admission struct {
 	followed *store.Call
 	sharesID bool
 	badID    error
+	chat     ChatTerms
 }
 
 // recordFirst reports whether the run gets its record before its object exists.
@@ -61,6 +66,7 @@ func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
 		a.id = strings.ToLower(rand.Text())
 	}
 	a.dropBadIDs()
+	a.chat = chatTermsOf(a.Object)
 	if err := l.prepare(&a); err != nil {
 		return nil, err
 	}
@@ -83,7 +89,10 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	case spec.FollowTask != "":
 		a.followed, err = l.Store.Work.Task(types.NamespacedName{Namespace: namespace, Name: string(spec.FollowTask)})
 	case spec.StoredInput == nil:
-		a.Input = MessagesOf(spec)
+		a.Input, a.Prompt = MessagesOf(spec, a.chat.MessageIDs...), spec.Prompt
+		if last := len(spec.Messages) - 1; last >= 0 {
+			a.Prompt = spec.Messages[last].Content
+		}
 	case a.Input == nil:
 		a.upload, err = l.Store.Work.Upload(namespace, spec.StoredInput.Digest)
 	}
@@ -93,14 +102,17 @@ func (l *Ledger) prepare(a *Admission) (err error) {
 	return err
 }
 
-// MessagesOf returns the prompt or the messages of a spec, as they are stored.
-func MessagesOf(spec *v1alpha1.AgentRunSpec) json.RawMessage {
+// MessagesOf returns the prompt or the messages of a spec, as they are stored, with any ids that a client gave them.
+func MessagesOf(spec *v1alpha1.AgentRunSpec, ids ...string) json.RawMessage {
 	var messages []chat.Message
 	for _, message := range spec.Messages {
 		messages = append(messages, chat.Say(chat.Role(message.Role), message.Content))
 	}
 	if spec.Prompt != "" {
 		messages = append(messages, chat.Say(chat.RoleUser, spec.Prompt))
+	}
+	for i := range min(len(messages), len(ids)) {
+		messages[i].ID = ids[i]
 	}
 	return chat.Encode(messages)
 }
@@ -183,7 +195,10 @@ func (c *change) newRun(a *Admission) *store.Run {
 		Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(object.Annotations[v1alpha1.AnnotationTraceparent]),
 		Timeout: spec.Timeout, FollowTask: string(spec.FollowTask), Interrupts: spec.IfBusy == v1alpha1.IfBusyInterrupt,
 	}
-	run.FromGateway = fromGateway(object)
+	if a.Prompt != "" {
+		run.PromptDigest = store.Digest([]byte(a.Prompt))
+	}
+	run.FromGateway, run.Fingerprint = fromGateway(object), a.Fingerprint
 	// A run that never joins its thread is still this resource's to erase.
 	run.Thread.Resource = spec.Owner()
 	if run.UID = object.UID; !a.recordFirst() {
@@ -243,6 +258,11 @@ func (c *change) admitRun(run *store.Run, a *Admission) error {
 		if _, conflicts := errors.AsType[*ThreadConflict](err); conflicts && !a.recordFirst() {
 			return refuse(v1alpha1.ReasonThreadConflict, "memory.resource: "+err.Error())
 		} else if err != nil {
+			return err
+		}
+	}
+	if len(a.chat.MessageIDs) > 0 {
+		if err := c.joinChat(run, a.chat); err != nil || !run.Open() {
 			return err
 		}
 	}

@@ -63,6 +63,7 @@ func Run(run *store.Run) wire.Run {
 		InheritedTasks: run.Inherited, RetryOf: run.RetryOf.Name, RetriedAs: run.RetriedAs.Name,
 		ShortenedResults: run.Shortened, RecordID: run.ID, Version: run.Version, ModelFailure: currentFailure(run),
 		ParentRunID: run.Delegation.RunID, ParentTaskID: run.Delegation.Task, ParentAttempt: run.Delegation.Attempt,
+		PromptDigest: run.PromptDigest,
 
 		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/enduser"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -29,8 +30,12 @@ type RunRequest struct {
 	// ExtraInstructions are added to those of Options, or else to the agent's.
 	ExtraInstructions string
 	Options           v1alpha1.RunOptions
+	// Chat is set by Chat.
+	Chat ledger.ChatTerms
 	// Traceparent is the caller's W3C trace context. One that is not valid is ignored.
 	Traceparent string
+	// Fingerprint, if set, refuses a run that has the ID but was started with another fingerprint.
+	Fingerprint string
 
 	// user is set once an end user's request has its stored ids.
 	user *enduser.User
@@ -54,7 +59,7 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 			return nil, err
 		}
 		if !errors.Is(err, store.ErrNotFound) || request.Messages == nil {
-			return s.run(ctx, caller, "get", asked.RunRef)
+			return s.attach(ctx, caller, asked)
 		}
 	}
 	if err := authorizeOwn(ctx, caller, Action{"create", Runs, request.Namespace, ""}); err != nil {
@@ -64,11 +69,12 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 	if err != nil {
 		return nil, err
 	}
+	admission.Fingerprint = request.Fingerprint
 	run, err := s.withinOpenRuns(request.user, request.Namespace, request.ID, func() (*store.Run, error) {
 		return s.createRun(ctx, admission)
 	})
 	if apierrors.IsAlreadyExists(err) || errors.Is(err, store.ErrNameTaken) {
-		return s.run(ctx, caller, "get", asked.RunRef)
+		return s.attach(ctx, caller, asked)
 	} else if err != nil {
 		return nil, err
 	}
@@ -78,4 +84,16 @@ func (s *Service) start(ctx context.Context, caller Caller, asked *RunRequest) (
 		return run, nil
 	}
 	return run, err
+}
+
+// attach returns the run that a repeated request has started before.
+func (s *Service) attach(ctx context.Context, caller Caller, request *RunRequest) (*store.Run, error) {
+	run, err := s.run(ctx, caller, "get", request.RunRef)
+	if err != nil || request.Fingerprint == "" || run.Fingerprint == "" {
+		return run, err
+	}
+	if run.Fingerprint != request.Fingerprint {
+		return nil, invalid("runId", "was used before, for other messages or another thread")
+	}
+	return run, nil
 }

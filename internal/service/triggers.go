@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/trigger"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 // ErrUnknownSender is returned for a delivery with a bad credential. One for a trigger that does not exist gets the
@@ -39,7 +39,7 @@ func (s *Service) Deliver(
 		return outcome, err
 	}
 	credential, err := s.Triggers.Credential(ctx, object)
-	if _, unready := errors.AsType[*runner.Error](err); unready {
+	if _, unready := errors.AsType[*catalog.Problem](err); unready {
 		return outcome, Errorf(Unavailable, "the trigger cannot check credentials now; its status says why")
 	} else if err != nil {
 		return outcome, Errorf(Unavailable, "the trigger's Secret could not be read")

@@ -77,7 +77,8 @@ func (a *Admitter[K]) SetStored(counts map[string]int) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	for name, count := range counts {
-		if a.stored[name] = count; count == 0 {
+		a.stored[name] = count
+		if count == 0 {
 			delete(a.stored, name)
 		}
 	}
@@ -172,18 +173,28 @@ func (a *Admitter[K]) add(request Request[K]) *ticket[K] {
 		for _, limit := range request.Limits {
 			join(a.limits, limit.Name)
 		}
-		join(a.groups, request.Group)
+		a.joinGroup(request.Group)
 		a.arrivals++
 		t = &ticket[K]{Request: request, queue: queue, arrival: a.arrivals}
 		a.tickets[t.ID] = t
 		at, _ := slices.BinarySearchFunc(a.queues[t.queue], t, byAge)
 		a.queues[t.queue] = slices.Insert(a.queues[t.queue], at, t)
 	}
-	// The latest request has the latest word on each limit.
+	// The latest request sets the size of each limit.
 	for _, limit := range request.Limits {
 		a.limits[limit.Name].max = limit.Max
 	}
 	return t
+}
+
+// joinGroup counts a ticket of a group. A group's latest grant is forgotten with its last ticket, so one that comes
+// back while it still has stored slots counts as just served.
+func (a *Admitter[K]) joinGroup(name string) {
+	join(a.groups, name)
+	if group := a.groups[name]; group.tickets == 1 && a.stored[name] > 0 {
+		a.grants++
+		group.lastGrant = a.grants
+	}
 }
 
 func (a *Admitter[K]) remove(t *ticket[K]) {
@@ -198,11 +209,17 @@ func (a *Admitter[K]) remove(t *ticket[K]) {
 }
 
 // admit grants slots while any fit. The caller learns of its own ticket from the result, not from wake.
+//
+// Invariant: afterwards, a full limit stands in the way of the head of every queue.
 func (a *Admitter[K]) admit(own *ticket[K]) {
 	for {
 		var next *ticket[K]
 		for _, queue := range a.queues {
-			if head := queue[0]; a.obstacle(head) == nil && (next == nil || a.fairOrder(head, next) < 0) {
+			head := queue[0]
+			if a.obstacle(head) != nil {
+				continue
+			}
+			if next == nil || a.fairOrder(head, next) < 0 {
 				next = head
 			}
 		}
@@ -271,7 +288,8 @@ func leave(usages map[string]*usage, name string, held bool) {
 	if held {
 		used.held--
 	}
-	if used.tickets--; used.tickets == 0 {
+	used.tickets--
+	if used.tickets == 0 {
 		delete(usages, name)
 	}
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/budget"
+	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 // payer is an agent with a budget that a step counts against, and that agent's run.
@@ -23,7 +23,7 @@ type payer struct {
 func (s *Stepper) payersOf(ctx context.Context, run *store.Run) (payers []payer, err error) {
 	for _, each := range append(slices.Clip(run.Supervisors), store.Supervisor{Run: run.ID, Agent: run.Agent}) {
 		agent, err := s.Catalog.AgentObject(ctx, run.Namespace, each.Agent)
-		_, isGone := errors.AsType[*runner.Error](err)
+		_, isGone := errors.AsType[*catalog.Problem](err)
 		switch {
 		case isGone:
 		case err != nil:

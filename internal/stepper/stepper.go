@@ -4,8 +4,6 @@ package stepper
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -166,7 +164,7 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 	if err == nil {
 		err = s.checkOptions(agent, run)
 	}
-	problem, explained := errors.AsType[*runner.Error](err)
+	problem, explained := errors.AsType[*catalog.Problem](err)
 	switch {
 	case explained && problem.Permanent && !run.Input.IsZero():
 		// A run that has begun waits instead: a slip in a manifest must not cost it its outcomes.
@@ -197,26 +195,10 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 func (s *Stepper) checkOptions(agent *catalog.Agent, run *store.Run) error {
 	options := &run.Options
 	if _, err := schema.Compile(options.OutputSchema); err != nil {
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
+		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
 	}
-	if _, known := toolChoice(agent, options.ToolChoice); !known && run.Steps == 0 {
-		return &runner.Error{
-			Reason: v1alpha1.ReasonInvalidSpec, Permanent: true,
-			Message: fmt.Sprintf("toolChoice: agent %q has no tool %q", agent.Name, options.ToolChoice),
-		}
+	if _, err := agent.ToolChoice(options.ToolChoice); err != nil && run.Steps == 0 {
+		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: "toolChoice: " + err.Error(), Permanent: true}
 	}
 	return s.Catalog.CheckProcessors(options.OutputProcessors)
-}
-
-// toolChoice turns a tool's reference into the name that the model knows.
-func toolChoice(agent *catalog.Agent, choice string) (string, bool) {
-	if slices.Contains([]string{"", "auto", "none", "required"}, choice) || agent.Find(choice) != nil {
-		return choice, true
-	}
-	for _, tool := range agent.Tools {
-		if tool.Ref == choice {
-			return tool.Name, true
-		}
-	}
-	return "", false
 }

@@ -49,6 +49,9 @@ type Call struct {
 	Follower string `json:"follower,omitempty"`
 	// Owed says that the outcome must get a turn, even if a follower that only inherited it ends first.
 	Owed bool `json:"owed,omitempty"`
+	// Discarded says that the answer which made the call was regenerated, and Orphaned that no answer shows it now.
+	Discarded bool `json:"discarded,omitempty"`
+	Orphaned  bool `json:"orphaned,omitempty"`
 	// Unconfirmed says that an attempt reached the tool and got no whole answer.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// KeySource is the id of the call whose idempotency keys a retry keeps.
@@ -155,6 +158,18 @@ type Answer struct {
 	// At is when it was given, and Reason what its giver wrote beside it.
 	At     time.Time `json:"at,omitzero"`
 	Reason string    `json:"reason,omitempty"`
+	// Key identifies the client's message that it came in, if any.
+	Key string `json:"key,omitempty"`
+}
+
+// AnsweredWith reports whether one of the call's answers has a key.
+func (c *Call) AnsweredWith(key string) bool {
+	for _, answer := range c.Answers {
+		if answer.Key == key {
+			return true
+		}
+	}
+	return false
 }
 
 // Annotation is a resume annotation as it was last seen.

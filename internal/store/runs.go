@@ -42,6 +42,8 @@ type Run struct {
 	Input payload.Value `json:"input,omitzero"`
 	// RefusedInput holds those that a provider refused, and that therefore never will be.
 	RefusedInput payload.Value `json:"refusedInput,omitzero"`
+	// PromptDigest outlasts Input, so that a client can tell whether a run with its id is the one that it asked for.
+	PromptDigest string `json:"promptDigest,omitempty"`
 	// Parent is the id of the call that a subagent's run carries out.
 	Parent string `json:"parent,omitempty"`
 	// Supervisors are the runs that a subagent's run works for, from the top down.
@@ -50,10 +52,21 @@ type Run struct {
 	Delegation Delegation `json:"delegation,omitzero"`
 	// FromGateway says that a client of the gateway started the run, and may repeat its request.
 	FromGateway bool `json:"fromGateway,omitempty"`
+	// Fingerprint tells the request that started the run from others that name its id. Most runs have none.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Trigger is the one that started the run, if any did.
 	Trigger *TriggerRef `json:"trigger,omitempty"`
 	// SharesID says that an older run had the RunID when this one was applied.
 	SharesID bool `json:"sharesId,omitempty"`
+
+	// MessageIDs are those that the client of a chat gave the run's messages. Replaces is the one from which the
+	// thread is rewound when the run begins.
+	MessageIDs []string `json:"messageIds,omitempty"`
+	Replaces   string   `json:"replaces,omitempty"`
+	// ReusesCalls says that the run does not make a call again which a discarded answer has made.
+	ReusesCalls bool `json:"reusesCalls,omitempty"`
+	// Discarded says that another run's answer has taken the place of this one's.
+	Discarded bool `json:"discarded,omitempty"`
 
 	// Prompt or StoredInput stands for the messages in an object that is made from this record.
 	Prompt      string                `json:"prompt,omitempty"`

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/store"
-	"github.com/offstage-dev/offstage/runner"
 )
 
 // busyPoll is how often a time that waits for an earlier run is looked at.
@@ -18,7 +18,7 @@ const busyPoll = 2 * time.Second
 // Check returns why a trigger is not ready, or nil. What is wrong with its agent stops no run from being stored: the
 // run waits, as an applied one does.
 func (s *Starter) Check(ctx context.Context, object *v1alpha1.AgentTrigger) error {
-	spec, catalog := &object.Spec, s.Intake.Catalog
+	spec := &object.Spec
 	var mistake error
 	if spec.Schedule != nil {
 		_, mistake = parseSchedule(spec.Schedule, s.Clock.Now())
@@ -26,17 +26,17 @@ func (s *Starter) Check(ctx context.Context, object *v1alpha1.AgentTrigger) erro
 		mistake = checkExpressions(spec.Webhook)
 	}
 	if mistake != nil {
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidSpec, Message: mistake.Error(), Permanent: true}
+		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: mistake.Error(), Permanent: true}
 	}
 	if spec.Webhook != nil {
 		if _, err := s.Credential(ctx, object); err != nil {
 			return err
 		}
 	}
-	if _, err := catalog.Agent(ctx, object.Namespace, string(spec.Run.Agent), false); err != nil {
+	if _, err := s.Intake.Catalog.Agent(ctx, object.Namespace, string(spec.Run.Agent), false); err != nil {
 		return err
 	}
-	return catalog.CheckProcessors(spec.Run.OutputProcessors)
+	return s.Intake.Catalog.CheckProcessors(spec.Run.OutputProcessors)
 }
 
 // Advance starts what is due by the clock or the annotation, and brings a status up to date but for its readiness.

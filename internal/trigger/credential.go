@@ -15,7 +15,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/runner"
+	"github.com/offstage-dev/offstage/internal/catalog"
 )
 
 const gitHubSignature = "X-Hub-Signature-256"
@@ -31,19 +31,19 @@ type Credential struct {
 	signer *standardwebhooks.Webhook
 }
 
-// Credential reads the Secret of a trigger that has a webhook. What is wrong with that is a *runner.Error.
+// Credential reads the Secret of a trigger that has a webhook. What is wrong with that is a *catalog.Problem.
 func (s *Starter) Credential(ctx context.Context, object *v1alpha1.AgentTrigger) (c Credential, err error) {
-	webhook, catalog := object.Spec.Webhook, s.Intake.Catalog
+	webhook := object.Spec.Webhook
 	ref := *cmp.Or(webhook.SigningSecretRef, webhook.TokenSecretRef)
-	if c.secret, err = catalog.Secret(ctx, object.Namespace, ref); err != nil {
+	if c.secret, err = s.Intake.Catalog.Secret(ctx, object.Namespace, ref); err != nil {
 		return c, err
 	}
 	if c.secret == "" {
 		message := fmt.Sprintf("key %q of Secret %q is empty", ref.Key, ref.Name)
-		return c, &runner.Error{Reason: v1alpha1.ReasonInvalidSpec, Message: message, Permanent: true}
+		return c, &catalog.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: message, Permanent: true}
 	}
 	if webhook.SigningSecretRef != nil {
-		c.signer, err = catalog.Signer(ctx, object.Namespace, ref)
+		c.signer, err = s.Intake.Catalog.Signer(ctx, object.Namespace, ref)
 	}
 	return c, err
 }

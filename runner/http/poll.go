@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/retry"
 	"github.com/offstage-dev/offstage/runner"
 	"github.com/offstage-dev/offstage/runner/internal/endpoint"
 )
@@ -97,12 +98,17 @@ func (j *job) read(
 	if failure, ok := err.(*runner.Error); ok && !accepted { //nolint:errorlint // readReply wraps nothing.
 		// Only a reply that broke off could be different the next time.
 		isFinal := isResult || j.spec.Done == ""
-		if failure.Permanent || isFinal && failure.Reason == v1alpha1.ReasonInvalidResult {
+		isUnreadable := isFinal && failure.Reason == v1alpha1.ReasonInvalidResult
+		if failure.Permanent || isUnreadable {
 			failure.Permanent = true
 			return runner.Outcome{}, &runner.JobError{Failure: failure, Live: !isFinal}
 		}
 	}
-	if err != nil && !accepted || outcome.Suspended || isResult && !accepted {
+	if outcome.Suspended {
+		return outcome, err
+	}
+	// A 202 says that the job goes on, whatever its body is.
+	if !accepted && (err != nil || isResult) {
 		return outcome, err
 	}
 	return j.interpret(target, response, outcome.Value)
@@ -130,7 +136,8 @@ func (j *job) interpret(
 	var message string
 	var problem error
 	if spec.Error != "" {
-		if message, problem = errorField.String(spec.Error, values); message != "" {
+		message, problem = errorField.String(spec.Error, values)
+		if message != "" {
 			return runner.Outcome{}, &runner.JobError{Failure: target.Errorf("%s", message)}
 		}
 	}
@@ -163,7 +170,7 @@ func (j *job) interpret(
 }
 
 func pollAfter(spec v1alpha1.HTTPJob, response *http.Response) time.Duration {
-	return cmp.Or(endpoint.RetryAfter(response), spec.Interval.Or(0))
+	return cmp.Or(retry.After(response.Header), spec.Interval.Or(0))
 }
 
 // StopJob sends the Tool's request to cancel.

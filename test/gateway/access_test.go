@@ -23,11 +23,12 @@ var _ = Describe("Access", func() {
 	// sample is a request for an operation, about things that do not exist.
 	sample := func(s scene, op operation, token string) *http.Request {
 		body := ""
-		if strings.Contains(op.path, "resume-stream") || strings.HasSuffix(op.path, "observe") {
+		if regexp.MustCompile("resume-stream|observe|tool-call").MatchString(op.path) {
 			body = `{"runId": "none"}`
 		}
 		request := s.request(op.method, pathParameter.ReplaceAllString(op.path, "none"), body)
 		request.Header.Set("Authorization", "Bearer "+token)
+		request.Header.Set("Content-Type", "application/json")
 		return request
 	}
 	// status does not wait for the end of a stream.
@@ -71,7 +72,10 @@ var _ = Describe("Access", func() {
 				verb, resource, _ := strings.Cut(permission.Str, " ")
 				Expect(s.Stack.Grant(s.Ctx, granted.Namespace, resource, verb)).To(Succeed())
 			}
-			allowed := []int{http.StatusOK, http.StatusBadRequest, http.StatusNotFound}
+			allowed := []int{http.StatusOK, http.StatusNoContent, http.StatusBadRequest, http.StatusNotFound}
+			if op.Get("responses.405").Exists() {
+				allowed = []int{http.StatusMethodNotAllowed}
+			}
 			if op.Get("x-cluster-wide").Bool() {
 				allowed = []int{http.StatusForbidden}
 			}

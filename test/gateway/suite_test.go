@@ -155,6 +155,10 @@ func (s scene) as(token string) scene {
 func expectRefusal(got reply, field string) {
 	GinkgoHelper()
 	Expect(got.Status).To(Equal(http.StatusBadRequest), "%.2000s", got.Body)
+	if got.At("error.param") != "" {
+		Expect(got.Text("error.param")).To(Equal(field), got.Body)
+		return
+	}
 	Expect(got.Text("issues.0.field")).To(Equal(field), got.Body)
 	Expect(got.Text("error")).To(HavePrefix(field + ": "))
 }

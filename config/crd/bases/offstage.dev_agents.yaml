@@ -62,8 +62,11 @@ spec:
                   description: ObjectName is the name of an object in the same namespace.
                   maxLength: 253
                   minLength: 1
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   type: string
+                  x-kubernetes-validations:
+                  - message: 'must be the name of an object in this namespace: lowercase
+                      letters, digits, ''-'' and ''.'', such as get-order'
+                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: set
@@ -87,6 +90,12 @@ spec:
                       else is set.
                     type: boolean
                   onTaskCancelled:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskCancelled is told when one of this agent's
                       tasks is cancelled.
                     properties:
@@ -97,6 +106,12 @@ spec:
                         maxLength: 4096
                         type: string
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -109,6 +124,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -122,8 +143,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -140,12 +165,18 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                     - message: body goes with url
                       rule: has(self.url) || !has(self.body)
                   onTaskComplete:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskComplete is told when one of this agent's tasks
                       completes.
                     properties:
@@ -156,6 +187,12 @@ spec:
                         maxLength: 4096
                         type: string
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -168,6 +205,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -181,8 +224,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -199,12 +246,18 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                     - message: body goes with url
                       rule: has(self.url) || !has(self.body)
                   onTaskFailed:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskFailed is told when one of this agent's tasks
                       fails for good.
                     properties:
@@ -215,6 +268,12 @@ spec:
                         maxLength: 4096
                         type: string
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -227,6 +286,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -240,8 +305,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -258,12 +327,18 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                     - message: body goes with url
                       rule: has(self.url) || !has(self.body)
                   onTaskSuspended:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {url: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: OnTaskSuspended is told each time one of this agent's
                       tasks suspends.
                     properties:
@@ -274,6 +349,12 @@ spec:
                         maxLength: 4096
                         type: string
                       function:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Function is a Go callback registered in your
                           own build of the manager.
                         properties:
@@ -286,6 +367,12 @@ spec:
                         - name
                         type: object
                       signingSecretRef:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {key: ..., name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: |-
                           SigningSecretRef holds the key that signs each POST: whsec_ followed by
                           base64, or any other text, which is used as it is.
@@ -299,8 +386,12 @@ spec:
                             description: Name of the Secret.
                             maxLength: 253
                             minLength: 1
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be the name of an object in this namespace:
+                                lowercase letters, digits, ''-'' and ''.'', such as
+                                get-order'
+                              rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         required:
                         - key
                         - name
@@ -317,7 +408,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: set exactly one of url and function
-                      rule: has(self.url) != has(self.function)
+                      rule: has(self.url) != has(self.__function__)
                     - message: signingSecretRef goes with url
                       rule: has(self.url) || !has(self.signingSecretRef)
                     - message: body goes with url
@@ -329,6 +420,12 @@ spec:
                     type: boolean
                   tools:
                     additionalProperties:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {enabled: true}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Execution decides where a call runs and how long
                         and how often it may try.
                       properties:
@@ -348,23 +445,25 @@ spec:
                           description: 'SuspendTimeout fails a task whose suspension
                             nobody answers in this time. Omitted: it waits for ever.'
                           maxLength: 32
-                          type: string
+                          x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
-                              && duration(self) >= duration('0s')
+                            rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                              || '%s'.format([self]).endsWith('h')) && duration(self)
+                              >= duration('0s')
                         timeout:
                           description: |-
                             Timeout bounds each attempt, in the foreground too. Time spent queued or
                             suspended does not count. 0s means no limit.
                           maxLength: 32
-                          type: string
+                          x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a duration with a unit (ms, s, m or h),
                               such as 90s, 10m or 1h30m
-                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
-                              && duration(self) >= duration('0s')
+                            rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                              || '%s'.format([self]).endsWith('h')) && duration(self)
+                              >= duration('0s')
                       type: object
                     description: |-
                       Tools holds settings by the name of a tool or subagent, or by
@@ -375,12 +474,13 @@ spec:
                     description: WaitTimeout bounds this agent's work as a subagent,
                       unless its supervisor sets a timeout.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                 type: object
               budget:
                 description: Budget bounds the tokens that the agent uses.
@@ -410,6 +510,12 @@ spec:
                 maxLength: 16384
                 type: string
               endUsers:
+                anyOf:
+                - enum:
+                  - 'an object such as {audience: ..., issuer: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: EndUsers lets a browser call this agent with a token
                   from your own OpenID Connect issuer.
                 properties:
@@ -429,6 +535,12 @@ spec:
                     minLength: 1
                     type: string
                   caBundleRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: CABundleRef holds PEM certificates of authorities
                       to trust for the issuer, besides the system's.
                     properties:
@@ -441,8 +553,11 @@ spec:
                         description: Name of the ConfigMap.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -478,6 +593,12 @@ spec:
                 description: FallbackModels take over, in order, when the model keeps
                   failing. Each is a whole model.
                 items:
+                  anyOf:
+                  - enum:
+                    - 'an object such as {name: ...}'
+                  - not:
+                      maxProperties: 0
+                      minProperties: 1
                   description: Model names a language model and says how to reach
                     it.
                   properties:
@@ -496,6 +617,12 @@ spec:
                       - Responses
                       type: string
                     apiKeySecretRef:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {key: ..., name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: APIKeySecretRef holds the API key.
                       properties:
                         key:
@@ -507,8 +634,12 @@ spec:
                           description: Name of the Secret.
                           maxLength: 253
                           minLength: 1
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of an object in this namespace:
+                              lowercase letters, digits, ''-'' and ''.'', such as
+                              get-order'
+                            rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       required:
                       - key
                       - name
@@ -527,6 +658,12 @@ spec:
                         rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                           && url(self).getHostname().size() > 0
                     caBundleRef:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {key: ..., name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: CABundleRef holds PEM certificates of authorities
                         to trust for this model, besides the system's.
                       properties:
@@ -539,8 +676,12 @@ spec:
                           description: Name of the ConfigMap.
                           maxLength: 253
                           minLength: 1
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of an object in this namespace:
+                              lowercase letters, digits, ''-'' and ''.'', such as
+                              get-order'
+                            rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       required:
                       - key
                       - name
@@ -565,24 +706,47 @@ spec:
                     headers:
                       description: Headers to add to each request.
                       items:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {name: ...}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Header is an HTTP header whose value is given
                           in place or kept in a Secret.
                         properties:
                           name:
                             description: Name of the header.
                             maxLength: 256
-                            pattern: ^[-A-Za-z0-9_.]+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a header's name without a colon, such
+                                as X-Api-Key
+                              rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                           value:
                             description: Value of the header.
                             maxLength: 8192
-                            pattern: ^[^\r\n]*\s*$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be one line
+                              rule: self.matches(r'^[^\r\n]*\s*$')
                           valueFrom:
+                            anyOf:
+                            - enum:
+                              - 'an object such as {secretKeyRef: ...}'
+                            - not:
+                                maxProperties: 0
+                                minProperties: 1
                             description: ValueFrom reads the value each time it is
                               needed.
                             properties:
                               secretKeyRef:
+                                anyOf:
+                                - enum:
+                                  - 'an object such as {key: ..., name: ...}'
+                                - not:
+                                    maxProperties: 0
+                                    minProperties: 1
                                 description: SecretKeyRef selects a key of a Secret
                                   in the same namespace.
                                 properties:
@@ -595,8 +759,12 @@ spec:
                                     description: Name of the Secret.
                                     maxLength: 253
                                     minLength: 1
-                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                     type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be the name of an object in this
+                                        namespace: lowercase letters, digits, ''-''
+                                        and ''.'', such as get-order'
+                                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                                 required:
                                 - key
                                 - name
@@ -634,8 +802,11 @@ spec:
                         Each is a path with dots, such as stream_options or reasoning.summary.
                       items:
                         maxLength: 128
-                        pattern: ^\w+(\.\w+)*$
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a field's name or a path with dots, such
+                            as reasoning.summary
+                          rule: self.matches(r'^\w+(\.\w+)*$')
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
@@ -649,14 +820,22 @@ spec:
                       description: Project is a Google Cloud project. With it, a google
                         model is reached through Vertex AI.
                       maxLength: 128
-                      pattern: ^[a-z0-9][-a-z0-9.:]*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a project's id or number, such as my-project-123
+                        rule: self.matches(r'^[a-z0-9][-a-z0-9.:]*$')
                     promptCache:
                       description: |-
                         PromptCache marks requests for the prompt cache, where a provider needs marks:
                         for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
                       type: boolean
                     reasoning:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {effort: low}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Reasoning says how much the model thinks before
                         it answers.
                       properties:
@@ -685,8 +864,10 @@ spec:
                       description: Region is the AWS region for bedrock, or the Vertex
                         AI location for google.
                       maxLength: 63
-                      pattern: ^[a-z][-a-z0-9]*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a region's id, such as us-east-1 or europe-west4
+                        rule: self.matches(r'^[a-z][-a-z0-9]*$')
                     seed:
                       description: Seed makes sampling repeatable, as far as the provider
                         can.
@@ -769,14 +950,21 @@ spec:
                       TTL erases a thread that began with this agent, with its runs and tasks, once it has not changed for this
                       long. A thread with open work stays. Default: 0s, which keeps threads until they are deleted.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                 type: object
               model:
+                anyOf:
+                - enum:
+                  - 'an object such as {name: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Model is the language model that the agent runs on.
                 properties:
                   alternateRoles:
@@ -794,6 +982,12 @@ spec:
                     - Responses
                     type: string
                   apiKeySecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: APIKeySecretRef holds the API key.
                     properties:
                       key:
@@ -805,8 +999,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -825,6 +1022,12 @@ spec:
                       rule: isURL(self) && url(self).getScheme() in ['http', 'https']
                         && url(self).getHostname().size() > 0
                   caBundleRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: CABundleRef holds PEM certificates of authorities
                       to trust for this model, besides the system's.
                     properties:
@@ -837,8 +1040,11 @@ spec:
                         description: Name of the ConfigMap.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -863,23 +1069,46 @@ spec:
                   headers:
                     description: Headers to add to each request.
                     items:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {name: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Header is an HTTP header whose value is given in
                         place or kept in a Secret.
                       properties:
                         name:
                           description: Name of the header.
                           maxLength: 256
-                          pattern: ^[-A-Za-z0-9_.]+$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a header's name without a colon, such
+                              as X-Api-Key
+                            rule: self.matches(r'^[-A-Za-z0-9_.]+$')
                         value:
                           description: Value of the header.
                           maxLength: 8192
-                          pattern: ^[^\r\n]*\s*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be one line
+                            rule: self.matches(r'^[^\r\n]*\s*$')
                         valueFrom:
+                          anyOf:
+                          - enum:
+                            - 'an object such as {secretKeyRef: ...}'
+                          - not:
+                              maxProperties: 0
+                              minProperties: 1
                           description: ValueFrom reads the value each time it is needed.
                           properties:
                             secretKeyRef:
+                              anyOf:
+                              - enum:
+                                - 'an object such as {key: ..., name: ...}'
+                              - not:
+                                  maxProperties: 0
+                                  minProperties: 1
                               description: SecretKeyRef selects a key of a Secret
                                 in the same namespace.
                               properties:
@@ -892,8 +1121,12 @@ spec:
                                   description: Name of the Secret.
                                   maxLength: 253
                                   minLength: 1
-                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lowercase letters, digits, ''-''
+                                      and ''.'', such as get-order'
+                                    rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                               required:
                               - key
                               - name
@@ -929,8 +1162,11 @@ spec:
                       Each is a path with dots, such as stream_options or reasoning.summary.
                     items:
                       maxLength: 128
-                      pattern: ^\w+(\.\w+)*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a field's name or a path with dots, such
+                          as reasoning.summary
+                        rule: self.matches(r'^\w+(\.\w+)*$')
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
@@ -944,14 +1180,22 @@ spec:
                     description: Project is a Google Cloud project. With it, a google
                       model is reached through Vertex AI.
                     maxLength: 128
-                    pattern: ^[a-z0-9][-a-z0-9.:]*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a project's id or number, such as my-project-123
+                      rule: self.matches(r'^[a-z0-9][-a-z0-9.:]*$')
                   promptCache:
                     description: |-
                       PromptCache marks requests for the prompt cache, where a provider needs marks:
                       for Claude at Anthropic, on Bedrock and through OpenRouter. Omitted: true.
                     type: boolean
                   reasoning:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {effort: low}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Reasoning says how much the model thinks before it
                       answers.
                     properties:
@@ -980,8 +1224,10 @@ spec:
                     description: Region is the AWS region for bedrock, or the Vertex
                       AI location for google.
                     maxLength: 63
-                    pattern: ^[a-z][-a-z0-9]*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a region's id, such as us-east-1 or europe-west4
+                      rule: self.matches(r'^[a-z][-a-z0-9]*$')
                   seed:
                     description: Seed makes sampling repeatable, as far as the provider
                       can.
@@ -1031,13 +1277,19 @@ spec:
                   sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
                   --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as
                     90s, 10m or 1h30m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('0s')
+                  rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                    || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               onRunFinished:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: OnRunFinished is told when a run reaches a final phase.
                 properties:
                   body:
@@ -1046,6 +1298,12 @@ spec:
                     maxLength: 4096
                     type: string
                   function:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Function is a Go callback registered in your own
                       build of the manager.
                     properties:
@@ -1058,6 +1316,12 @@ spec:
                     - name
                     type: object
                   signingSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: |-
                       SigningSecretRef holds the key that signs each POST: whsec_ followed by
                       base64, or any other text, which is used as it is.
@@ -1071,8 +1335,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -1088,12 +1355,18 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of url and function
-                  rule: has(self.url) != has(self.function)
+                  rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
                 - message: body goes with url
                   rule: has(self.url) || !has(self.body)
               onTurnFinished:
+                anyOf:
+                - enum:
+                  - 'an object such as {url: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: OnTurnFinished is told the answer of each turn, whether
                   or not a stream is open.
                 properties:
@@ -1103,6 +1376,12 @@ spec:
                     maxLength: 4096
                     type: string
                   function:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: Function is a Go callback registered in your own
                       build of the manager.
                     properties:
@@ -1115,6 +1394,12 @@ spec:
                     - name
                     type: object
                   signingSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: |-
                       SigningSecretRef holds the key that signs each POST: whsec_ followed by
                       base64, or any other text, which is used as it is.
@@ -1128,8 +1413,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -1145,7 +1433,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of url and function
-                  rule: has(self.url) != has(self.function)
+                  rule: has(self.url) != has(self.__function__)
                 - message: signingSecretRef goes with url
                   rule: has(self.url) || !has(self.signingSecretRef)
                 - message: body goes with url
@@ -1165,13 +1453,15 @@ spec:
                 type: boolean
               tools:
                 description: Tools names the Tools, in this namespace, that the model
-                  may call.
+                  may call. tool/name offers one tool of an MCP server.
                 items:
-                  description: ObjectName is the name of an object in the same namespace.
-                  maxLength: 253
+                  maxLength: 512
                   minLength: 1
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be the name of a Tool, such as get-order, or tool/name
+                      for one tool of an MCP server, such as files/read_file
+                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(/.+)?$')
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: set

@@ -92,6 +92,12 @@ spec:
                 - Replace
                 type: string
               run:
+                anyOf:
+                - enum:
+                  - 'an object such as {agent: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Run is the spec of each AgentRun. A webhook's body follows
                   its prompt or messages, marked as data.
                 properties:
@@ -99,8 +105,11 @@ spec:
                     description: Agent names the Agent, in this namespace, to run.
                     maxLength: 253
                     minLength: 1
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of an object in this namespace: lowercase
+                        letters, digits, ''-'' and ''.'', such as get-order'
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   context:
                     description: Context is JSON that reaches every tool and never
                       the model, such as the signed-in customer.
@@ -116,8 +125,11 @@ spec:
                       that task's thread, and answers its outcome. Offstage sets it.
                     maxLength: 253
                     minLength: 1
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of an object in this namespace: lowercase
+                        letters, digits, ''-'' and ''.'', such as get-order'
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   ifBusy:
                     description: |-
                       IfBusy says what to do if another run has its turn on the thread: Wait for it, or Interrupt it.
@@ -143,6 +155,12 @@ spec:
                     minimum: 1
                     type: integer
                   memory:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {thread: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: 'Memory puts the run on a named thread, which outlives
                       it. Omitted: a private thread.'
                     properties:
@@ -165,6 +183,12 @@ spec:
                     description: Messages are added to the thread in place of a single
                       prompt. The last one must be the user's.
                     items:
+                      anyOf:
+                      - enum:
+                        - 'an object such as {content: ...}'
+                      - not:
+                          maxProperties: 0
+                          minProperties: 1
                       description: Message is one message of a conversation.
                       properties:
                         content:
@@ -212,6 +236,12 @@ spec:
                         minimum: -2
                         type: number
                       reasoning:
+                        anyOf:
+                        - enum:
+                          - 'an object such as {effort: low}'
+                        - not:
+                            maxProperties: 0
+                            minProperties: 1
                         description: Reasoning says how much the model thinks before
                           it answers.
                         properties:
@@ -297,8 +327,11 @@ spec:
                       up. Offstage sets it, on a request to retry.
                     maxLength: 253
                     minLength: 1
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of an object in this namespace: lowercase
+                        letters, digits, ''-'' and ''.'', such as get-order'
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   runId:
                     description: 'RunID is what streams and tools call this run. Default:
                       the object''s name.'
@@ -328,12 +361,13 @@ spec:
                     description: Timeout fails the run, and cancels its tasks, this
                       long after the manager first saw it.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   toolChoice:
                     description: 'ToolChoice binds the run''s first step: auto, none,
                       required, or the name of the tool to call.'
@@ -344,12 +378,13 @@ spec:
                       TTLAfterFinished deletes the run this long after it and its tasks have finished.
                       Leave it unset on a run kept in Git: a run that is created again runs again.
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   untilIdle:
                     default: true
                     description: |-
@@ -371,6 +406,12 @@ spec:
                 - message: with memory, put the resource in memory.resource
                   rule: '!(has(self.resource) && has(self.memory))'
               schedule:
+                anyOf:
+                - enum:
+                  - 'an object such as {cron: ...}'
+                - not:
+                    maxProperties: 0
+                    minProperties: 1
                 description: Schedule starts a run at set times.
                 properties:
                   cron:
@@ -383,14 +424,15 @@ spec:
                     description: 'StartingDeadline skips a time whose run could not
                       start within this long. Omitted: no deadline.'
                     maxLength: 32
-                    type: string
+                    x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be at least 1s
                       rule: duration(self) >= duration('1s')
                     - message: must be a duration with a unit (ms, s, m or h), such
                         as 90s, 10m or 1h30m
-                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                        >= duration('0s')
+                      rule: ('%s'.format([self]).endsWith('s') || '%s'.format([self]).endsWith('m')
+                        || '%s'.format([self]).endsWith('h')) && duration(self) >=
+                        duration('0s')
                   timeZone:
                     description: 'TimeZone is a name in the tz database, such as Europe/Oslo.
                       Default: UTC.'
@@ -413,6 +455,12 @@ spec:
                     maxLength: 4096
                     type: string
                   signingSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: SigningSecretRef holds the key with which the sender
                       signs each body, as GitHub or Standard Webhooks does.
                     properties:
@@ -425,8 +473,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -437,6 +488,12 @@ spec:
                     maxLength: 4096
                     type: string
                   tokenSecretRef:
+                    anyOf:
+                    - enum:
+                      - 'an object such as {key: ..., name: ...}'
+                    - not:
+                        maxProperties: 0
+                        minProperties: 1
                     description: TokenSecretRef holds the bearer token that the sender
                       puts in the header Authorization.
                     properties:
@@ -449,8 +506,11 @@ spec:
                         description: Name of the Secret.
                         maxLength: 253
                         minLength: 1
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lowercase letters, digits, ''-'' and ''.'', such as get-order'
+                          rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     required:
                     - key
                     - name
@@ -582,6 +642,13 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              warnings:
+                description: Warnings names the keywords of run.outputSchema that
+                  seem misspelt. They have no effect.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
