@@ -143,6 +143,8 @@ var _ = Describe("A change of user", func() {
 		release := t.proxy.hold("/cancel")
 		t.click("button", "Cancel task")
 		s.Kubectl("delete", "backgroundtask", "secret")
+		// The gateway refuses to cancel a task that was replaced.
+		s.askApproval("secret", "{service: billing}")
 		t.click(".tabs a", "Inbox")
 		becomeBob(t, bob)
 		release()
