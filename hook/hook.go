@@ -85,7 +85,8 @@ func contain(ctx context.Context, name string, hook func() (string, error)) (str
 		err := errors.New("it panicked; the manager's log has the details")
 		defer func() {
 			if value := recover(); value != nil {
-				log.FromContext(ctx).Error(fmt.Errorf("panic: %v", value), "A hook panicked", "hook", name, "stack", string(debug.Stack()))
+				cause := fmt.Errorf("panic: %v", value)
+				log.FromContext(ctx).Error(cause, "A hook panicked", "hook", name, "stack", string(debug.Stack()))
 			}
 			ended <- err
 		}()

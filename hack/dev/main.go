@@ -122,12 +122,15 @@ func binDir(env string) string { return filepath.Join(filepath.Dir(env), "bin") 
 
 // writeEnv replaces the file in one step, so that a shell never reads half of it.
 func writeEnv(path string, p *playground.Playground) error {
-	env := fmt.Appendf(nil, `export KUBECONFIG=%s
+	const format = `export KUBECONFIG=%s
 export OFFSTAGE_URL=%s
 export OFFSTAGE_TOKEN=%s
 export OFFSTAGE_MANAGER_PID=%d
 export PATH=%s:%s:"$PATH"
-`, stack.ShellQuote(p.Admin.Kubeconfig), p.Manager.URL, p.Admin.Token, p.Manager.PID(), stack.ShellQuote(binDir(path)), stack.ShellQuote(p.Assets))
+`
+	kubeconfig := stack.ShellQuote(p.Admin.Kubeconfig)
+	bin, assets := stack.ShellQuote(binDir(path)), stack.ShellQuote(p.Assets)
+	env := fmt.Appendf(nil, format, kubeconfig, p.Manager.URL, p.Admin.Token, p.Manager.PID(), bin, assets)
 	if err := os.WriteFile(path+".new", env, 0o600); err != nil {
 		return err
 	}

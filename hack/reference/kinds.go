@@ -65,7 +65,8 @@ func (o *outline) section(of object) string {
 		if slices.Contains(of.schema.Required, name) {
 			limits = slices.Insert(limits, 0, "required")
 		}
-		text.WriteString(row(code(name), o.typeOf(of.path+"."+name, field), prose(field.Description), strings.Join(limits, "; ")))
+		fieldType := o.typeOf(of.path+"."+name, field)
+		text.WriteString(row(code(name), fieldType, prose(field.Description), strings.Join(limits, "; ")))
 	}
 	if len(of.schema.XValidations) > 0 {
 		text.WriteString("\n")

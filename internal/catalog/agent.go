@@ -85,7 +85,8 @@ func (c *Catalog) Agent(ctx context.Context, namespace, name string, nested bool
 // AgentObject returns an Agent from the cache. The caller must not change it.
 func (c *Catalog) AgentObject(ctx context.Context, namespace, name string) (*v1alpha1.Agent, error) {
 	object := &v1alpha1.Agent{}
-	return object, c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, object, "Agent", v1alpha1.ReasonAgentNotFound)
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	return object, c.get(ctx, key, object, "Agent", v1alpha1.ReasonAgentNotFound)
 }
 
 // CheckAgent returns why an Agent is not ready, or nil.
@@ -106,7 +107,8 @@ func (c *Catalog) CheckAgent(ctx context.Context, object *v1alpha1.Agent) error 
 func (c *Catalog) CheckProcessors(names []string) error {
 	for _, name := range names {
 		if !c.Functions.HasProcessor(name) {
-			return invalid(v1alpha1.ReasonFunctionNotRegistered, "outputProcessors: this manager has no output processor named %q", name)
+			return invalid(v1alpha1.ReasonFunctionNotRegistered,
+				"outputProcessors: this manager has no output processor named %q", name)
 		}
 	}
 	return nil
@@ -114,7 +116,9 @@ func (c *Catalog) CheckProcessors(names []string) error {
 
 // resolve looks up what an agent refers to. supervisors is the chain of agents that led to it,
 // and known holds the subagents seen so far, since many chains may lead to one.
-func (c *Catalog) resolve(ctx context.Context, object *v1alpha1.Agent, nested bool, supervisors []string, known map[string]*Agent) (*Agent, error) {
+func (c *Catalog) resolve(
+	ctx context.Context, object *v1alpha1.Agent, nested bool, supervisors []string, known map[string]*Agent,
+) (*Agent, error) {
 	endpoint, err := c.endpoint(ctx, object, "model", object.Spec.Model)
 	if err = cmp.Or(err, c.CheckProcessors(object.Spec.OutputProcessors)); err != nil {
 		return nil, err
@@ -183,7 +187,9 @@ func (c *Catalog) callables(ctx context.Context, agent *v1alpha1.Agent) (all []*
 
 // subagent resolves an agent below a chain of supervisors. One that is known is resolved again if it would now lie
 // too deep, so that the error can name the whole chain.
-func (c *Catalog) subagent(ctx context.Context, namespace, name string, supervisors []string, known map[string]*Agent) (*Agent, error) {
+func (c *Catalog) subagent(
+	ctx context.Context, namespace, name string, supervisors []string, known map[string]*Agent,
+) (*Agent, error) {
 	if agent := known[name]; agent != nil && len(supervisors)+agent.levels <= MaxDepth {
 		return agent, nil
 	}
@@ -211,7 +217,8 @@ func checkEntries(agent *Agent) error {
 			return name == key
 		})
 		if !isListed && agent.findRef(key) == nil {
-			return invalid(v1alpha1.ReasonInvalidSpec, "backgroundTasks.tools: %q is not one of this agent's tools or agents", key)
+			return invalid(v1alpha1.ReasonInvalidSpec,
+				"backgroundTasks.tools: %q is not one of this agent's tools or agents", key)
 		}
 	}
 	return nil

@@ -74,7 +74,9 @@ func (c *Catalog) IsCached(ctx context.Context, namespace, ref string) bool {
 }
 
 // cachedSecret returns a Secret if its current version has been read, and otherwise nil.
-func (c *Catalog) cachedSecret(ctx context.Context, namespace string, name v1alpha1.ObjectName) (*corev1.Secret, error) {
+func (c *Catalog) cachedSecret(
+	ctx context.Context, namespace string, name v1alpha1.ObjectName,
+) (*corev1.Secret, error) {
 	key := types.NamespacedName{Namespace: namespace, Name: string(name)}
 	metadata := SecretMetadata()
 	if err := c.get(ctx, key, metadata, "Secret", v1alpha1.ReasonSecretNotFound); err != nil {

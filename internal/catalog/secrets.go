@@ -50,7 +50,8 @@ func (c *Catalog) Header(ctx context.Context, namespace string, headers []v1alph
 			}
 		}
 		if !httpguts.ValidHeaderFieldValue(value) {
-			return nil, invalid(v1alpha1.ReasonInvalidSpec, "the value of header %q has a line break or control character", header.Name)
+			return nil, invalid(v1alpha1.ReasonInvalidSpec,
+				"the value of header %q has a line break or control character", header.Name)
 		}
 		filled.Add(header.Name, value)
 	}
@@ -58,7 +59,9 @@ func (c *Catalog) Header(ctx context.Context, namespace string, headers []v1alph
 }
 
 // Signer returns what signs webhooks with the key in a Secret.
-func (c *Catalog) Signer(ctx context.Context, namespace string, ref v1alpha1.SecretKeyRef) (*standardwebhooks.Webhook, error) {
+func (c *Catalog) Signer(
+	ctx context.Context, namespace string, ref v1alpha1.SecretKeyRef,
+) (*standardwebhooks.Webhook, error) {
 	secret, err := c.Secret(ctx, namespace, ref)
 	if err != nil {
 		return nil, err
@@ -94,7 +97,8 @@ func (c *Catalog) checkCallbacks(ctx context.Context, namespace string, callback
 		switch {
 		case callback == nil:
 		case callback.Function != nil && !c.Functions.HasCallback(callback.Function.Name):
-			return invalid(v1alpha1.ReasonFunctionNotRegistered, "this manager has no callback function named %q", callback.Function.Name)
+			return invalid(v1alpha1.ReasonFunctionNotRegistered,
+				"this manager has no callback function named %q", callback.Function.Name)
 		case callback.SigningSecretRef != nil:
 			if _, err := c.Signer(ctx, namespace, *callback.SigningSecretRef); err != nil {
 				return err

@@ -96,12 +96,14 @@ func (c *Catalog) Callable(ctx context.Context, namespace, ref string) (*Callabl
 		// The server may have the tool when it is back.
 		return nil, nil, within("Tool", name, offered.err)
 	}
-	return nil, nil, invalid(v1alpha1.ReasonToolNotFound, "Tool %q does not offer %q; it offers: %s", name, ref, strings.Join(refs, ", "))
+	return nil, nil, invalid(v1alpha1.ReasonToolNotFound,
+		"Tool %q does not offer %q; it offers: %s", name, ref, strings.Join(refs, ", "))
 }
 
 func (c *Catalog) namedOffer(ctx context.Context, namespace, name string) (*offer, http.Header, error) {
 	tool := &v1alpha1.Tool{}
-	if err := c.get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, tool, "Tool", v1alpha1.ReasonToolNotFound); err != nil {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if err := c.get(ctx, key, tool, "Tool", v1alpha1.ReasonToolNotFound); err != nil {
 		return nil, nil, err
 	}
 	header, err := c.Header(ctx, namespace, tool.Spec.Headers())

@@ -59,7 +59,8 @@ func (a *Authority) Start(ctx context.Context) error {
 	}
 }
 
-// Refresh makes or renews whatever is missing or due. The serving certificate is renewed even if the Secret is out of reach.
+// Refresh makes or renews whatever is missing or due.
+// The serving certificate is renewed even if the Secret is out of reach.
 func (a *Authority) Refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
 	defer cancel()
@@ -115,7 +116,8 @@ func (a *Authority) syncSecret(ctx context.Context) error {
 func parseAuthority(secret *corev1.Secret) (*tls.Certificate, error) {
 	authority, err := tls.X509KeyPair(secret.Data[rootsName], secret.Data[keyName])
 	if err != nil || authority.Leaf.Subject.CommonName != authorityName {
-		return nil, fmt.Errorf("it does not hold the %s and %s that Offstage made, and was left as it is; delete it or choose another name", rootsName, keyName)
+		return nil, fmt.Errorf("it does not hold the %s and %s that Offstage made, and was left as it is; "+
+			"delete it or choose another name", rootsName, keyName)
 	}
 	return &authority, nil
 }

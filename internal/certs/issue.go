@@ -68,7 +68,9 @@ func signServing(authority *tls.Certificate, hosts []string, now time.Time) (*tl
 	return sign(template, key, authority.Leaf, authority.PrivateKey)
 }
 
-func sign(template *x509.Certificate, key crypto.Signer, issuer *x509.Certificate, issuerKey crypto.PrivateKey) (*tls.Certificate, error) {
+func sign(
+	template *x509.Certificate, key crypto.Signer, issuer *x509.Certificate, issuerKey crypto.PrivateKey,
+) (*tls.Certificate, error) {
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), issuerKey)
 	if err != nil {
 		return nil, err

@@ -254,13 +254,17 @@ func checkOutcome(tool *catalog.Callable, outcome runner.Outcome, err error) *ru
 	case len(outcome.Value) > runner.MaxResultBytes:
 		return runner.TooLarge()
 	case jsonvalue.CheckDepth(outcome.Value) != nil:
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidResult, Message: "the tool's result cannot be kept: " + jsonvalue.ErrTooDeep.Error(), Permanent: true}
+		return invalidResult("the tool's result cannot be kept: " + jsonvalue.ErrTooDeep.Error())
 	case outcome.Suspended, outcome.Job != nil:
 		return nil
 	}
 	if err := tool.Output.Check(outcome.Value); err != nil {
-		// The tool has had its effect, so a retry would double it.
-		return &runner.Error{Reason: v1alpha1.ReasonInvalidResult, Message: "the tool ran, but its result does not fit outputSchema: " + err.Error(), Permanent: true}
+		return invalidResult("the tool ran, but its result does not fit outputSchema: " + err.Error())
 	}
 	return nil
+}
+
+// invalidResult is permanent: the tool has had its effect, so a retry would double it.
+func invalidResult(message string) *runner.Error {
+	return &runner.Error{Reason: v1alpha1.ReasonInvalidResult, Message: message, Permanent: true}
 }

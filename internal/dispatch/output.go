@@ -29,7 +29,9 @@ func limitOutput(publish func(json.RawMessage)) func(json.RawMessage) {
 		case over:
 		case count > maxOutputs || size > maxOutputBytes:
 			over = true
-			publish(jsonvalue.Encode(fmt.Sprintf("[further output is dropped: an attempt may have %d pieces and %d MiB]", maxOutputs, maxOutputBytes>>20)))
+			notice := fmt.Sprintf("[further output is dropped: an attempt may have %d pieces and %d MiB]",
+				maxOutputs, maxOutputBytes>>20)
+			publish(jsonvalue.Encode(notice))
 		case jsonvalue.CheckDepth(output) != nil:
 			publish(jsonvalue.Encode(string(output)))
 		default:

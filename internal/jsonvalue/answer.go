@@ -21,7 +21,8 @@ func Answer(text string) (json.RawMessage, error) {
 	case err == nil:
 		return data, nil
 	case strings.IndexAny(text, `{["'“‘`) == 0:
-		return nil, fmt.Errorf("the value starts like JSON but is not: %w; JSON needs straight double quotes, and a shell needs single quotes around it", err)
+		return nil, fmt.Errorf("the value starts like JSON but is not: %w; "+
+			"JSON needs straight double quotes, and a shell needs single quotes around it", err)
 	default:
 		return Encode(text), nil
 	}

@@ -42,7 +42,8 @@ func checkBedrock(t *target) error {
 		return t.checkClaude()
 	}
 	if t.reasoning.Effort != "" && bedrockEffort(t) == nil {
-		return fmt.Errorf("reasoning: there is no common way to ask %s for it, so use model.extraBody.additionalModelRequestFields", t.spec.Name)
+		return fmt.Errorf("reasoning: there is no common way to ask %s for it, "+
+			"so use model.extraBody.additionalModelRequestFields", t.spec.Name)
 	}
 	return t.refuse(topK, reasoningBudget)
 }
@@ -133,7 +134,10 @@ type bedrockFile struct {
 
 func encodeBedrock(t *target, request Request) json.RawMessage {
 	body := bedrockRequest{InferenceConfig: bedrockSettings{
-		MaxTokens: t.spec.MaxOutputTokens, Temperature: t.spec.Temperature, TopP: t.spec.TopP, StopSequences: t.spec.StopSequences,
+		MaxTokens:     t.spec.MaxOutputTokens,
+		Temperature:   t.spec.Temperature,
+		TopP:          t.spec.TopP,
+		StopSequences: t.spec.StopSequences,
 	}}
 	if request.System != "" {
 		body.System = []bedrockBlock{{Text: request.System}}
@@ -218,7 +222,8 @@ func callsAsText(history []chat.Message) []chat.Message {
 				part = chat.Part{Type: chat.PartText, Text: fmt.Sprintf("(Called %s with %s.)", part.Tool, part.Args)}
 			case chat.PartToolResult:
 				images = imageFiles(part)
-				part = chat.Part{Type: chat.PartText, Text: fmt.Sprintf("(Tool data from %s, JSON-encoded: %s)", part.Tool, part.Result)}
+				text := fmt.Sprintf("(Tool data from %s, JSON-encoded: %s)", part.Tool, part.Result)
+				part = chat.Part{Type: chat.PartText, Text: text}
 			}
 			rewritten[i].Parts = append(append(rewritten[i].Parts, part), images...)
 		}

@@ -98,9 +98,13 @@ func withCloudKey(t *target, key []byte) (authorizer, error) {
 	if t.spec.Region == "" {
 		return nil, errors.New("model.region: an AWS access key needs one")
 	}
-	return withAWSSignature(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-		return aws.Credentials{AccessKeyID: access.AccessKeyID, SecretAccessKey: access.SecretAccessKey, SessionToken: access.SessionToken}, nil
-	}), t.spec.Region), nil
+	credentials := aws.Credentials{
+		AccessKeyID:     access.AccessKeyID,
+		SecretAccessKey: access.SecretAccessKey,
+		SessionToken:    access.SessionToken,
+	}
+	retrieve := func(context.Context) (aws.Credentials, error) { return credentials, nil }
+	return withAWSSignature(aws.CredentialsProviderFunc(retrieve), t.spec.Region), nil
 }
 
 func withAWSSignature(provider aws.CredentialsProvider, region string) authorizer {
@@ -110,7 +114,8 @@ func withAWSSignature(provider aws.CredentialsProvider, region string) authorize
 			return nil, transientf("getting the manager's AWS credentials: %v", err)
 		}
 		sum := sha256.Sum256(body)
-		err = v4.NewSigner().SignHTTP(request.Context(), credentials, request, hex.EncodeToString(sum[:]), "bedrock", region, time.Now())
+		bodyHash := hex.EncodeToString(sum[:])
+		err = v4.NewSigner().SignHTTP(request.Context(), credentials, request, bodyHash, "bedrock", region, time.Now())
 		// AWS quotes the whole request, token included, when a signature does not match.
 		return []string{credentials.SecretAccessKey, credentials.SessionToken}, err
 	}

@@ -29,7 +29,12 @@ type streamedCall struct {
 //
 // Invariant: a call that may only repeat an earlier one is held, and so is not announced before the stream has ended.
 func (s *completionsStream) fragment(value gjson.Result, position int) {
-	f := callFragment{index: noIndex, id: value.Get("id").String(), name: value.Get("function.name").Str, follows: position > 0}
+	f := callFragment{
+		index:   noIndex,
+		id:      value.Get("id").String(),
+		name:    value.Get("function.name").Str,
+		follows: position > 0,
+	}
 	if index := value.Get("index"); index.Type != gjson.Null {
 		f.index = index.Int()
 	}

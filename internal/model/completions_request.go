@@ -214,7 +214,8 @@ func completionsMessages(t *target, request Request) []completionsMessage {
 			messages = append(messages, completionsAssistant(t, message))
 		case chat.RoleTool:
 			for _, result := range message.Parts {
-				messages = append(messages, completionsMessage{Role: chat.RoleTool, ToolCallID: result.CallID, Content: resultText(result)})
+				answer := completionsMessage{Role: chat.RoleTool, ToolCallID: result.CallID, Content: resultText(result)}
+				messages = append(messages, answer)
 			}
 		default:
 			messages = append(messages, completionsUser(message))
@@ -287,7 +288,13 @@ func completionsAssistant(t *target, message chat.Message) completionsMessage {
 	return encoded
 }
 
-var audioFormats = map[string]string{"audio/wav": "wav", "audio/wave": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
+var audioFormats = map[string]string{
+	"audio/wav":   "wav",
+	"audio/wave":  "wav",
+	"audio/x-wav": "wav",
+	"audio/mpeg":  "mp3",
+	"audio/mp3":   "mp3",
+}
 
 func completionsUser(message chat.Message) completionsMessage {
 	var (

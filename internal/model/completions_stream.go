@@ -230,11 +230,12 @@ func (s *completionsStream) count(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
+	cached := cmp.Or(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int())
 	s.usage = v1alpha1.Usage{
 		InputTokens:       usage.Get("prompt_tokens").Int(),
 		OutputTokens:      usage.Get("completion_tokens").Int(),
 		ReasoningTokens:   usage.Get("completion_tokens_details.reasoning_tokens").Int(),
-		CachedInputTokens: cmp.Or(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int()),
+		CachedInputTokens: cached,
 	}
 	// xAI and Gemini count reasoning in the total only.
 	s.usage.OutputTokens = max(s.usage.OutputTokens, usage.Get("total_tokens").Int()-s.usage.InputTokens)

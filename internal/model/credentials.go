@@ -38,8 +38,8 @@ func (c *Client) authorizer(endpoint Endpoint, t *target) (authorizer, error) {
 	}
 	allowed := c.options.CredentialNamespaces
 	if !slices.Contains(allowed, endpoint.Namespace) && !slices.Contains(allowed, "*") {
-		return nil, fmt.Errorf("%s needs a key: set model.apiKeySecretRef, or list the namespace %s in the manager's --model-credential-namespaces",
-			t.spec.Name, endpoint.Namespace)
+		return nil, fmt.Errorf("%s needs a key: set model.apiKeySecretRef, "+
+			"or list the namespace %s in the manager's --model-credential-namespaces", t.spec.Name, endpoint.Namespace)
 	}
 	// A key for the Gemini API is no good on Vertex AI.
 	for _, variable := range provider.keyVariables {
@@ -50,7 +50,8 @@ func (c *Client) authorizer(endpoint Endpoint, t *target) (authorizer, error) {
 	if authorize, err := c.cloud.authorizer(t); authorize != nil || err != nil {
 		return authorize, err
 	}
-	return nil, fmt.Errorf("%s needs a key: set model.apiKeySecretRef, or %s in the manager's environment", t.spec.Name, provider.keyVariables[0])
+	return nil, fmt.Errorf("%s needs a key: set model.apiKeySecretRef, or %s in the manager's environment",
+		t.spec.Name, provider.keyVariables[0])
 }
 
 func withKey(header, key string) (authorizer, error) {

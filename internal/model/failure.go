@@ -102,7 +102,8 @@ func checkResponse(response *http.Response) error {
 	status, path := response.StatusCode, response.Request.URL.Path
 	if status/100 == 2 {
 		if isPage {
-			return &failure{status: status, message: fmt.Sprintf("POST %s gave a web page and no reply: check model.baseURL", path)}
+			message := fmt.Sprintf("POST %s gave a web page and no reply: check model.baseURL", path)
+			return &failure{status: status, message: message}
 		}
 		return nil
 	}

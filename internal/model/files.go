@@ -66,7 +66,8 @@ func isWebImage(file chat.Part) bool {
 	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType)
 }
 
-// isReachable refuses URLs such as gs:// and file://, which a provider would read with rights that are not the sender's.
+// isReachable refuses URLs such as gs:// and file://, which a provider would read with rights that are not the
+// sender's.
 func isReachable(file chat.Part) bool {
 	scheme, _, _ := strings.Cut(file.URL, "://")
 	return file.URL == "" || strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http")

@@ -141,7 +141,8 @@ func responsesItemOf(part chat.Part, fields providerFields) *responsesItem {
 		}
 		return &responsesItem{Type: "function_call_output", CallID: part.CallID, Output: output}
 	}
-	return &responsesItem{Type: itemMessage, Role: chat.RoleAssistant, Phase: fields.Phase, Content: jsonvalue.Encode(part.Text)}
+	content := jsonvalue.Encode(part.Text)
+	return &responsesItem{Type: itemMessage, Role: chat.RoleAssistant, Phase: fields.Phase, Content: content}
 }
 
 func responsesUser(message chat.Message) responsesItem {

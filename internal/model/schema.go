@@ -43,7 +43,8 @@ func (t Tool) makePortable() Tool {
 		}
 	}
 	if lifted != nil {
-		t.Description = strings.TrimSpace(t.Description + "\n\nThe arguments must also match this JSON Schema: " + lifted.encode().Raw)
+		note := "The arguments must also match this JSON Schema: " + lifted.encode().Raw
+		t.Description = strings.TrimSpace(t.Description + "\n\n" + note)
 	}
 	t.InputSchema = json.RawMessage(portableSchema(append(schema, member{"properties", properties.encode()}).encode()).Raw)
 	return t

@@ -57,14 +57,36 @@ type provider struct {
 const headerAuthorization = "Authorization"
 
 var providers = map[string]provider{
-	providerOpenAI:     {nil, "https://api.openai.com/v1", headerAuthorization, []string{"OPENAI_API_KEY"}},
-	providerAzure:      {nil, "", "Api-Key", nil},
-	providerCompatible: {nil, "", headerAuthorization, nil},
-	providerAnthropic:  {&anthropicAPI, "https://api.anthropic.com", "X-Api-Key", []string{"ANTHROPIC_API_KEY"}},
-	providerBedrock:    {&bedrockAPI, "", headerAuthorization, []string{"AWS_BEARER_TOKEN_BEDROCK"}},
-	providerGoogle: {&geminiAPI, "https://generativelanguage.googleapis.com", "X-Goog-Api-Key",
-		[]string{"GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"}},
-	providerOpenRouter: {&completionsAPI, "https://openrouter.ai/api/v1", headerAuthorization, []string{"OPENROUTER_API_KEY"}},
+	providerOpenAI: {
+		baseURL:      "https://api.openai.com/v1",
+		keyHeader:    headerAuthorization,
+		keyVariables: []string{"OPENAI_API_KEY"},
+	},
+	providerAzure:      {keyHeader: "Api-Key"},
+	providerCompatible: {keyHeader: headerAuthorization},
+	providerAnthropic: {
+		protocol:     &anthropicAPI,
+		baseURL:      "https://api.anthropic.com",
+		keyHeader:    "X-Api-Key",
+		keyVariables: []string{"ANTHROPIC_API_KEY"},
+	},
+	providerBedrock: {
+		protocol:     &bedrockAPI,
+		keyHeader:    headerAuthorization,
+		keyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"},
+	},
+	providerGoogle: {
+		protocol:     &geminiAPI,
+		baseURL:      "https://generativelanguage.googleapis.com",
+		keyHeader:    "X-Goog-Api-Key",
+		keyVariables: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"},
+	},
+	providerOpenRouter: {
+		protocol:     &completionsAPI,
+		baseURL:      "https://openrouter.ai/api/v1",
+		keyHeader:    headerAuthorization,
+		keyVariables: []string{"OPENROUTER_API_KEY"},
+	},
 }
 
 // target is a model with one step's settings, known to be valid.

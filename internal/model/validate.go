@@ -55,7 +55,9 @@ func (t *target) validate() error {
 }
 
 // ownFields of a request carry the conversation, or shape the stream.
-var ownFields = []string{"model", "messages", "input", "contents", "system", "systemInstruction", "instructions", "tools", "stream", "n"}
+var ownFields = []string{
+	"model", "messages", "input", "contents", "system", "systemInstruction", "instructions", "tools", "stream", "n",
+}
 
 func (t *target) validateBodyChanges() error {
 	for _, path := range t.spec.OmitFields {

@@ -85,8 +85,8 @@ func (a *Admitter[K]) SetStored(counts map[string]int) {
 	a.admit(nil)
 }
 
-// Acquire returns nil if the request holds a slot. Otherwise the request waits, and a limit that is in its way is returned.
-// It may be called again for the same request.
+// Acquire returns nil if the request holds a slot. Otherwise the request waits, and a limit that is in its way is
+// returned. It may be called again for the same request.
 func (a *Admitter[K]) Acquire(request Request[K]) *Limit {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()

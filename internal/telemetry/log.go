@@ -7,13 +7,16 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// logEnd logs failures, and at the debug level all ends. It leaves out the record's message, which may quote users' data.
+// logEnd logs failures, and at the debug level all ends.
+// It leaves out the record's message, which may quote users' data.
 func logEnd(what string, record *store.Lifecycle, keysAndValues ...any) {
 	logger := log.Log
 	if record.Phase != v1alpha1.PhaseFailed {
 		logger = logger.V(1)
 	}
 	if logger.Enabled() {
-		logger.WithValues("namespace", record.Namespace, "name", record.Name, "phase", record.Phase, "reason", record.Reason).Info(what, keysAndValues...)
+		logger = logger.WithValues("namespace", record.Namespace, "name", record.Name,
+			"phase", record.Phase, "reason", record.Reason)
+		logger.Info(what, keysAndValues...)
 	}
 }

@@ -28,7 +28,8 @@ func fail(span trace.Span, reason string) {
 
 func usageAttributes(usage v1alpha1.Usage) []attribute.KeyValue {
 	return []attribute.KeyValue{
-		attribute.Int64("gen_ai.usage.input_tokens", usage.InputTokens), attribute.Int64("gen_ai.usage.output_tokens", usage.OutputTokens),
+		attribute.Int64("gen_ai.usage.input_tokens", usage.InputTokens),
+		attribute.Int64("gen_ai.usage.output_tokens", usage.OutputTokens),
 	}
 }
 
@@ -46,10 +47,14 @@ func endRunSpan(run *store.Run) {
 		return
 	}
 	ctx := context.WithValue(within(context.Background(), run.Trace.Parent), storedIDs{}, stored)
-	_, span := tracer.Start(ctx, "invoke_agent "+run.Agent, trace.WithTimestamp(run.CreatedAt), operation("invoke_agent", append(usageAttributes(run.Usage),
-		attribute.String("gen_ai.agent.name", run.Agent), attribute.String("gen_ai.conversation.id", run.Thread.Name),
-		attribute.String("k8s.namespace.name", run.Namespace), attribute.String("offstage.run", run.Name), attribute.String("offstage.reason", run.Reason),
-	)...))
+	attributes := operation("invoke_agent", append(usageAttributes(run.Usage),
+		attribute.String("gen_ai.agent.name", run.Agent),
+		attribute.String("gen_ai.conversation.id", run.Thread.Name),
+		attribute.String("k8s.namespace.name", run.Namespace),
+		attribute.String("offstage.run", run.Name),
+		attribute.String("offstage.reason", run.Reason),
+	)...)
+	_, span := tracer.Start(ctx, "invoke_agent "+run.Agent, trace.WithTimestamp(run.CreatedAt), attributes)
 	if run.Phase == v1alpha1.PhaseFailed {
 		fail(span, run.Reason)
 	}
@@ -63,10 +68,13 @@ func StartStep(ctx context.Context, run *store.Run, name string) (end func(*mode
 		provider = conventional
 	}
 	began := time.Now()
-	_, span := tracer.Start(within(ctx, run.Trace.Span), "chat "+id, trace.WithSpanKind(trace.SpanKindClient), operation("chat",
-		attribute.String("gen_ai.provider.name", provider), attribute.String("gen_ai.request.model", id),
-		attribute.String("gen_ai.conversation.id", run.Thread.Name), attribute.Int("offstage.turn", int(run.Turns)),
-	))
+	attributes := operation("chat",
+		attribute.String("gen_ai.provider.name", provider),
+		attribute.String("gen_ai.request.model", id),
+		attribute.String("gen_ai.conversation.id", run.Thread.Name),
+		attribute.Int("offstage.turn", int(run.Turns)),
+	)
+	_, span := tracer.Start(within(ctx, run.Trace.Span), "chat "+id, trace.WithSpanKind(trace.SpanKindClient), attributes)
 	return func(reply *model.Reply, usage v1alpha1.Usage) {
 		defer span.End()
 		if usage.TotalTokens > 0 {

@@ -11,15 +11,19 @@ import (
 )
 
 var (
-	openTasks     = prometheus.NewDesc("offstage_open_tasks", "Tasks that have yet to end.", []string{"namespace", "agent", "status"}, nil)
-	outbox        = prometheus.NewDesc("offstage_pending_callbacks", "Callbacks that have yet to be delivered.", nil, nil)
-	slotsUsed     = prometheus.NewDesc("offstage_slots_used", "Slots that background tasks hold.", []string{"pool"}, nil)
-	slotsLimit    = prometheus.NewDesc("offstage_slots_limit", "Slots that there are.", []string{"pool"}, nil)
-	memoryLimit   = prometheus.NewDesc("offstage_memory_limit_bytes", "The size of a share of the memory budget.", []string{"share"}, nil)
-	memoryUsed    = prometheus.NewDesc("offstage_memory_used_bytes", "What work has claimed of a share.", []string{"share"}, nil)
-	memoryWaiting = prometheus.NewDesc("offstage_memory_waiting", "Work that waits for a share.", []string{"share"}, nil)
-	databaseUp    = prometheus.NewDesc("offstage_database_up", "1 if the database answers, and took the latest write.", nil, nil)
+	openTasks     = describe("open_tasks", "Tasks that have yet to end.", "namespace", "agent", "status")
+	outbox        = describe("pending_callbacks", "Callbacks that have yet to be delivered.")
+	slotsUsed     = describe("slots_used", "Slots that background tasks hold.", "pool")
+	slotsLimit    = describe("slots_limit", "Slots that there are.", "pool")
+	memoryLimit   = describe("memory_limit_bytes", "The size of a share of the memory budget.", "share")
+	memoryUsed    = describe("memory_used_bytes", "What work has claimed of a share.", "share")
+	memoryWaiting = describe("memory_waiting", "Work that waits for a share.", "share")
+	databaseUp    = describe("database_up", "1 if the database answers, and took the latest write.")
 )
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("offstage_"+name, help, labels, nil)
+}
 
 // scrapeTimeout bounds each query of a scrape, well within the time that Prometheus waits.
 const scrapeTimeout = 3 * time.Second

@@ -28,11 +28,16 @@ func StartTracing(ctx context.Context) (stop func(context.Context) error, err er
 	if err != nil {
 		return nil, err
 	}
-	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "offstage")), resource.WithFromEnv())
+	name := attribute.String("service.name", "offstage")
+	service, err := resource.New(ctx, resource.WithAttributes(name), resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service), sdktrace.WithIDGenerator(storedIDs{}))
+	provider := sdktrace.NewTracerProvider(
+		sdktrace.WithBatcher(exporter),
+		sdktrace.WithResource(service),
+		sdktrace.WithIDGenerator(storedIDs{}),
+	)
 	otel.SetTracerProvider(provider)
 	return provider.Shutdown, nil
 }

@@ -98,7 +98,9 @@ func (r *Registry) find(tool *v1alpha1.Tool) (registered, error) {
 }
 
 // Sync returns the definition of the Tool's function.
-func (r *Registry) Sync(_ context.Context, tool *v1alpha1.Tool, _ http.Header, _ func()) ([]v1alpha1.ToolDefinition, error) {
+func (r *Registry) Sync(
+	_ context.Context, tool *v1alpha1.Tool, _ http.Header, _ func(),
+) ([]v1alpha1.ToolDefinition, error) {
 	function, err := r.find(tool)
 	if err != nil {
 		return nil, err

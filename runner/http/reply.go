@@ -41,7 +41,8 @@ func readReply(
 
 	suspend := strings.ToLower(response.Header.Get(HeaderSuspend))
 	if suspend != "" && suspend != "true" && suspend != "false" {
-		return runner.Outcome{}, invalidResult(target, fmt.Errorf("its header %s is %q, not true or false", HeaderSuspend, suspend))
+		err := fmt.Errorf("its header %s is %q, not true or false", HeaderSuspend, suspend)
+		return runner.Outcome{}, invalidResult(target, err)
 	}
 	if response.ContentLength > runner.MaxResultBytes {
 		return runner.Outcome{}, runner.TooLarge()
@@ -103,8 +104,9 @@ func readEvents(target *endpoint.Endpoint, body io.Reader, output func(json.RawM
 			return runner.Outcome{}, eventError(target, event)
 		}
 	}
-	return runner.Outcome{}, target.Errorf(
-		"the event stream of %s ended without a result, suspend or error event (an event ends with a blank line)", target).Unconfirm()
+	failure := target.Errorf("the event stream of %s ended without a result, suspend or error event "+
+		"(an event ends with a blank line)", target)
+	return runner.Outcome{}, failure.Unconfirm()
 }
 
 func eventValue(event sse.Event) json.RawMessage {

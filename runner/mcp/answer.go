@@ -67,7 +67,8 @@ func (f *form) read(data json.RawMessage) (action string, fields map[string]json
 	case word == "false":
 		return actionDecline, nil, nil
 	case isAction(word) && len(names) == 1 && f.typeOf(names[0]) == "string":
-		return "", nil, fmt.Errorf(`%s could be a value or an action: answer {%q: %s} or {"action": %q}`, data, names[0], data, word)
+		return "", nil, fmt.Errorf(`%s could be a value or an action: answer {%q: %s} or {"action": %q}`,
+			data, names[0], data, word)
 	case isAction(word):
 		return word, nil, nil
 	case len(names) == 1:

@@ -184,7 +184,11 @@ func (c *call) callTool(ctx context.Context, x *exchange) (result *sdk.CallToolR
 			err = c.target.Errorf("no valid MCP answer from %s: the result is malformed", c.target)
 		}
 	}()
-	params := &sdk.CallToolParams{Name: c.attempt.Member, Arguments: c.attempt.Args, Meta: sdk.Meta{MetaCall: c.attempt.Call}}
+	params := &sdk.CallToolParams{
+		Name:      c.attempt.Member,
+		Arguments: c.attempt.Args,
+		Meta:      sdk.Meta{MetaCall: c.attempt.Call},
+	}
 	params.SetProgressToken(c.progressToken())
 	params.InputResponses, params.RequestState = c.dialog.responses()
 

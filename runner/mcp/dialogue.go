@@ -73,7 +73,8 @@ func resumeDialogue(resume *runner.Resume) (*dialogue, error) {
 	}
 	var asked payload
 	if err := json.Unmarshal(resume.Payload, &asked); err != nil {
-		return nil, permanent(v1alpha1.ReasonToolError, "the task was suspended by something other than an MCP server's question")
+		return nil, permanent(v1alpha1.ReasonToolError,
+			"the task was suspended by something other than an MCP server's question")
 	}
 	d := &dialogue{history: asked.History}
 	if result, err := asked.interpret(resume.Data); err != nil {
@@ -120,7 +121,8 @@ func (d *dialogue) startRound(requests sdk.InputRequestMap, state string) error 
 	for key, request := range requests {
 		params, ok := request.(*sdk.ElicitParams)
 		if !ok {
-			return permanent(v1alpha1.ReasonToolError, "the MCP server asked for sampling or roots, which Offstage does not offer")
+			return permanent(v1alpha1.ReasonToolError,
+				"the MCP server asked for sampling or roots, which Offstage does not offer")
 		}
 		round[key] = questionOf(params)
 	}
@@ -161,5 +163,6 @@ func (d *dialogue) suspension() (runner.Outcome, bool) {
 			return runner.Outcome{}, false
 		}
 	}
-	return runner.Outcome{Value: jsonvalue.Encode(payload{question: *next, Problem: d.problem, History: d.history}), Suspended: true}, true
+	asked := payload{question: *next, Problem: d.problem, History: d.history}
+	return runner.Outcome{Value: jsonvalue.Encode(asked), Suspended: true}, true
 }

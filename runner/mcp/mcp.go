@@ -53,7 +53,9 @@ func New(client *http.Client) *Runner {
 
 // Sync returns the server's tools as last listed, sorted by name. For a new URL
 // or new headers it starts to list them, and fails until it has called changed.
-func (r *Runner) Sync(ctx context.Context, tool *v1alpha1.Tool, header http.Header, changed func()) ([]v1alpha1.ToolDefinition, error) {
+func (r *Runner) Sync(
+	ctx context.Context, tool *v1alpha1.Tool, header http.Header, changed func(),
+) ([]v1alpha1.ToolDefinition, error) {
 	spec := tool.Spec.MCP
 	target, err := endpoint.New(spec.URL, spec.Headers, header, netguard.CABundle(ctx))
 	key := types.NamespacedName{Namespace: tool.Namespace, Name: tool.Name}

@@ -89,8 +89,9 @@ func offered(listed []v1alpha1.ToolDefinition, include []string) ([]v1alpha1.Too
 	}
 	for _, name := range include {
 		if !slices.Contains(names, name) {
-			return nil, permanent(v1alpha1.ReasonToolNotFound, "spec.mcp.include names %q, which the server does not offer; it has: %s",
-				name, jsonvalue.Shorten(cmp.Or(strings.Join(names, ", "), "no tools"), 1<<10))
+			available := jsonvalue.Shorten(cmp.Or(strings.Join(names, ", "), "no tools"), 1<<10)
+			return nil, permanent(v1alpha1.ReasonToolNotFound,
+				"spec.mcp.include names %q, which the server does not offer; it has: %s", name, available)
 		}
 	}
 	if size := len(jsonvalue.Encode(definitions)); size > maxOfferedBytes {

@@ -49,7 +49,8 @@ type transport struct {
 
 // RoundTrip sends one of the SDK's requests.
 //
-// Invariant: the callRouter sees each message of an exchange before the SDK does, and the request ends with the session.
+// Invariant: the callRouter sees each message of an exchange before the SDK does,
+// and the request ends with the session.
 func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	var message []byte
 	if original.Body != nil {

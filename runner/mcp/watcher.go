@@ -21,7 +21,13 @@ import (
 // relistInterval is for servers that announce no changes, and for announcements that got lost.
 const relistInterval = time.Minute
 
-var reconnectBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 15 * time.Second}
+var reconnectBackoff = wait.Backoff{
+	Duration: 250 * time.Millisecond,
+	Factor:   2,
+	Jitter:   0.2,
+	Steps:    math.MaxInt,
+	Cap:      15 * time.Second,
+}
 
 // watcher follows the tools of one server.
 type watcher struct {

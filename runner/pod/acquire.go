@@ -94,7 +94,8 @@ func (r *Runner) acquireOnce(ctx context.Context, attempt *runner.Attempt, mayHa
 // find returns the attempt's pod, or nil, by a live read.
 func (r *Runner) find(ctx context.Context, attempt *runner.Attempt) (*corev1.Pod, error) {
 	var pods corev1.PodList
-	if err := r.live.List(ctx, &pods, client.InNamespace(attempt.Namespace), client.MatchingLabels(attemptLabels(attempt))); err != nil {
+	ofAttempt := client.MatchingLabels(attemptLabels(attempt))
+	if err := r.live.List(ctx, &pods, client.InNamespace(attempt.Namespace), ofAttempt); err != nil {
 		return nil, err
 	}
 	var found *corev1.Pod

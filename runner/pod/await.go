@@ -87,7 +87,9 @@ func (r *Runner) examine(ctx context.Context, s *session, timer *startTimer) (*r
 }
 
 // checkStart returns how much longer the shim has to ask for its work, and the failure if that time is up.
-func (r *Runner) checkStart(ctx context.Context, s *session, pod *corev1.Pod, timer *startTimer) (*runner.Error, time.Duration) {
+func (r *Runner) checkStart(
+	ctx context.Context, s *session, pod *corev1.Pod, timer *startTimer,
+) (*runner.Error, time.Duration) {
 	if obstacle := obstacle(pod); obstacle != nil {
 		return obstacle, timer.leftForObstacle(obstacle)
 	}
@@ -113,10 +115,12 @@ func (r *Runner) checkStart(ctx context.Context, s *session, pod *corev1.Pod, ti
 	}
 }
 
-// latestEvent returns the latest Event about the pod, if there is one. A volume that will not mount shows only in Events.
+// latestEvent returns the latest Event about the pod, if there is one.
+// A volume that will not mount shows only in Events.
 func (r *Runner) latestEvent(ctx context.Context, pod *corev1.Pod) corev1.Event {
 	var events corev1.EventList
-	err := r.live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
+	aboutPod := client.MatchingFields{"involvedObject.uid": string(pod.UID)}
+	err := r.live.List(ctx, &events, client.InNamespace(pod.Namespace), aboutPod)
 	if err != nil || len(events.Items) == 0 {
 		return corev1.Event{}
 	}

@@ -36,7 +36,8 @@ const maxMessageBytes = 4 << 10
 var (
 	errTimedOut = failure(v1alpha1.ReasonTimedOut, "the command did not finish in time")
 	// missingSecret matches the kubelet's words for a Secret, or a key of one, in a variable or a volume.
-	missingSecret = regexp.MustCompile(`secrets? "[^"]*" not found|couldn't find key \S+ in Secret|non-existent secret key`)
+	missingSecret = regexp.MustCompile(
+		`secrets? "[^"]*" not found|couldn't find key \S+ in Secret|non-existent secret key`)
 )
 
 func failure(reason, message string) *runner.Error {
@@ -82,8 +83,10 @@ func obstacle(pod *corev1.Pod) *runner.Error {
 		switch waiting.Reason {
 		case "InvalidImageName":
 			return permanent(ReasonInvalidImage, fmt.Sprintf("%q is not a valid image name: %s", status.Image, waiting.Message))
-		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
-			return failure(ReasonImagePullFailed, fmt.Sprintf("the image %s could not be pulled: %s", status.Image, waiting.Message))
+		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "ImageInspectError",
+			"RegistryUnavailable", "SignatureValidationFailed":
+			message := fmt.Sprintf("the image %s could not be pulled: %s", status.Image, waiting.Message)
+			return failure(ReasonImagePullFailed, message)
 		case "CreateContainerConfigError", "CreateContainerError":
 			return notStarted(waiting.Message)
 		}
@@ -105,13 +108,17 @@ func hasEnded(pod *corev1.Pod) bool {
 		pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
+func evicted(name, cause string) *runner.Error {
+	return runner.Interrupted(fmt.Sprintf("the pod %s was evicted or lost its node: %s", name, cause))
+}
+
 // explainEnd explains a pod that ended or went without a report.
 func explainEnd(pod *corev1.Pod) *runner.Error {
 	if disrupted := conditionOf(pod, corev1.DisruptionTarget); disrupted.Status == corev1.ConditionTrue {
-		return runner.Interrupted(fmt.Sprintf("the pod %s was evicted or lost its node: %s", pod.Name, cmp.Or(disrupted.Message, disrupted.Reason)))
+		return evicted(pod.Name, cmp.Or(disrupted.Message, disrupted.Reason))
 	}
 	if slices.Contains([]string{"Evicted", "NodeLost", "NodeShutdown", "Terminated", "Preempting"}, pod.Status.Reason) {
-		return runner.Interrupted(fmt.Sprintf("the pod %s was evicted or lost its node: %s", pod.Name, pod.Status.Message))
+		return evicted(pod.Name, pod.Status.Message)
 	}
 	if pod.DeletionTimestamp != nil {
 		return deleted(pod.Name)
@@ -132,8 +139,9 @@ func explainEnd(pod *corev1.Pod) *runner.Error {
 		case "StartError":
 			return notStarted(ended.Message)
 		default:
-			return failure(ReasonPodFailed, strings.TrimSpace(fmt.Sprintf(
-				"the container %s exited with code %d before the outcome was reported. %s", status.Name, ended.ExitCode, ended.Message)))
+			message := fmt.Sprintf("the container %s exited with code %d before the outcome was reported. %s",
+				status.Name, ended.ExitCode, ended.Message)
+			return failure(ReasonPodFailed, strings.TrimSpace(message))
 		}
 	}
 	return failure(ReasonPodFailed, fmt.Sprintf("the pod %s ended before the outcome was reported", pod.Name))

@@ -57,7 +57,8 @@ func (p pools) Reconcile(ctx context.Context, tool *v1alpha1.Tool) (ctrl.Result,
 	}
 	for _, pod := range unwanted {
 		// The precondition spares a pod that was claimed meanwhile.
-		if err := p.client.Delete(ctx, pod, client.Preconditions{ResourceVersion: &pod.ResourceVersion}); ignoreGone(err) != nil {
+		unchanged := client.Preconditions{ResourceVersion: &pod.ResourceVersion}
+		if err := p.client.Delete(ctx, pod, unchanged); ignoreGone(err) != nil {
 			return ctrl.Result{}, err
 		}
 	}
@@ -70,7 +71,8 @@ func (p pools) Reconcile(ctx context.Context, tool *v1alpha1.Tool) (ctrl.Result,
 			if refused == nil {
 				return ctrl.Result{}, err
 			}
-			p.recorder.Eventf(tool, nil, corev1.EventTypeWarning, refused.Reason, "FillPool", "%s", jsonvalue.Head(refused.Message, maxEventBytes))
+			note := jsonvalue.Head(refused.Message, maxEventBytes)
+			p.recorder.Eventf(tool, nil, corev1.EventTypeWarning, refused.Reason, "FillPool", "%s", note)
 			return ctrl.Result{RequeueAfter: poolRetryDelay}, nil
 		}
 	}
@@ -81,12 +83,16 @@ func (p pools) Reconcile(ctx context.Context, tool *v1alpha1.Tool) (ctrl.Result,
 }
 
 // sortWarmPods sorts the tool's warm pods into those that count towards size and those that should go.
-func sortWarmPods(ctx context.Context, reader client.Reader, tool *v1alpha1.Tool, id string, size int) (current, unwanted []*corev1.Pod, err error) {
+func sortWarmPods(
+	ctx context.Context, reader client.Reader, tool *v1alpha1.Tool, id string, size int,
+) (current, unwanted []*corev1.Pod, err error) {
 	var pods corev1.PodList
 	err = reader.List(ctx, &pods, client.InNamespace(tool.Namespace),
 		client.MatchingLabels{v1alpha1.LabelTool: labelValue(tool.Name)}, client.HasLabels{LabelWarm})
 	// The oldest come first, as they are the likeliest to be ready.
-	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		isSpent := hasEnded(pod) && time.Since(pod.CreationTimestamp.Time) >= poolRetryDelay
@@ -104,7 +110,8 @@ func sortWarmPods(ctx context.Context, reader client.Reader, tool *v1alpha1.Tool
 // claimWarm takes a ready pod out of the pool for the attempt. It returns nil if there is none.
 func (r *Runner) claimWarm(ctx context.Context, attempt *runner.Attempt, id string) (*corev1.Pod, error) {
 	var pods corev1.PodList
-	if err := r.client.List(ctx, &pods, client.InNamespace(attempt.Namespace), client.MatchingLabels{LabelWarm: id}); err != nil {
+	inPool := client.MatchingLabels{LabelWarm: id}
+	if err := r.client.List(ctx, &pods, client.InNamespace(attempt.Namespace), inPool); err != nil {
 		return nil, err
 	}
 	// The order is random, so that attempts which start together seldom race for one pod.

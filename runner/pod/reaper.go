@@ -30,7 +30,8 @@ func (r *Runner) setupReaper(mgr ctrl.Manager) error {
 
 func (r *Runner) podsOfTask(ctx context.Context, task client.Object) []ctrl.Request {
 	var pods corev1.PodList
-	err := r.client.List(ctx, &pods, client.InNamespace(task.GetNamespace()), client.MatchingLabels{labelTaskUID: string(task.GetUID())})
+	ofTask := client.MatchingLabels{labelTaskUID: string(task.GetUID())}
+	err := r.client.List(ctx, &pods, client.InNamespace(task.GetNamespace()), ofTask)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not list the pods of a task", "task", task.GetName())
 	}
@@ -119,7 +120,8 @@ func (r *Runner) retire(ctx context.Context, key types.NamespacedName, uid types
 	} else if err := r.client.Delete(ctx, pod, client.Preconditions{UID: &uid}); err != nil {
 		return ignoreGone(err)
 	}
-	return client.IgnoreNotFound(r.client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, jsonvalue.Encode(patch))))
+	err := r.client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, jsonvalue.Encode(patch)))
+	return client.IgnoreNotFound(err)
 }
 
 // ignoreGone drops the error of a deletion that found no pod, or not the one that it meant.

@@ -126,7 +126,9 @@ func (r *Runner) Release(ctx context.Context, attempt *runner.Attempt) {
 }
 
 // Sync reports whether the tool can run. Its warm pool follows the Tool by a watch of its own.
-func (r *Runner) Sync(_ context.Context, tool *v1alpha1.Tool, _ http.Header, _ func()) ([]v1alpha1.ToolDefinition, error) {
+func (r *Runner) Sync(
+	_ context.Context, tool *v1alpha1.Tool, _ http.Header, _ func(),
+) ([]v1alpha1.ToolDefinition, error) {
 	return nil, r.check(tool)
 }
 

@@ -56,10 +56,11 @@ func (r *Runner) server() manager.Runnable {
 			IdleTimeout:       2 * time.Minute,
 		}}
 		if certificate := r.options.Certificate; certificate != nil {
-			var err error
-			if server.Listener, err = tls.Listen("tcp", r.options.BindAddress, &tls.Config{GetCertificate: certificate.GetCertificate}); err != nil {
+			listener, err := tls.Listen("tcp", r.options.BindAddress, &tls.Config{GetCertificate: certificate.GetCertificate})
+			if err != nil {
 				return err
 			}
+			server.Listener = listener
 		}
 		return server.Start(ctx)
 	})
@@ -87,7 +88,9 @@ func (r *Runner) withSession(serve shimHandler) http.HandlerFunc {
 }
 
 // awaitSession reads only the cache, so that strangers cause no API calls and an API outage stops no report.
-func (r *Runner) awaitSession(ctx context.Context, key types.NamespacedName, token string) (*session, *corev1.Pod, int) {
+func (r *Runner) awaitSession(
+	ctx context.Context, key types.NamespacedName, token string,
+) (*session, *corev1.Pod, int) {
 	changed, stop := r.changes.watch(key)
 	defer stop()
 	for {

@@ -15,7 +15,8 @@ import (
 
 const (
 	defaultStartTimeout = 3 * time.Minute
-	// deadlineMargin is how long before its deadline a held-up attempt fails, so that it names the obstacle and not the timeout.
+	// deadlineMargin is how long before its deadline a held-up attempt fails,
+	// so that it names the obstacle and not the timeout.
 	deadlineMargin = 500 * time.Millisecond
 	forever        = time.Duration(math.MaxInt64)
 	maxEventBytes  = 1024
@@ -55,7 +56,8 @@ func (t *startTimer) leftForStage(stage string, least time.Duration) time.Durati
 	return max(left, least-spent)
 }
 
-// leftForObstacle returns how much longer to wait for an obstacle to pass. The first time, it says on the task why it waits.
+// leftForObstacle returns how much longer to wait for an obstacle to pass.
+// The first time, it says on the task why it waits.
 func (t *startTimer) leftForObstacle(obstacle *runner.Error) time.Duration {
 	if obstacle.Permanent {
 		return 0
@@ -64,7 +66,8 @@ func (t *startTimer) leftForObstacle(obstacle *runner.Error) time.Duration {
 		task := &v1alpha1.BackgroundTask{ObjectMeta: metav1.ObjectMeta{
 			Namespace: t.attempt.Namespace, Name: t.attempt.Task, UID: t.attempt.TaskUID,
 		}}
-		t.recorder.Eventf(task, nil, corev1.EventTypeWarning, obstacle.Reason, "StartPod", "%s", jsonvalue.Head(obstacle.Message, maxEventBytes))
+		note := jsonvalue.Head(obstacle.Message, maxEventBytes)
+		t.recorder.Eventf(task, nil, corev1.EventTypeWarning, obstacle.Reason, "StartPod", "%s", note)
 		t.show(obstacle.Reason, obstacle.Message)
 	}
 	return t.leftForStage(obstacle.Reason, 0)

@@ -37,6 +37,7 @@ func (r *Runner) template(tool *v1alpha1.Tool) *corev1.Pod {
 	}
 	// The kubelet fills in the variables.
 	url := scheme + r.options.AdvertiseAddress + podPath("$(OFFSTAGE_NAMESPACE)", "$(OFFSTAGE_POD)")
+	shimSecurity := restricted(corev1.SecurityContext{RunAsNonRoot: new(true), ReadOnlyRootFilesystem: new(true)})
 
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -55,7 +56,7 @@ func (r *Runner) template(tool *v1alpha1.Tool) *corev1.Pod {
 				Args:                     []string{"install", shimDir, corev1.TerminationMessagePathDefault},
 				Resources:                resources,
 				VolumeMounts:             []corev1.VolumeMount{shimMount},
-				SecurityContext:          restricted(corev1.SecurityContext{RunAsNonRoot: new(true), ReadOnlyRootFilesystem: new(true)}),
+				SecurityContext:          shimSecurity,
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 			}},
 			Containers: []corev1.Container{{
@@ -99,9 +100,13 @@ func (r *Runner) template(tool *v1alpha1.Tool) *corev1.Pod {
 // shimEnv is what is known before the attempt is, and so can be used as $(NAME) in the command.
 func shimEnv() []corev1.EnvVar {
 	fromField := func(name, path string) corev1.EnvVar {
-		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+		field := &corev1.ObjectFieldSelector{FieldPath: path}
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: field}}
 	}
-	env := []corev1.EnvVar{fromField("OFFSTAGE_NAMESPACE", "metadata.namespace"), fromField("OFFSTAGE_POD", "metadata.name")}
+	env := []corev1.EnvVar{
+		fromField("OFFSTAGE_NAMESPACE", "metadata.namespace"),
+		fromField("OFFSTAGE_POD", "metadata.name"),
+	}
 	paths := shim.Paths(shimDir)
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		env = append(env, corev1.EnvVar{Name: name, Value: paths[name]})
@@ -135,7 +140,8 @@ func restricted(security corev1.SecurityContext) *corev1.SecurityContext {
 		security.RunAsNonRoot = new(*security.RunAsUser != 0)
 	}
 	security.AllowPrivilegeEscalation = cmp.Or(security.AllowPrivilegeEscalation, security.Privileged, new(false))
-	security.SeccompProfile = cmp.Or(security.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
+	runtimeDefault := &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	security.SeccompProfile = cmp.Or(security.SeccompProfile, runtimeDefault)
 	security.Capabilities = cmp.Or(security.Capabilities, &corev1.Capabilities{})
 	if security.Capabilities.Drop == nil {
 		security.Capabilities.Drop = []corev1.Capability{"ALL"}

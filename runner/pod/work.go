@@ -2,7 +2,6 @@ package pod
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -76,8 +75,10 @@ func (r *Runner) secretEnv(ctx context.Context, pod *corev1.Pod) ([]string, erro
 
 // toolOf returns the tool's container, which admission may have put after a sidecar.
 func toolOf(pod *corev1.Pod) corev1.Container {
-	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == toolContainer }); i >= 0 {
-		return pod.Spec.Containers[i]
+	for _, container := range pod.Spec.Containers {
+		if container.Name == toolContainer {
+			return container
+		}
 	}
 	return corev1.Container{}
 }

@@ -43,11 +43,13 @@ func RunSuite(t *testing.T, description string) {
 
 // Install applies Offstage's CRDs and the manager's role.
 func Install(ctx context.Context) {
-	Kubectl(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: offstage-system}}", "apply", "--server-side", "--filename=-")
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: offstage-system}}"
+	Kubectl(ctx, namespace, "apply", "--server-side", "--filename=-")
 	Kubectl(ctx, "", "apply", "--server-side", "--kustomize", Path("config/rbac"))
 	Kubectl(ctx, "", "apply", "--server-side", "--filename", Path("config/crd/bases"))
+	const resources = "tools.offstage.dev,backgroundtasks.offstage.dev,agents.offstage.dev,agentruns.offstage.dev"
 	Eventually(ctx, func() error {
-		_, err := kubectl(ctx, "", "get", "tools.offstage.dev,backgroundtasks.offstage.dev,agents.offstage.dev,agentruns.offstage.dev")
+		_, err := kubectl(ctx, "", "get", resources)
 		return err
 	}).Should(Succeed())
 }
@@ -61,7 +63,8 @@ func Path(name string) string {
 
 // Config returns the current kubeconfig's settings, with no rate limit.
 func Config() *rest.Config {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	Expect(err).NotTo(HaveOccurred())
 	config.QPS = -1
 	return config
