@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	budgetUsed = prometheus.NewDesc("offstage_budget_used_tokens",
-		"Tokens of the last 24 hours that count against an agent's tokensPerDay.", []string{"namespace", "agent"}, nil)
-	budgetLimit = prometheus.NewDesc("offstage_budget_limit_tokens",
-		"An agent's tokensPerDay.", []string{"namespace", "agent"}, nil)
+	budgetUsed = describe("budget_used_tokens",
+		"Tokens of the last 24 hours that count against an agent's tokensPerDay.", "namespace", "agent")
+	budgetLimit = describe("budget_limit_tokens",
+		"An agent's tokensPerDay.", "namespace", "agent")
 )
 
 // collectBudgets reports on each agent that has a tokensPerDay, for as long as a scrape may take.
