@@ -32,9 +32,11 @@ var managerFlags = []string{
 }
 
 const manifests = `
-{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: charge}, spec: {http: {url: %[1]q}, background: {enabled: true}}}
+{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: charge},
+ spec: {http: {url: %[1]q}, background: {enabled: true}}}
 ---
-{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: refund}, spec: {http: {url: %[1]q}, background: {enabled: true}, requireApproval: true}}
+{apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: refund},
+ spec: {http: {url: %[1]q}, background: {enabled: true}, requireApproval: true}}
 ---
 {apiVersion: offstage.dev/v1alpha1, kind: Tool, metadata: {name: fetch},
  spec: {http: {url: %[1]q}, idempotent: true, background: {enabled: true, maxRetries: 2, concurrency: %[3]d}}}
@@ -80,7 +82,8 @@ type campaign struct {
 	finished atomic.Int64
 }
 
-// Run runs a campaign on a control plane of its own. With an error it was cut short, and the report covers what was done.
+// Run runs a campaign on a control plane of its own.
+// With an error it was cut short, and the report covers what was done.
 func Run(ctx context.Context, options Options) (report Report, err error) {
 	c := &campaign{Options: options, journal: &journal{
 		jobs: map[string]*jobRecord{}, conversations: map[string]*conversationRecord{}, objects: map[string]v1alpha1.Phase{},
@@ -112,7 +115,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	for _, violation := range provider.Violations() {
 		c.journal.find(RefusedRequest, "%s", violation)
 	}
-	c.journal.note(func() { report = check(c.journal, c.replicas) })
+	c.journal.locked(func() { report = check(c.journal, c.replicas) })
 	report.Options, report.Took = options, time.Since(began)
 	return report, err
 }
@@ -146,11 +149,13 @@ func (c *campaign) startManagers(ctx context.Context) (err error) {
 }
 
 func (c *campaign) play(ctx context.Context) error {
-	var observers, talkers sync.WaitGroup
+	var observers, conversations sync.WaitGroup
 	defer observers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := insist(ctx, func() (*client.Stream, error) { return c.clients.gateway.StreamTasks(ctx, client.TaskScope{}, "0") })
+	stream, err := retry(ctx, func() (*client.Stream, error) {
+		return c.clients.gateway.StreamTasks(ctx, client.TaskScope{}, "0")
+	})
 	if err != nil {
 		return err
 	}
@@ -159,10 +164,10 @@ func (c *campaign) play(ctx context.Context) error {
 	observers.Go(func() { c.clients.watch(ctx, &v1alpha1.BackgroundTaskList{}) })
 
 	var planned atomic.Int64
-	var calm atomic.Bool
+	var faultsOver atomic.Bool
 	for range users {
-		talkers.Go(func() {
-			for ctx.Err() == nil && (!calm.Load() || c.finished.Load() < int64(c.Tasks)) {
+		conversations.Go(func() {
+			for ctx.Err() == nil && (!faultsOver.Load() || c.finished.Load() < int64(c.Tasks)) {
 				next := planConversation(c.Seed, int(planned.Add(1)))
 				c.clients.converse(ctx, c.journal.open(next))
 				c.finished.Add(int64(len(next.jobs)))
@@ -172,8 +177,8 @@ func (c *campaign) play(ctx context.Context) error {
 	if err = c.causeFaults(ctx); err != nil {
 		cancel()
 	}
-	calm.Store(true)
-	talkers.Wait()
+	faultsOver.Store(true)
+	conversations.Wait()
 	if err != nil {
 		return err
 	}
@@ -194,7 +199,8 @@ func (c *campaign) saveLogs() error {
 	}
 	errs := []error{os.MkdirAll(c.LogDir, 0o750)}
 	for i, manager := range c.replicas {
-		errs = append(errs, os.WriteFile(filepath.Join(c.LogDir, fmt.Sprintf("%s-%d.log", c.database(), i)), []byte(manager.Log()), 0o600))
+		path := filepath.Join(c.LogDir, fmt.Sprintf("%s-%d.log", c.database(), i))
+		errs = append(errs, os.WriteFile(path, []byte(manager.Log()), 0o600))
 	}
 	return errors.Join(errs...)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/offstage-dev/offstage/test/world"
 )
 
-// checker holds a journal against the promises.
+// checker checks that a journal shows no broken promise. It runs under the journal's lock.
 type checker struct {
 	*journal
 	report Report
@@ -20,9 +20,13 @@ type checker struct {
 
 func check(j *journal, replicas []*replica) Report {
 	c := &checker{journal: j, delivered: map[*attempt]bool{}, report: Report{
-		Findings: slices.Clone(j.findings), Caused: slices.Clone(j.faults), Endings: map[string]int{},
+		Findings:          slices.Clone(j.findings),
+		Caused:            slices.Clone(j.faults),
+		Endings:           map[string]int{},
 		AttemptsByReplica: make([]int, len(replicas)),
-		ModelErrors:       j.modelErrors, ToolErrors: j.toolErrors, CutConnections: j.cutConns,
+		ModelErrors:       j.modelErrors,
+		ToolErrors:        j.toolErrors,
+		CutConnections:    j.cutConns,
 	}}
 	for _, conversation := range j.conversations {
 		// One that is not done has been found stuck.
@@ -50,8 +54,8 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 	outcomes := map[string][]world.Outcome{}
 	var said strings.Builder
 	for _, message := range conversation.history {
-		if outcome, ok := outcomeIn(message); ok {
-			outcomes[outcome.ToolCallID] = append(outcomes[outcome.ToolCallID], outcome)
+		if outcome := outcomeIn(message); outcome != nil {
+			outcomes[outcome.ToolCallID] = append(outcomes[outcome.ToolCallID], *outcome)
 		} else if message.Role == scripted.RoleAssistant {
 			said.WriteString(message.Text)
 		}
@@ -61,7 +65,8 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 	for _, planned := range conversation.jobs {
 		j := c.jobs[planned.id]
 		c.report.count(j.job)
-		switch stored, answered := len(outcomes[j.id]), strings.Count(said.String(), heard(j.id)); {
+		stored, answered := len(outcomes[j.id]), strings.Count(said.String(), acknowledgement(j.id))
+		switch {
 		case stored > 1 || answered > 1:
 			c.find(Doubled, "the outcome of %s is in its thread %d times, and was answered %d times", j.id, stored, answered)
 		case stored == 1 && answered == 0:
@@ -72,7 +77,8 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 			outcome := outcomes[j.id][0]
 			ending, source := c.explain(j, outcome)
 			if ending == "" {
-				c.find(Lost, "nothing that happened to %s (%+v) explains the outcome %s %s%s", j.id, *j.job, outcome.Status, outcome.Result, outcome.Error)
+				c.find(Lost, "nothing that happened to %s (%+v) explains the outcome %s %s%s",
+					j.id, *j.job, outcome.Status, outcome.Result, outcome.Error)
 				continue
 			}
 			c.report.Endings[ending]++
@@ -83,7 +89,7 @@ func (c *checker) checkConversation(conversation *conversationRecord) {
 	}
 }
 
-// checkPhase holds what the model was told against the gateway's record, and against the object if there is one.
+// checkPhase compares what the model was told with the gateway's record, and with the object if there is one.
 func (c *checker) checkPhase(j *jobRecord, outcome world.Outcome) {
 	if j.record.ID != outcome.TaskID || j.record.Status != outcome.Status {
 		c.find(PhaseChanged, "the gateway has task %q as %q, but the model was told that %s %s",
@@ -97,7 +103,8 @@ func (c *checker) checkPhase(j *jobRecord, outcome world.Outcome) {
 	}
 }
 
-// explain says how a job ended, and which attempt's reply that was, if any. It returns "" for an outcome that cannot be true.
+// explain says how a job ended, and which attempt's reply that was, if any.
+// It returns "" for an outcome that cannot be true.
 func (c *checker) explain(j *jobRecord, outcome world.Outcome) (ending string, source *attempt) {
 	text := string(outcome.Result) + outcome.Error
 	for _, a := range j.attempts {
@@ -105,10 +112,11 @@ func (c *checker) explain(j *jobRecord, outcome world.Outcome) (ending string, s
 			source = a
 		}
 	}
+	hasResult := source != nil && !source.failed && (!j.suspends || source.resumeData == j.answer())
 	switch {
 	case source != nil && source.failed && outcome.Status == "failed" && j.tool != fetch:
 		return "tool error", source
-	case source != nil && !source.failed && outcome.Status == "completed" && (!j.suspends || source.resumeData == j.answer()):
+	case outcome.Status == "completed" && hasResult:
 		return "result", source
 	case outcome.Status == "cancelled" && !j.cancelSent.IsZero():
 		return "cancelled", nil

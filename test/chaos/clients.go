@@ -56,16 +56,16 @@ func (u *clients) converse(ctx context.Context, c *conversationRecord) {
 	if err != nil {
 		u.find(Stuck, "run %s did not complete: %v", request.RunID, err)
 	}
-	u.note(func() { c.live, c.replay, c.done = live, replay, err == nil })
+	u.locked(func() { c.live, c.replay, c.done = live, replay, err == nil })
 }
 
 // readTasks notes what the gateway has of a run's tasks, whether or not they have objects.
 func (u *clients) readTasks(ctx context.Context, run string) error {
 	filter := client.TaskFilter{TaskScope: client.TaskScope{RunID: run}}
-	list, err := insist(ctx, func() (wire.TaskList, error) { return u.gateway.ListTasks(ctx, filter) })
+	list, err := retry(ctx, func() (wire.TaskList, error) { return u.gateway.ListTasks(ctx, filter) })
 	for _, task := range list.Tasks {
 		if j := u.job(task.ToolCallID); j != nil {
-			u.note(func() { j.record = task })
+			u.locked(func() { j.record = task })
 		}
 	}
 	return err
@@ -73,7 +73,7 @@ func (u *clients) readTasks(ctx context.Context, run string) error {
 
 // run starts a run and follows it through its suspensions, until it has completed.
 func (u *clients) run(ctx context.Context, request client.RunRequest) (chunks []client.Chunk, err error) {
-	stream, err := insist(ctx, func() (*client.Stream, error) { return u.gateway.StartRun(ctx, request) })
+	stream, err := retry(ctx, func() (*client.Stream, error) { return u.gateway.StartRun(ctx, request) })
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +83,12 @@ func (u *clients) run(ctx context.Context, request client.RunRequest) (chunks []
 	}
 	for {
 		// The record is read first, so that the stream of a finished run is then read to its true end.
-		record, err := insist(ctx, func() (wire.Run, error) { return u.gateway.GetRun(ctx, request.RunID) })
+		record, err := retry(ctx, func() (wire.Run, error) { return u.gateway.GetRun(ctx, request.RunID) })
 		if err != nil {
 			return chunks, err
 		}
-		if chunks, err = u.read(ctx, request.RunID, chunks, react); err != nil || record.Status == "completed" {
+		chunks, err = u.read(ctx, request.RunID, chunks, react)
+		if err != nil || record.Status == "completed" {
 			return chunks, err
 		}
 		if !record.CompletedAt.IsZero() {
@@ -98,12 +99,14 @@ func (u *clients) run(ctx context.Context, request client.RunRequest) (chunks []
 }
 
 // read adds the rest of a run's stream to the chunks that were read before.
-func (u *clients) read(ctx context.Context, run string, chunks []client.Chunk, react func(client.Chunk) error) ([]client.Chunk, error) {
+func (u *clients) read(
+	ctx context.Context, run string, chunks []client.Chunk, react func(client.Chunk) error,
+) ([]client.Chunk, error) {
 	cursor := ""
 	if len(chunks) > 0 {
 		cursor = chunks[len(chunks)-1].Cursor
 	}
-	stream, err := insist(ctx, func() (*client.Stream, error) { return u.gateway.StreamRun(ctx, run, cursor) })
+	stream, err := retry(ctx, func() (*client.Stream, error) { return u.gateway.StreamRun(ctx, run, cursor) })
 	if err != nil {
 		return chunks, err
 	}
@@ -112,10 +115,11 @@ func (u *clients) read(ctx context.Context, run string, chunks []client.Chunk, r
 
 func collect(stream *client.Stream, chunks []client.Chunk, react func(client.Chunk) error) ([]client.Chunk, error) {
 	for chunk, err := range stream.Chunks() {
-		if err == nil {
-			chunks, err = append(chunks, chunk), react(chunk)
-		}
 		if err != nil {
+			return chunks, err
+		}
+		chunks = append(chunks, chunk)
+		if err := react(chunk); err != nil {
 			return chunks, err
 		}
 	}
@@ -124,7 +128,7 @@ func collect(stream *client.Stream, chunks []client.Chunk, react func(client.Chu
 
 // react answers or cancels a task, if the plan says that this chunk is the moment.
 func (u *clients) react(ctx context.Context, chunk client.Chunk) (err error) {
-	task, _ := client.Payload[wire.TaskChange](chunk)
+	task := taskOf(chunk)
 	j := u.job(task.ToolCallID)
 	if j == nil {
 		return nil
@@ -138,13 +142,13 @@ func (u *clients) react(ctx context.Context, chunk client.Chunk) (err error) {
 		return u.annotate(ctx, task.TaskID, v1alpha1.AnnotationResume, j.answer())
 	case chunk.Type == wire.ChunkTaskSuspended:
 		answer := wire.Resume{ResumeData: json.RawMessage(j.answer()), Suspension: task.Suspension}
-		_, err = insist(ctx, func() (wire.Task, error) { return u.gateway.ResumeTask(ctx, task.TaskID, answer) })
+		_, err = retry(ctx, func() (wire.Task, error) { return u.gateway.ResumeTask(ctx, task.TaskID, answer) })
 	case chunk.Type == cancelAt && j.cancelled:
-		u.note(func() { setOnce(&j.cancelSent) })
+		u.locked(func() { setOnce(&j.cancelSent) })
 		if j.byAnnotation {
 			return u.annotate(ctx, task.TaskID, v1alpha1.AnnotationCancel, "true")
 		}
-		_, err = insist(ctx, func() (wire.Task, error) { return u.gateway.CancelTask(ctx, task.TaskID) })
+		_, err = retry(ctx, func() (wire.Task, error) { return u.gateway.CancelTask(ctx, task.TaskID) })
 	}
 	if errors.Is(err, client.ErrConflict) {
 		// An earlier try got through. If none did, the run is stuck.
@@ -157,24 +161,23 @@ func (u *clients) annotate(ctx context.Context, name, key, value string) error {
 	task := &v1alpha1.BackgroundTask{ObjectMeta: metav1.ObjectMeta{Namespace: u.namespace, Name: name}}
 	patch := kube.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, key, value))
 	// A chunk may name a task before its object is there.
-	_, err := insist(ctx, func() (bool, error) { return true, u.cluster.Patch(ctx, task, patch) })
+	_, err := retry(ctx, func() (bool, error) { return true, u.cluster.Patch(ctx, task, patch) })
 	return err
 }
 
 // followTasks reads the stream of all tasks until ctx ends.
 func (u *clients) followTasks(ctx context.Context, stream *client.Stream) {
 	for chunk, err := range stream.Chunks() {
-		task, _ := client.Payload[wire.TaskChange](chunk)
-		if j := u.job(task.ToolCallID); j != nil {
-			u.note(func() { j.taskStream = append(j.taskStream, chunk) })
+		if j := u.job(taskOf(chunk).ToolCallID); j != nil {
+			u.locked(func() { j.taskStream = append(j.taskStream, chunk) })
 		} else if ctx.Err() == nil && (err != nil || chunk.Type == wire.ChunkResync) {
 			u.find(StreamGap, "the stream of tasks broke: %s %v", chunk.Payload, err)
 		}
 	}
 }
 
-// insist repeats a request until it succeeds, or the gateway says that the request itself is wrong.
-func insist[T any](ctx context.Context, request func() (T, error)) (T, error) {
+// retry repeats a request until it succeeds, or the gateway says that the request itself is wrong.
+func retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
 	for {
 		reply, err := request()
 		refusal, refused := errors.AsType[*client.StatusError](err)

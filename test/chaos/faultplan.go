@@ -88,8 +88,10 @@ func planFaults(o Options) (rounds []round) {
 		}
 	}
 	var dealt []Fault
-	for random := dice(o.Seed, "faults"); len(dealt) < o.Faults; dealt = append(dealt, deck...) {
+	random := seededRandom(o.Seed, "faults")
+	for len(dealt) < o.Faults {
 		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		dealt = append(dealt, deck...)
 	}
 	for i := 0; i < o.Faults; i++ {
 		next := round{&dealt[i]}

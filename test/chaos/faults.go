@@ -25,7 +25,7 @@ func (c *campaign) causeFaults(ctx context.Context) error {
 		if err := c.await(ctx, func() bool { return c.finished.Load() >= due }); err != nil {
 			return fmt.Errorf("no task finished: %w", err)
 		}
-		random := dice(c.Seed, "fault", i)
+		random := seededRandom(c.Seed, "fault", i)
 		sleep(ctx, time.Duration(random.IntN(300))*time.Millisecond)
 		if err := c.checkReplicasRun(); err != nil {
 			return err
@@ -55,18 +55,19 @@ type incident struct {
 	*Fault
 	round    round
 	downtime time.Duration
-	// outages counts the round's faults of the database and the API server that are not over.
+	// outages counts the round's faults that strike no replica, such as a crash of the database, and are not over.
 	outages *sync.WaitGroup
 }
 
 func (c *campaign) causeRound(ctx context.Context, faults round, random *rand.Rand) error {
-	if err := c.aim(ctx, faults, random); err != nil {
+	if err := c.assignReplicas(ctx, faults, random); err != nil {
 		return err
 	}
 	var outages, all sync.WaitGroup
 	incidents := make([]incident, len(faults))
 	for i, fault := range faults {
-		incidents[i] = incident{c, fault, faults, time.Duration(random.IntN(2000)) * time.Millisecond, &outages}
+		downtime := time.Duration(random.IntN(2000)) * time.Millisecond
+		incidents[i] = incident{campaign: c, Fault: fault, round: faults, downtime: downtime, outages: &outages}
 		if fault.replica == nil {
 			outages.Add(1)
 		}
@@ -83,13 +84,13 @@ func (c *campaign) causeRound(ctx context.Context, faults round, random *rand.Ra
 		})
 	}
 	all.Wait()
-	c.journal.note(func() { c.journal.faults = append(c.journal.faults, faults...) })
+	c.journal.addFaults(faults...)
 	return errors.Join(errs...)
 }
 
-// aim gives each fault of a replica a different one.
-func (c *campaign) aim(ctx context.Context, faults round, random *rand.Rand) error {
-	leader, err := stack.AwaitLeader(ctx, c.managersBut(nil)...)
+// assignReplicas gives each fault of a replica a different one.
+func (c *campaign) assignReplicas(ctx context.Context, faults round, random *rand.Rand) error {
+	leader, err := stack.AwaitLeader(ctx, c.managersExcept(nil)...)
 	if err != nil {
 		return err
 	}
@@ -154,16 +155,16 @@ func (i incident) restart(ctx context.Context) error {
 	if err := i.replica.Launch(managerFlags...); err != nil {
 		return err
 	}
-	return errors.Join(i.awaitFailover(ctx, i.managersBut(nil)), i.replica.WaitReady(ctx))
+	return errors.Join(i.awaitFailover(ctx, i.managersExcept(nil)), i.replica.WaitReady(ctx))
 }
 
-// outlastLease keeps a replica away until it has been replaced. When it is back, it must exit.
+// outlastLease keeps a replica paused or cut off until it has been replaced. Afterwards it must exit.
 func (i incident) outlastLease(ctx context.Context, begin, end func()) error {
 	begin()
 	// No lease runs out while nobody can read it.
 	i.outages.Wait()
 	until := time.Now().Add(longAbsence + i.downtime)
-	err := i.awaitFailover(ctx, i.managersBut(i.replica))
+	err := i.awaitFailover(ctx, i.managersExcept(i.replica))
 	sleep(ctx, time.Until(until))
 	end()
 	if err != nil {

@@ -64,16 +64,16 @@ type conversationRecord struct {
 	done    bool
 }
 
-// note changes or reads the journal.
-func (j *journal) note(change func()) {
+// locked runs a function that changes or reads the journal.
+func (j *journal) locked(access func()) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	change()
+	access()
 }
 
 func (j *journal) open(c *conversation) *conversationRecord {
 	record := &conversationRecord{conversation: c}
-	j.note(func() {
+	j.locked(func() {
 		j.conversations[c.id] = record
 		for _, planned := range c.jobs {
 			j.jobs[planned.id] = &jobRecord{job: planned}
@@ -84,10 +84,14 @@ func (j *journal) open(c *conversation) *conversationRecord {
 
 // job returns nil for an id that was never planned.
 func (j *journal) job(id string) (record *jobRecord) {
-	j.note(func() { record = j.jobs[id] })
+	j.locked(func() { record = j.jobs[id] })
 	return record
 }
 
+func (j *journal) addFaults(faults ...*Fault) {
+	j.locked(func() { j.faults = append(j.faults, faults...) })
+}
+
 func (j *journal) find(kind Kind, format string, args ...any) {
-	j.note(func() { j.findings = append(j.findings, Finding{kind, fmt.Sprintf(format, args...)}) })
+	j.locked(func() { j.findings = append(j.findings, Finding{kind, fmt.Sprintf(format, args...)}) })
 }

@@ -2,10 +2,8 @@ package chaos
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +33,7 @@ func (m *model) answer(_ context.Context, request scripted.Request) scripted.Rep
 	if j := m.job(subject); j != nil {
 		reply = work(j.job, request)
 	} else {
-		m.note(func() { reply = m.supervise(m.conversations[subject], request) })
+		m.locked(func() { reply = m.supervise(m.conversations[subject], request) })
 	}
 
 	step := fmt.Sprint(subject, "/", len(request.Messages))
@@ -44,8 +42,8 @@ func (m *model) answer(_ context.Context, request scripted.Request) scripted.Rep
 			scripted.Fail(http.StatusInternalServerError, "broken"), scripted.Fail(http.StatusTooManyRequests, "busy"),
 			reply.CutAfter(1), reply.EndAfter(1),
 		}
-		if draw := dice(m.seed, "model", step).IntN(20 * len(failures)); draw < len(failures) {
-			m.note(func() { m.modelErrors++ })
+		if draw := seededRandom(m.seed, "model", step).IntN(20 * len(failures)); draw < len(failures) {
+			m.locked(func() { m.modelErrors++ })
 			reply = failures[draw]
 		}
 	}
@@ -57,7 +55,7 @@ func work(j *job, request scripted.Request) scripted.Reply {
 	if last := request.Last(); last.Role == scripted.RoleTool {
 		return scripted.Say("It said: ", last.Text)
 	}
-	return scripted.CallTool(charge, fmt.Sprintf(`{"prompt": %q}`, j.id))
+	return scripted.CallTool(charge, j.arguments())
 }
 
 func (m *model) supervise(c *conversationRecord, request scripted.Request) scripted.Reply {
@@ -72,7 +70,7 @@ func (m *model) supervise(c *conversationRecord, request scripted.Request) scrip
 		var reply scripted.Reply
 		for _, j := range c.jobs {
 			setOnce(&m.jobs[j.id].asked)
-			reply.Calls = append(reply.Calls, scripted.Call{ID: j.id, Name: j.tool, Arguments: fmt.Sprintf(`{"prompt": %q}`, j.id)})
+			reply.Calls = append(reply.Calls, scripted.Call{ID: j.id, Name: j.tool, Arguments: j.arguments()})
 		}
 		return reply
 	}
@@ -81,21 +79,21 @@ func (m *model) supervise(c *conversationRecord, request scripted.Request) scrip
 	for _, message := range request.Messages {
 		if message.Role == scripted.RoleAssistant {
 			deltas = deltas[:1]
-		} else if outcome, ok := outcomeIn(message); ok && m.jobs[outcome.ToolCallID] != nil {
+		} else if outcome := outcomeIn(message); outcome != nil && m.jobs[outcome.ToolCallID] != nil {
 			setOnce(&m.jobs[outcome.ToolCallID].told)
-			deltas = append(deltas, heard(outcome.ToolCallID))
+			deltas = append(deltas, acknowledgement(outcome.ToolCallID))
 		}
 	}
 	return scripted.Say(deltas...)
 }
 
-// heard is what the model says to an outcome that it has not yet answered.
-func heard(job string) string { return "Heard " + job + ". " }
+// acknowledgement is what the model says to an outcome that it has not yet answered.
+func acknowledgement(job string) string { return "Heard " + job + ". " }
 
-func outcomeIn(message scripted.Message) (outcome world.Outcome, ok bool) {
-	lines := strings.Split(message.Text, "\n")
-	ok = message.Role == scripted.RoleUser && len(lines) == 3 && json.Unmarshal([]byte(lines[1]), &outcome) == nil
-	return outcome, ok
+// outcomeIn returns nil also for an outcome that cannot be read, which the checker then finds lost.
+func outcomeIn(message scripted.Message) *world.Outcome {
+	outcome, _ := world.OutcomeIn(message)
+	return outcome
 }
 
 func setOnce(at *time.Time) {

@@ -12,7 +12,8 @@ import (
 
 var errCut = errors.New("the connection was cut on purpose")
 
-// network is a load balancer with a bad line. Each request goes to any replica, and some replies break off at a random byte.
+// network is an unreliable load balancer.
+// Each request goes to any replica, and some replies break off at a random byte.
 type network struct {
 	*journal
 	replicas []string
@@ -28,45 +29,46 @@ func (n *network) dial(ctx context.Context, protocol, _ string) (net.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	l := &line{Conn: conn, network: n, left: math.MaxInt}
+	c := &flakyConn{Conn: conn, network: n, left: math.MaxInt}
 	if rand.IntN(4) == 0 {
 		// Short replies are to be cut too, so each order of magnitude is as likely as the next.
-		l.left = rand.IntN(2 << rand.IntN(17))
+		c.left = rand.IntN(2 << rand.IntN(17))
 	}
-	n.conns.Store(l, true)
-	return l, nil
+	n.conns.Store(c, true)
+	return c, nil
 }
 
 // dropAll cuts every open connection.
 func (n *network) dropAll() {
 	for key := range n.conns.Range {
-		key.(*line).cut()
+		key.(*flakyConn).cut()
 	}
 }
 
-type line struct {
+// flakyConn is cut once it has read the bytes that are left.
+type flakyConn struct {
 	net.Conn
 	network *network
 	left    int
 }
 
-func (l *line) Read(p []byte) (int, error) {
-	if l.left == 0 {
-		l.cut()
+func (c *flakyConn) Read(p []byte) (int, error) {
+	if c.left == 0 {
+		c.cut()
 		return 0, errCut
 	}
-	n, err := l.Conn.Read(p[:min(len(p), l.left)])
-	l.left -= n
+	n, err := c.Conn.Read(p[:min(len(p), c.left)])
+	c.left -= n
 	return n, err
 }
 
-func (l *line) cut() {
-	if l.Close() == nil {
-		l.network.note(func() { l.network.cutConns++ })
+func (c *flakyConn) cut() {
+	if c.Close() == nil {
+		c.network.locked(func() { c.network.cutConns++ })
 	}
 }
 
-func (l *line) Close() error {
-	l.network.conns.Delete(l)
-	return l.Conn.Close()
+func (c *flakyConn) Close() error {
+	c.network.conns.Delete(c)
+	return c.Conn.Close()
 }

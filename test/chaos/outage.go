@@ -20,12 +20,12 @@ func (m *model) goDown(ctx context.Context, extra time.Duration) {
 
 // refuse answers during an outage. Only a run that has started tasks is promised to outlast a bad key or no credit.
 func (m *model) refuse(subject string, request scripted.Request) scripted.Reply {
-	m.note(func() { m.modelErrors++ })
+	m.locked(func() { m.modelErrors++ })
 	refusals := []scripted.Reply{scripted.Fail(http.StatusServiceUnavailable, "down")}
 	hasTasks := m.job(subject) == nil && len(request.WithRole(scripted.RoleTool)) > 0
 	if hasTasks && request.Last().Text != reviewPrompt {
 		refusals = append(refusals, scripted.Fail(http.StatusUnauthorized, "the key has expired"),
 			scripted.Fail(http.StatusTooManyRequests, "no credit").WithCode("insufficient_quota"))
 	}
-	return refusals[dice(m.seed, "outage", subject).IntN(len(refusals))]
+	return refusals[seededRandom(m.seed, "outage", subject).IntN(len(refusals))]
 }

@@ -65,6 +65,7 @@ func (c *conversation) add(j job) {
 
 func (c *conversation) reviewID() string { return c.id + "-review" }
 
+// mix holds the kinds of job, each with how often it is drawn.
 var mix = []struct {
 	weight int
 	job    job
@@ -87,20 +88,20 @@ var mix = []struct {
 	{4, job{tool: worker, suspends: true}},
 }
 
-// dice depend only on the seed and on what they are for, so the order of events changes no decision.
-func dice(seed uint64, purpose ...any) *rand.Rand {
+// seededRandom depends only on the seed and the purpose, so the order of events changes no decision.
+func seededRandom(seed uint64, purpose ...any) *rand.Rand {
 	hash := fnv.New64a()
 	fmt.Fprintln(hash, purpose...)
 	return rand.New(rand.NewPCG(seed, hash.Sum64()))
 }
 
 func planConversation(seed uint64, number int) *conversation {
-	random := dice(seed, "conversation", number)
+	random := seededRandom(seed, "conversation", number)
 	c := &conversation{id: fmt.Sprint("c", number), agent: agentDeck[random.IntN(len(agentDeck))]}
 	for range 1 + random.IntN(12) {
 		j := drawJob(random)
-		j.takes, j.byAnnotation = time.Duration(random.IntN(400))*time.Millisecond, random.IntN(3) == 0
-		j.byAnnotation = j.byAnnotation && j.canBeAnnotated(objectDelays[c.agent])
+		j.takes = time.Duration(random.IntN(400)) * time.Millisecond
+		j.byAnnotation = random.IntN(3) == 0 && j.canBeAnnotated(objectDelays[c.agent])
 		c.add(j)
 	}
 	return c
@@ -122,6 +123,9 @@ func drawJob(random *rand.Rand) job {
 func (j *job) canBeAnnotated(objectDelay time.Duration) bool {
 	return objectDelay == 0 || !j.cancelled || j.hangs && objectDelay < time.Second
 }
+
+// arguments are those of the model's call.
+func (j *job) arguments() string { return fmt.Sprintf(`{"prompt": %q}`, j.id) }
 
 // answer is what a client tells a job that has suspended.
 func (j *job) answer() string {

@@ -38,7 +38,8 @@ func (c *campaign) prepareReplicas(ctx context.Context) (err error) {
 		if r.Manager, err = c.stack.NewManager(c.Manager); err != nil {
 			return err
 		}
-		c.replicas, r.Database = append(c.replicas, r), database
+		r.Database = database
+		c.replicas = append(c.replicas, r)
 		if c.Postgres {
 			if r.link, err = c.postgres.NewLink(linkDelay); err != nil {
 				return err
@@ -57,9 +58,9 @@ func (c *campaign) closeLinks() {
 	}
 }
 
-func (c *campaign) managersBut(left *replica) (managers []*stack.Manager) {
+func (c *campaign) managersExcept(excluded *replica) (managers []*stack.Manager) {
 	for _, r := range c.replicas {
-		if r != left {
+		if r != excluded {
 			managers = append(managers, r.Manager)
 		}
 	}

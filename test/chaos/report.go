@@ -43,7 +43,7 @@ type Report struct {
 	Findings []Finding
 	Caused   []*Fault
 
-	// Tasks counts those whose outcome was checked, and the next three are among them.
+	// Tasks counts those whose outcome was checked, and the next four are among them.
 	Tasks, Subagents, Polled, Suspending, Objectless int
 	// AttemptsByReplica counts the requests to tools whose sender is known, which takes Linux.
 	AttemptsByReplica []int
@@ -100,7 +100,8 @@ func spread(event string, times []time.Duration) string {
 func (r Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s, seed %d: %d tasks through %d faults in %s\n", r.Options.database(), r.Options.Seed, r.Tasks, len(r.Caused), r.Took.Round(time.Second))
+	fmt.Fprintf(table, "%s, seed %d: %d tasks through %d faults in %s\n",
+		r.Options.database(), r.Options.Seed, r.Tasks, len(r.Caused), r.Took.Round(time.Second))
 	fmt.Fprintf(table, "subagents\t%d\nplanned to suspend\t%d\n", r.Subagents, r.Suspending)
 	fmt.Fprintf(table, "jobs and MCP tasks\t%d\n", r.Polled)
 	fmt.Fprintf(table, "never had an object\t%d\nattempts by replica\t%v\n", r.Objectless, r.AttemptsByReplica)
@@ -108,7 +109,8 @@ func (r Report) String() string {
 		fmt.Fprintf(table, "outcome: %s\t%d\n", ending, r.Endings[ending])
 	}
 	fmt.Fprintf(table, "chunks checked\t%d\nmost tools at once\t%d of %d\n", r.Chunks, r.Peak, globalLimit)
-	fmt.Fprintf(table, "model errors\t%d\ntool errors\t%d\nconnections cut\t%d\n", r.ModelErrors, r.ToolErrors, r.CutConnections)
+	fmt.Fprintf(table, "model errors\t%d\ntool errors\t%d\n", r.ModelErrors, r.ToolErrors)
+	fmt.Fprintf(table, "connections cut\t%d\n", r.CutConnections)
 	fmt.Fprintf(table, "waits for the model\t%d\n", r.Waits)
 
 	r.writeFaults(table)

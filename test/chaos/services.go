@@ -48,7 +48,7 @@ func withServices(others tools) http.Handler {
 func (s services) start(ctx context.Context, id, key string, number int) {
 	a := &attempt{start: time.Now(), key: key, number: number, token: rand.Text(), replica: callerOf(ctx)}
 	if j := s.job(id); j != nil {
-		s.note(func() { j.attempts = append(j.attempts, a) })
+		s.locked(func() { j.attempts = append(j.attempts, a) })
 	} else {
 		s.find(Repeated, "work was started for no job: %q", id)
 	}
@@ -57,7 +57,7 @@ func (s services) start(ctx context.Context, id, key string, number int) {
 // on changes or reads the latest attempt of a job that has started.
 func (s services) on(id string, change func(*jobRecord, *attempt)) {
 	j := s.job(id)
-	s.note(func() { change(j, j.attempts[len(j.attempts)-1]) })
+	s.locked(func() { change(j, j.attempts[len(j.attempts)-1]) })
 }
 
 // poll returns the status of a job in MCP's words, with its progress or result. An empty one is a failed poll.
@@ -170,7 +170,7 @@ func (c *campaign) checkServices(ctx context.Context) {
 	var running []string
 	_ = c.await(ctx, func() bool {
 		running = nil
-		c.journal.note(func() {
+		c.journal.locked(func() {
 			for _, j := range c.journal.jobs {
 				if j.hangs && slices.ContainsFunc(j.attempts, func(a *attempt) bool { return a.polled && !a.stopped }) {
 					running = append(running, j.id)

@@ -16,7 +16,8 @@ var endings = map[wire.ChunkType]string{
 	wire.ChunkTaskCompleted: "completed", wire.ChunkTaskFailed: "failed", wire.ChunkTaskCancelled: "cancelled",
 }
 
-var taskChunkOrder = regexp.MustCompile(`^started (running (output )*)?(suspended (resumed (output )*)?)?(completed|failed|cancelled) $`)
+var taskChunkOrder = regexp.MustCompile(
+	`^started (running (output )*)?(suspended (resumed (output )*)?)?(completed|failed|cancelled) $`)
 
 func taskOf(chunk client.Chunk) wire.TaskChange {
 	task, _ := client.Payload[wire.TaskChange](chunk)
@@ -31,7 +32,8 @@ func sameChunk(a, b client.Chunk) bool {
 func (c *checker) checkRunStream(conversation *conversationRecord, said string) {
 	c.report.Chunks += len(conversation.live)
 	if !slices.EqualFunc(conversation.live, conversation.replay, sameChunk) {
-		c.find(StreamGap, "the %d chunks read of %s differ from the %d of its replay", len(conversation.live), conversation.id, len(conversation.replay))
+		c.find(StreamGap, "the %d chunks read of %s differ from the %d of its replay",
+			len(conversation.live), conversation.id, len(conversation.replay))
 	}
 	var text, beforeStep string
 	previous := 0
@@ -55,8 +57,11 @@ func (c *checker) checkRunStream(conversation *conversationRecord, said string) 
 	}
 }
 
-// checkTaskChunks compares a task's chunks on the run's stream with those on the stream of tasks, and with what the tool sent.
-func (c *checker) checkTaskChunks(conversation *conversationRecord, j *jobRecord, outcome world.Outcome, source *attempt) {
+// checkTaskChunks compares a task's chunks on the run's stream with those on the stream of tasks,
+// and with what the tool sent.
+func (c *checker) checkTaskChunks(
+	conversation *conversationRecord, j *jobRecord, outcome world.Outcome, source *attempt,
+) {
 	var chunks []client.Chunk
 	var order strings.Builder
 	for _, chunk := range conversation.live {
@@ -70,7 +75,8 @@ func (c *checker) checkTaskChunks(conversation *conversationRecord, j *jobRecord
 		return
 	}
 	if !slices.EqualFunc(chunks[1:], j.taskStream, sameChunk) {
-		c.find(StreamGap, "the %d chunks of %s on its run's stream differ from the %d on the stream of tasks", len(chunks)-1, j.id, len(j.taskStream))
+		c.find(StreamGap, "the %d chunks of %s on its run's stream differ from the %d on the stream of tasks",
+			len(chunks)-1, j.id, len(j.taskStream))
 	}
 	if source == nil {
 		return

@@ -40,9 +40,9 @@ func (t tools) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	a.number, _ = strconv.Atoi(r.Header.Get("Offstage-Attempt"))
 	a.failed = j.failsOnce && a.number == 1
-	t.note(func() { j.attempts = append(j.attempts, a) })
+	t.locked(func() { j.attempts = append(j.attempts, a) })
 	caller := callerOf(r.Context())
-	t.note(func() { a.replica = caller })
+	t.locked(func() { a.replica = caller })
 
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(event, data string) {
@@ -59,9 +59,10 @@ func (t tools) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		j.gate.pass(r.Context())
 	}
 
-	// Before the reply, so that the attempt never seems to outlast its slot.
-	t.note(func() {
-		if a.end = time.Now(); a.failed {
+	// The end is noted before the reply, so that the attempt never seems to outlast its slot.
+	t.locked(func() {
+		a.end = time.Now()
+		if a.failed {
 			t.toolErrors++
 		}
 	})

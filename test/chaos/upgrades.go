@@ -29,7 +29,8 @@ func (i incident) upgrade(ctx context.Context) error {
 		stop := &Fault{Kind: Stop, Begin: time.Now(), replica: r}
 		err := i.replace(ctx, r, append(slices.Clip(managerFlags), "--drain-timeout=10m"))
 		stop.End = time.Now()
-		if i.journal.note(func() { i.journal.faults = append(i.journal.faults, stop) }); err != nil {
+		i.journal.addFaults(stop)
+		if err != nil {
 			return err
 		}
 	}
@@ -55,6 +56,6 @@ func (i incident) replace(ctx context.Context, r *replica, flags []string) error
 	if err := r.Start(ctx, flags...); err != nil {
 		return err
 	}
-	_, err := stack.AwaitLeader(ctx, i.managersBut(nil)...)
+	_, err := stack.AwaitLeader(ctx, i.managersExcept(nil)...)
 	return err
 }

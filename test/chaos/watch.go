@@ -34,7 +34,7 @@ func (u *clients) watch(ctx context.Context, list kube.ObjectList) {
 
 func (u *clients) sawPhase(object string, phase v1alpha1.Phase, event watch.EventType) {
 	var before v1alpha1.Phase
-	u.note(func() { before, u.objects[object] = u.objects[object], phase })
+	u.locked(func() { before, u.objects[object] = u.objects[object], phase })
 	if before.Final() && phase != before {
 		u.find(PhaseChanged, "%s went from %s to %q (%s)", object, before, phase, event)
 	}
@@ -49,7 +49,7 @@ func (j *jobRecord) needsObject() bool {
 
 // unsettled lists what the watches and the stream of tasks have yet to show as finished.
 func (j *journal) unsettled() (open []string) {
-	j.note(func() {
+	j.locked(func() {
 		for name, phase := range j.objects {
 			if !phase.Final() {
 				open = append(open, fmt.Sprintf("%s is %q", name, phase))

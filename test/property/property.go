@@ -14,7 +14,9 @@ import (
 func Check(cases int, property func(*rapid.T, gomega.Gomega)) {
 	ginkgo.GinkgoHelper()
 	settings := map[string]string{
-		"rapid.seed": strconv.FormatInt(ginkgo.GinkgoRandomSeed(), 10), "rapid.checks": strconv.Itoa(cases), "rapid.nofailfile": "true",
+		"rapid.seed":       strconv.FormatInt(ginkgo.GinkgoRandomSeed(), 10),
+		"rapid.checks":     strconv.Itoa(cases),
+		"rapid.nofailfile": "true",
 	}
 	flag.Visit(func(given *flag.Flag) { delete(settings, given.Name) })
 	for name, value := range settings {

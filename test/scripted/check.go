@@ -30,7 +30,7 @@ func (f *faults) addf(format string, args ...any) {
 }
 
 func (f *faults) checkEnds(messages []Message) {
-	conversation := slices.DeleteFunc(slices.Clone(messages), Message.instructs)
+	conversation := slices.DeleteFunc(slices.Clone(messages), Message.isInstruction)
 	if len(conversation) == 0 {
 		f.addf("messages: there is nothing to answer")
 		return
@@ -43,7 +43,7 @@ func (f *faults) checkEnds(messages []Message) {
 	}
 }
 
-// checkPairs wants each call answered once, before any message that is not a result.
+// checkPairs requires that each call is answered once, before any message that is not a result.
 func (f *faults) checkPairs(messages []Message) {
 	var open []Call
 	var caller int
@@ -68,7 +68,7 @@ func (f *faults) checkPairs(messages []Message) {
 }
 
 func (f *faults) checkMessage(i int, message Message) {
-	if !message.instructs() && !slices.Contains([]string{RoleUser, RoleAssistant, RoleTool}, message.Role) {
+	if !message.isInstruction() && !slices.Contains([]string{RoleUser, RoleAssistant, RoleTool}, message.Role) {
 		f.addf("messages[%d]: unknown role %q", i, message.Role)
 	}
 	if strings.TrimSpace(message.Text) == "" && len(message.Calls) == 0 {

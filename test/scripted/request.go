@@ -59,7 +59,7 @@ type Tool struct {
 func (r Request) SystemPrompt() string {
 	var parts []string
 	for _, message := range r.Messages {
-		if message.instructs() {
+		if message.isInstruction() {
 			parts = append(parts, message.Text)
 		}
 	}
@@ -126,7 +126,7 @@ func (t Tool) Properties() map[string]json.RawMessage {
 	return schema.Properties
 }
 
-func (m Message) instructs() bool {
+func (m Message) isInstruction() bool {
 	return m.Role == RoleSystem || m.Role == RoleDeveloper
 }
 

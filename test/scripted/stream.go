@@ -67,7 +67,12 @@ func (r Reply) send(ctx context.Context, w http.ResponseWriter, model string) {
 	}
 
 	w.Header().Set("Content-Type", "text/event-stream")
-	chunk := wireChunk{ID: "chatcmpl-" + rand.Text(), Object: "chat.completion.chunk", Created: time.Now().Unix(), Model: model}
+	chunk := wireChunk{
+		ID:      "chatcmpl-" + rand.Text(),
+		Object:  "chat.completion.chunk",
+		Created: time.Now().Unix(),
+		Model:   model,
+	}
 	emit := func(choices ...wireChoice) {
 		chunk.Choices = append([]wireChoice{}, choices...)
 		data, _ := json.Marshal(chunk)

@@ -64,7 +64,12 @@ func (c Client) open(ctx context.Context, method, path, body string) (*Stream, e
 		}
 		return nil, &StatusError{Code: response.StatusCode, Header: response.Header, Body: string(reply)}
 	}
-	return &Stream{Header: response.Header, body: response.Body, lines: bufio.NewReader(response.Body), lastID: c.lastEventID}, nil
+	return &Stream{
+		Header: response.Header,
+		body:   response.Body,
+		lines:  bufio.NewReader(response.Body),
+		lastID: c.lastEventID,
+	}, nil
 }
 
 // StatusError is a reply other than 200.

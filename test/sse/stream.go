@@ -15,8 +15,9 @@ import (
 type Stream struct {
 	Header http.Header
 
-	body   io.Closer
-	lines  *bufio.Reader
+	body  io.Closer
+	lines *bufio.Reader
+	// ahead is a frame that was read in search of an id, and is still to be returned.
 	ahead  string
 	lastID string
 	done   bool
@@ -33,9 +34,10 @@ func (s *Stream) Next() (Chunk, error) {
 		if err != nil {
 			return Chunk{}, err
 		}
-		switch field, value, _ := strings.Cut(frame, ": "); {
+		field, value, _ := strings.Cut(frame, ": ")
+		switch {
 		case strings.HasPrefix(frame, ":"):
-			// A heartbeat.
+			// A comment is a heartbeat.
 		case field == "id":
 			s.lastID = value
 		case field != "data":

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,7 @@ import (
 // AlertmanagerProgram is the name of Debian's build. make test puts it on PATH.
 const AlertmanagerProgram = "prometheus-alertmanager"
 
-// Alertmanager is Prometheus's, alone in its cluster.
+// Alertmanager is a real Prometheus Alertmanager, with clustering turned off.
 type Alertmanager struct {
 	// URL has no path.
 	URL string
@@ -20,7 +19,7 @@ type Alertmanager struct {
 	log     logBuffer
 }
 
-// StartAlertmanager launches one that keeps its files in dir. It does not wait for it to listen.
+// StartAlertmanager launches an Alertmanager that keeps its files in dir. It does not wait for it to listen.
 func StartAlertmanager(dir, config string) (a *Alertmanager, err error) {
 	a = &Alertmanager{}
 	if a.port, err = reservePort(); err != nil {
@@ -36,7 +35,8 @@ func StartAlertmanager(dir, config string) (a *Alertmanager, err error) {
 		err = a.process.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, a.port.claim.Close())
+		a.Close()
+		return nil, err
 	}
 	return a, nil
 }
@@ -44,9 +44,8 @@ func StartAlertmanager(dir, config string) (a *Alertmanager, err error) {
 // Log returns what it has printed.
 func (a *Alertmanager) Log() string { return a.log.String() }
 
-// Close kills it.
+// Close kills the process and gives up its port.
 func (a *Alertmanager) Close() {
-	_ = a.process.Process.Kill()
-	_ = a.process.Wait()
-	a.port.claim.Close()
+	kill(a.process)
+	a.port.release()
 }

@@ -108,10 +108,10 @@ func (l *Link) accept() {
 
 // awaitPassage blocks until a connection that was opened after that many stalls may pass something.
 // It returns false if ctx ends first.
-func (l *Link) awaitPassage(ctx context.Context, opened int) bool {
+func (l *Link) awaitPassage(ctx context.Context, stallsAtOpen int) bool {
 	for ctx.Err() == nil {
 		healed, stalls := l.state()
-		if stalls != opened {
+		if stalls != stallsAtOpen {
 			healed = nil
 		} else if healed == nil {
 			return true
@@ -126,9 +126,9 @@ func (l *Link) awaitPassage(ctx context.Context, opened int) bool {
 
 // relay serves one connection. The whole delay falls on the way back: a client cannot tell that from half
 // each way, and one timer is more exact than two.
-func (l *Link) relay(client net.Conn, opened int) {
+func (l *Link) relay(client net.Conn, stallsAtOpen int) {
 	defer client.Close()
-	if !l.awaitPassage(l.ctx, opened) {
+	if !l.awaitPassage(l.ctx, stallsAtOpen) {
 		return
 	}
 	server, err := net.Dial("tcp", l.server)
@@ -140,7 +140,7 @@ func (l *Link) relay(client net.Conn, opened int) {
 	l.relays.Go(func() { readPieces(ctx, client, requests, 0, new(atomic.Int64)) })
 	l.relays.Go(func() { readPieces(ctx, server, replies, l.delay, &l.received) })
 	l.relays.Go(func() {
-		l.deliver(ctx, requests, server, opened)
+		l.deliver(ctx, requests, server, stallsAtOpen)
 		// The server answers this by closing, after its last replies.
 		_ = server.(*net.TCPConn).CloseWrite()
 	})
@@ -149,7 +149,7 @@ func (l *Link) relay(client net.Conn, opened int) {
 		server.Close()
 	})
 	defer cancel()
-	l.deliver(ctx, replies, client, opened)
+	l.deliver(ctx, replies, client, stallsAtOpen)
 }
 
 // piece is what one read returned. It is due a fixed time after its own arrival, whatever is ahead of it,
@@ -177,17 +177,17 @@ func readPieces(ctx context.Context, from net.Conn, pieces chan<- piece, delay t
 }
 
 // deliver returns when the end of the pieces may be passed on, or when nothing more can be.
-func (l *Link) deliver(ctx context.Context, pieces <-chan piece, to net.Conn, opened int) {
+func (l *Link) deliver(ctx context.Context, pieces <-chan piece, to net.Conn, stallsAtOpen int) {
 	timer := newExactTimer()
 	defer timer.close()
 	for next := range pieces {
 		timer.sleep(time.Until(next.due))
-		if !l.awaitPassage(ctx, opened) {
+		if !l.awaitPassage(ctx, stallsAtOpen) {
 			return
 		}
 		if _, err := to.Write(next.data); err != nil {
 			return
 		}
 	}
-	l.awaitPassage(ctx, opened)
+	l.awaitPassage(ctx, stallsAtOpen)
 }

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Manager runs a manager binary, any number of times, on the same ports and database. Set its
@@ -85,7 +83,8 @@ func NewManager(binary, kubeconfig, scratch string) (*Manager, error) {
 		return nil, err
 	}
 	if m.health, err = reservePort(); err != nil {
-		return nil, errors.Join(err, m.gateway.claim.Close())
+		m.gateway.release()
+		return nil, err
 	}
 	m.URL, m.HealthURL = "http://"+m.gateway.address, "http://"+m.health.address
 	return m, nil
@@ -139,7 +138,7 @@ func (m *Manager) Launch(flags ...string) error {
 
 // WaitReady waits until /readyz succeeds, and fails as soon as the manager exits.
 func (m *Manager) WaitReady(ctx context.Context) error {
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	err := poll(ctx, 20*time.Millisecond, func(ctx context.Context) (bool, error) {
 		if !m.Running() {
 			return false, errors.Join(errors.New("it is not running"), m.Wait())
 		}
@@ -254,6 +253,6 @@ func (m *Manager) signal(signal os.Signal) {
 // Close kills the manager and gives up its ports.
 func (m *Manager) Close() {
 	m.Kill()
-	m.gateway.claim.Close()
-	m.health.claim.Close()
+	m.gateway.release()
+	m.health.release()
 }

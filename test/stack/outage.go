@@ -31,8 +31,7 @@ func (s *Stack) launched() (pid int, args []string, err error) {
 // KillAPIServer ends a running kube-apiserver with SIGKILL. etcd goes on.
 func (s *Stack) KillAPIServer() error {
 	if s.restarted != nil {
-		_ = s.restarted.Process.Kill()
-		_ = s.restarted.Wait()
+		kill(s.restarted)
 		return nil
 	}
 	pid, _, err := s.launched()
@@ -40,7 +39,7 @@ func (s *Stack) KillAPIServer() error {
 		return err
 	}
 	err = syscall.Kill(pid, syscall.SIGKILL)
-	// This only waits for the end. It fails if that comes between its look and its own signal.
+	// Stop is called only to wait for the exit. It fails if the process exits just before Stop signals it.
 	_ = s.env.ControlPlane.APIServer.Stop()
 	return err
 }
@@ -64,9 +63,10 @@ func (s *Stack) StartAPIServer(ctx context.Context) error {
 		return err
 	}
 	s.restarted = server
-	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, false, func(ctx context.Context) (bool, error) {
+	serves := func(ctx context.Context) (bool, error) {
 		return asManager.List(ctx, &v1alpha1.BackgroundTaskList{}, client.Limit(1)) == nil, nil
-	}); err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, false, serves); err != nil {
 		return fmt.Errorf("waiting for the API server: %w\n%s", err, s.apiLog.tail())
 	}
 	return nil

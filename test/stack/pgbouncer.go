@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Everything else is as PgBouncer comes, such as its pool of 20 and its refusal of unknown startup parameters.
+// All other settings are the defaults, such as a pool of 20 and the refusal of unknown startup parameters.
 const pgBouncerConfig = `[databases]
 * = host=127.0.0.1 port=%s
 
@@ -73,9 +73,6 @@ func (b *PgBouncer) URL(database string) string {
 
 // Close kills the pooler.
 func (b *PgBouncer) Close() {
-	if b.process.Process != nil {
-		_ = b.process.Process.Kill()
-		_ = b.process.Wait()
-	}
-	b.port.claim.Close()
+	kill(b.process)
+	b.port.release()
 }

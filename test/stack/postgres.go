@@ -14,7 +14,6 @@ import (
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // The driver.
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Postgres is a real PostgreSQL server on loopback, from the programs on PATH. make test puts them there.
@@ -33,9 +32,11 @@ func StartPostgres(ctx context.Context) (p *Postgres, err error) {
 		return nil, err
 	}
 	if p.dir, err = os.MkdirTemp("", "offstage-postgres-"); err != nil {
+		p.port.release()
 		return nil, err
 	}
-	initdb := p.command("initdb", "--pgdata", filepath.Join(p.dir, "data"), "--username=offstage", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+	initdb := p.command("initdb", "--pgdata", p.dataDir(),
+		"--username=offstage", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 	if err = initdb.Run(); err != nil {
 		err = fmt.Errorf("initdb: %w\n%s", err, p.log.tail())
 	} else {
@@ -47,10 +48,13 @@ func StartPostgres(ctx context.Context) (p *Postgres, err error) {
 	return p, nil
 }
 
+func (p *Postgres) dataDir() string { return filepath.Join(p.dir, "data") }
+
 func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 	argv := tethered(program, args...)
 	if os.Geteuid() == 0 {
-		// PostgreSQL refuses to run as root. Under another name it can still read a checkout that only root may.
+		// PostgreSQL refuses to run as root. As nobody in a user namespace,
+		// it can still read a checkout that only root may.
 		argv = append([]string{"unshare", "--user", "--map-user=65534", "--map-group=65534"}, argv...)
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
@@ -62,7 +66,7 @@ func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 // Start starts a server that was stopped, with its data and on its port, and waits until it answers.
 func (p *Postgres) Start(ctx context.Context) error {
 	host, port, _ := net.SplitHostPort(p.port.address)
-	p.server = p.command("postgres", "-D", filepath.Join(p.dir, "data"), "-h", host, "-p", port, "-k", "", "-c", "shared_buffers=64MB")
+	p.server = p.command("postgres", "-D", p.dataDir(), "-h", host, "-p", port, "-k", "", "-c", "shared_buffers=64MB")
 	if err := p.server.Start(); err != nil {
 		p.server = nil
 		return err
@@ -73,7 +77,7 @@ func (p *Postgres) Start(ctx context.Context) error {
 	return nil
 }
 
-// Crash stops the server with no checkpoint and no goodbye to its clients.
+// Crash stops the server at once, with no checkpoint.
 func (p *Postgres) Crash() {
 	if p.server != nil {
 		_ = p.server.Process.Signal(syscall.SIGQUIT)
@@ -85,7 +89,8 @@ func (p *Postgres) Crash() {
 // Remove stops the server and deletes its data.
 func (p *Postgres) Remove() error {
 	p.Crash()
-	return errors.Join(p.port.claim.Close(), os.RemoveAll(p.dir))
+	p.port.release()
+	return os.RemoveAll(p.dir)
 }
 
 // NewDatabase creates an empty database and returns its URL.
@@ -100,7 +105,7 @@ func (p *Postgres) url(database string) string {
 
 func awaitDatabase(ctx context.Context, url string) error {
 	answers := func(ctx context.Context) (bool, error) { return execSQL(ctx, url, "SELECT 1") == nil, nil }
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, answers)
+	return poll(ctx, 50*time.Millisecond, answers)
 }
 
 func execSQL(ctx context.Context, url, statement string) error {

@@ -76,7 +76,8 @@ type Stack struct {
 func Start(ctx context.Context, options Options) (*Stack, error) {
 	assets := os.Getenv("KUBEBUILDER_ASSETS")
 	if assets == "" {
-		return nil, errors.New("KUBEBUILDER_ASSETS is not set: use make test, or set it to the directory that make assets prints")
+		return nil, errors.New("KUBEBUILDER_ASSETS is not set: " +
+			"use make test, or set it to the directory that make assets prints")
 	}
 	assets, err := filepath.Abs(assets)
 	if err != nil {
@@ -95,7 +96,7 @@ func Start(ctx context.Context, options Options) (*Stack, error) {
 		ServiceAccount: newIdentity(dir, ManagerUser, "system:serviceaccounts"),
 		Assets:         assets,
 		Dir:            dir,
-		// Said outright, or USE_EXISTING_CLUSTER could point this at somebody's real cluster.
+		// Left unset, this would follow USE_EXISTING_CLUSTER to somebody's real cluster.
 		env: &envtest.Environment{UseExistingCluster: new(false)},
 	}
 	if err := s.start(ctx, options); err != nil {
@@ -131,8 +132,11 @@ func (s *Stack) start(ctx context.Context, options Options) error {
 	}
 	s.Config = rest.AnonymousClientConfig(server)
 	s.Config.BearerToken = s.Admin.Token
-	if s.Client, err = newClient(s.Config); err != nil || options.Bare {
+	if s.Client, err = newClient(s.Config); err != nil {
 		return err
+	}
+	if options.Bare {
+		return nil
 	}
 
 	if err := s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: managerNamespace}}); err != nil {
@@ -212,9 +216,7 @@ func (s *Stack) Stop() error {
 	if s.env.ControlPlane.Etcd != nil {
 		err = errors.Join(err, s.env.Stop())
 	}
-	if s.apiPort.claim != nil {
-		s.apiPort.claim.Close()
-	}
+	s.apiPort.release()
 	return errors.Join(err, os.RemoveAll(s.Dir))
 }
 

@@ -15,7 +15,7 @@ type Issuer struct {
 	world *World
 }
 
-// Issuer starts one that lasts for the spec.
+// Issuer starts an issuer that lasts for the spec.
 func (w *World) Issuer() Issuer {
 	ginkgo.GinkgoHelper()
 	issuer := must(stack.StartIssuer(w.Ctx))

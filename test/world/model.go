@@ -28,9 +28,12 @@ func (w *World) answer(ctx context.Context, request scripted.Request) scripted.R
 		return (*script)(ctx, request)
 	}
 	step := &Step{Request: request, Gone: ctx.Done(), reply: make(chan scripted.Reply, 1)}
-	for offer := w.steps; ; offer = nil {
+	offer := w.steps
+	for {
 		select {
 		case offer <- step:
+			// The spec gets each step once.
+			offer = nil
 		case reply := <-step.reply:
 			return reply
 		case <-ctx.Done():

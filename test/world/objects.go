@@ -16,7 +16,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 )
 
-// Background is the field that opts a Tool in.
+// Background is the field that lets a Tool run in the background.
 const Background = "background: {enabled: true}"
 
 // JSON makes one object of fields in YAML's flow style, such as "agent: helper, memory: {thread: t}".
@@ -48,14 +48,15 @@ func (w *World) apply(manifest string) {
 	object := &unstructured.Unstructured{}
 	gomega.Expect(object.UnmarshalJSON([]byte(manifest))).To(gomega.Succeed())
 	object.SetNamespace(w.Namespace)
-	gomega.Expect(w.Stack.Client.Apply(w.Ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("world"))).
-		To(gomega.Succeed())
+	configuration := client.ApplyConfigurationFromUnstructured(object)
+	gomega.Expect(w.Stack.Client.Apply(w.Ctx, configuration, client.FieldOwner("world"))).To(gomega.Succeed())
 }
 
 // Secret applies a Secret with one key.
 func (w *World) Secret(name, key, value string) {
 	ginkgo.GinkgoHelper()
-	w.apply(JSON(fmt.Sprintf("apiVersion: v1, kind: Secret, metadata: {name: %q}, stringData: {%q: %q}", name, key, value)))
+	fields := fmt.Sprintf("apiVersion: v1, kind: Secret, metadata: {name: %q}, stringData: {%q: %q}", name, key, value)
+	w.apply(JSON(fields))
 }
 
 // ModelField puts an Agent on the world's model. Requests name the model as given here.
@@ -133,8 +134,11 @@ func await(what string, phase v1alpha1.Phase, reasons []string, read func() (v1a
 	ginkgo.GinkgoHelper()
 	gomega.Eventually(func() error {
 		got, err := read()
-		if err != nil || got.Phase == phase && (len(reasons) == 0 || got.Reason == reasons[0]) {
+		if err != nil {
 			return err
+		}
+		if got.Phase == phase && (len(reasons) == 0 || got.Reason == reasons[0]) {
+			return nil
 		}
 		err = fmt.Errorf("%s is %s (%s: %s), not %s %v", what, got.Phase, got.Reason, got.Message, phase, reasons)
 		if got.Phase.Final() {

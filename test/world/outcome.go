@@ -5,7 +5,6 @@ import (
 	"regexp"
 
 	"github.com/onsi/ginkgo/v2"
-	"github.com/onsi/gomega"
 
 	"github.com/offstage-dev/offstage/test/scripted"
 )
@@ -24,15 +23,26 @@ type Outcome struct {
 	Note string `json:"note"`
 }
 
+// OutcomeIn returns the outcome that a message carries, or nil if it is another kind of message.
+func OutcomeIn(message scripted.Message) (*Outcome, error) {
+	match := outcomeMessage.FindStringSubmatch(message.Text)
+	if message.Role != scripted.RoleUser || match == nil {
+		return nil, nil
+	}
+	outcome := &Outcome{}
+	if err := json.Unmarshal([]byte(match[1]), outcome); err != nil {
+		return nil, err
+	}
+	return outcome, nil
+}
+
 // Outcomes returns every outcome in the request, oldest first.
 func (s *Step) Outcomes() []Outcome {
 	ginkgo.GinkgoHelper()
 	var outcomes []Outcome
-	for _, message := range s.WithRole(scripted.RoleUser) {
-		if match := outcomeMessage.FindStringSubmatch(message.Text); match != nil {
-			var outcome Outcome
-			gomega.Expect(json.Unmarshal([]byte(match[1]), &outcome)).To(gomega.Succeed())
-			outcomes = append(outcomes, outcome)
+	for _, message := range s.Messages {
+		if outcome := must(OutcomeIn(message)); outcome != nil {
+			outcomes = append(outcomes, *outcome)
 		}
 	}
 	return outcomes

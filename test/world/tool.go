@@ -104,8 +104,15 @@ func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	call := &Call{Header: r.Header, Body: string(body), Task: r.Header.Get("Offstage-Task"), Gone: r.Context().Done(), writes: make(chan write)}
-	call.Method, call.Path = r.Method, r.URL.Path
+	call := &Call{
+		Method: r.Method,
+		Path:   r.URL.Path,
+		Header: r.Header,
+		Body:   string(body),
+		Task:   r.Header.Get("Offstage-Task"),
+		Gone:   r.Context().Done(),
+		writes: make(chan write),
+	}
 	offer := e.waiting
 	if handler := e.begin(call); handler != nil {
 		offer = nil
@@ -162,12 +169,7 @@ func (c *Call) Return(result string) *Call {
 // Reply answers with a status, a JSON body, and headers as pairs of name and value.
 func (c *Call) Reply(status int, body string, headers ...string) *Call {
 	return c.send(func(w http.ResponseWriter) bool {
-		w.Header().Set("Content-Type", "application/json")
-		for pair := range slices.Chunk(headers, 2) {
-			w.Header().Set(pair[0], pair[1])
-		}
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
+		writeJSON(w, status, body, headers...)
 		return true
 	})
 }
@@ -191,11 +193,18 @@ func (c *Call) finish(event string, status int, data string) *Call {
 		if event == "suspend" {
 			w.Header().Set("Offstage-Suspend", "true")
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, data)
+		writeJSON(w, status, data)
 		return true
 	})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body string, headers ...string) {
+	w.Header().Set("Content-Type", "application/json")
+	for pair := range slices.Chunk(headers, 2) {
+		w.Header().Set(pair[0], pair[1])
+	}
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body)
 }
 
 func (c *Call) send(write write) *Call {

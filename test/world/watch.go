@@ -59,10 +59,11 @@ func (w *World) Watch(gateway sse.Client, query string) *Watch {
 	return watch
 }
 
-// Until reads up to the first frame that has each of some values, which come in pairs after their gjson paths.
+// Until reads up to the first frame that matches every pair of a gjson path and its value.
 func (w *Watch) Until(pairs ...string) Frame {
 	ginkgo.GinkgoHelper()
-	for timeout := time.After(Patience); ; {
+	timeout := time.After(Patience)
+	for {
 		var frame Frame
 		select {
 		case frame = <-w.frames:
