@@ -14,21 +14,21 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/openai/openai-go/v3/option"
 
-	"github.com/offstage-dev/offstage/test/stack"
+	"github.com/offstage-dev/offstage/test/world"
 )
+
+var databases = world.NewDatabases()
 
 // onTwoReplicas returns a scene on PostgreSQL whose requests go to each of two managers in turn. Its runs have no
 // objects.
 func onTwoReplicas() scene {
 	GinkgoHelper()
-	postgres := must(stack.StartPostgres(context.Background()))
-	DeferCleanup(postgres.Remove)
 	site.Manager.Kill()
 	DeferCleanup(func(database string) {
 		site.Manager.Kill()
 		site.Manager.Database = database
 	}, site.Manager.Database)
-	site.Manager.Database = must(postgres.NewDatabase(context.Background()))
+	site.Manager.Database = databases.NewPostgres()
 	s := newScene()
 	s.helper("objectDelay: 1m")
 	second := must(s.Stack.NewManager(os.Getenv("OFFSTAGE_MANAGER")))
