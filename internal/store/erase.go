@@ -41,24 +41,26 @@ func (tx *Tx) Discard() {
 	w.bookmarks = nil
 }
 
-// EraseRun deletes all that a run owns, but not its record. The change's own events stay.
+// EraseRun deletes all that a run owns, and its thread if that is private, but not its record. The change's own
+// events stay.
 func (tx *Tx) EraseRun(run *Run) {
-	for _, s := range []*statement{
-		deleteValues, eraseStreamValues, eraseStream, eraseRunMessages, deleteBookmarks, deleteSessions, deleteRequests,
-	} {
+	for _, s := range []*statement{deleteValues, eraseStreamValues, eraseStream, eraseRunMessages, deleteRequests} {
 		tx.own.add(s, run.ID)
 	}
 	tx.eraseCallbacks(run.ID)
 	if run.Thread.Name == "" {
+		// A retry or a follower is on the thread of another run, which may have been swept.
+		tx.deleteMessages(run.Thread.ID)
 		tx.own.erased = append(tx.own.erased, run.Thread.ID)
 	}
 }
 
-// EraseCall deletes the values and callbacks of a call, but not its record. What is left of its output goes with
-// the streams that it is on.
+// EraseCall deletes the values, output and callbacks of a call, but not its record.
 func (tx *Tx) EraseCall(call *Call) {
-	tx.own.add(deleteValues, call.ID)
-	tx.dropOutput(call.ID)
+	// The output goes whatever streams it is on, since a sweep may be taking it off the task stream at this moment.
+	for _, s := range []*statement{deleteValues, eraseOutputValues, eraseOutput} {
+		tx.own.add(s, call.ID)
+	}
 	tx.eraseCallbacks(call.ID)
 }
 
@@ -83,9 +85,8 @@ func (tx *Tx) EraseThread() {
 	tx.own.add(eraseOutboxValues, tx.Conversation())
 	tx.own.add(eraseOutbox, tx.Conversation())
 	if thread := tx.conversation.thread; thread != "" {
-		for _, s := range []*statement{deleteThread, deleteMessages, deleteValues, deleteBookmarks, deleteSessions} {
-			tx.own.add(s, thread)
-		}
+		tx.own.add(deleteThread, thread)
+		tx.deleteMessages(thread)
 		tx.own.erased = append(tx.own.erased, thread)
 	}
 	tx.own.add(deleteEmptyConversation, tx.Conversation())

@@ -167,7 +167,12 @@ var (
 	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND `+onlyOnTaskStream)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
 
-	// And the output of a deleted task stays on both streams.
+	// An erasure takes a task's output off both streams, before releaseOutput can hide whose it is.
+	eraseOutputValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE `+isOutputOfKey+` AND attachment <> '' {end}`)
+	eraseOutput = define("key text", `DELETE FROM events WHERE `+isOutputOfKey)
+
+	// The output of a task that is merely deleted stays on both streams.
 	deleteOutputValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
 		SELECT attachment FROM events WHERE `+isOutputOfKey+` AND `+onNoStream+` AND attachment <> '' {end}`)
 	deleteOutput  = define("key text", `DELETE FROM events WHERE `+isOutputOfKey+` AND `+onNoStream)
