@@ -111,6 +111,23 @@ func (w *writes) absorb(later *writes) {
 	w.size += later.size
 }
 
+// dropReplacedRows keeps only the last of the rows that a statement upserts under one id. PostgreSQL refuses a
+// statement that writes a row twice, as two calls that end together would with their thread's session.
+func (w *writes) dropReplacedRows() {
+	for i := len(w.rows) - 1; i > 0; i-- {
+		last := w.rows[i]
+		if last.statement == nil || !last.statement.upserts {
+			continue
+		}
+		for j, row := range w.rows[:i] {
+			if row.statement == last.statement && row.args[0] == last.args[0] {
+				w.rows[j].statement = nil
+			}
+		}
+	}
+	w.rows = slices.DeleteFunc(w.rows, func(row write) bool { return row.statement == nil })
+}
+
 func mergeSlots(into, from map[string]slotChange) map[string]slotChange {
 	for name, change := range from {
 		if into == nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
@@ -55,6 +56,18 @@ func (tx *Tx) SaveBookmark(run *Run, b Bookmark) {
 	state := []byte(jsonvalue.Encode(b))
 	tx.own.add(saveBookmark, bookmarkID(run), run.Thread.ID, b.Start, b.FirstPinned, b.LastPinned, state)
 	tx.own.bookmarks = append(tx.own.bookmarks, savedBookmark{b, run.ID, run.Thread.ID})
+}
+
+// bookmarksOn returns the stored bookmarks of a thread, and those that the change's commit writes so far.
+func (tx *Tx) bookmarksOn(thread string) ([]Bookmark, error) {
+	bookmarks, err := list(tx.conversation.store.Work, scanJSON[Bookmark],
+		`SELECT state FROM bookmarks WHERE thread = $1`, thread)
+	for _, saved := range slices.Concat(tx.earlier.bookmarks, tx.own.bookmarks) {
+		if saved.thread == thread {
+			bookmarks = append(bookmarks, saved.Bookmark)
+		}
+	}
+	return bookmarks, err
 }
 
 // MessagesBetween returns the first of a thread's messages that are at a position or later, and before another.

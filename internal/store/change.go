@@ -112,7 +112,7 @@ func (c *conversation) settle(requests []*request, refresh bool) (settled int) {
 		case errors.Is(err, ErrNoSlot) && d.failSlotTakers(failed):
 			c.store.readSlots()
 			continue
-		case refused(err) && len(d.txs) > 1:
+		case refused(err) && d != nil && len(d.txs) > 1:
 			// Only one of them may be at fault.
 			requests = requests[:1]
 			continue
@@ -236,6 +236,8 @@ func (c *conversation) seal(w *writes) {
 	if w.empty() && next == c.header {
 		return
 	}
+	// The rows that are added below come from maps, and so have distinct ids.
+	w.dropReplacedRows()
 	if w.changesState() || next != c.header || c.version == 0 {
 		next.version = c.store.nextPosition(c.version)
 	}

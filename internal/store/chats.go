@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -60,8 +59,7 @@ func (tx *Tx) unwritten(thread string) (messages []Message) {
 // Rewind takes the messages from a position on off a thread, and returns them, yet to be filled. Their large values
 // stay for as long as the thread.
 func (tx *Tx) Rewind(thread string, from int64) ([]Message, error) {
-	db := tx.conversation.store.Work
-	removed, err := db.MessagesBetween(thread, from, math.MaxInt64, math.MaxInt32)
+	removed, err := tx.conversation.store.Work.MessagesBetween(thread, from, math.MaxInt64, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
@@ -70,19 +68,14 @@ func (tx *Tx) Rewind(thread string, from int64) ([]Message, error) {
 			removed = append(removed, message)
 		}
 	}
-	bookmarks, err := list(db, column[[]byte], `SELECT state FROM bookmarks WHERE thread = $1`, thread)
+	bookmarks, err := tx.bookmarksOn(thread)
 	if err != nil {
 		return nil, err
 	}
-	for _, state := range bookmarks {
-		var b Bookmark
-		if err := json.Unmarshal(state, &b); err != nil {
-			return nil, err
-		}
-		// Such a window would begin after the thread's end, or its summary would tell of what is gone.
-		if max(b.Start, b.Recent, b.Summarized) > from {
-			tx.own.add(deleteBookmarks, thread)
-		}
+	// Such a window would begin after the thread's end, or its summary would tell of what is gone.
+	reachesPast := func(b Bookmark) bool { return max(b.Start, b.Recent, b.Summarized) > from }
+	if slices.ContainsFunc(bookmarks, reachesPast) {
+		tx.own.add(deleteBookmarks, thread)
 	}
 	tx.own.add(rewindMessages, thread, from, tx.Next())
 	tx.own.rewinds = true

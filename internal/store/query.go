@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +82,16 @@ func first[T any](items []T, err error) (item T, _ error) {
 
 func column[T any](r row) (value T, err error) {
 	err = r.Scan(&value)
+	return value, err
+}
+
+// scanJSON decodes a row whose one column is JSON.
+func scanJSON[T any](r row) (value T, err error) {
+	state, err := column[[]byte](r)
+	if err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(state, &value)
 	return value, err
 }
 

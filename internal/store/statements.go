@@ -17,6 +17,8 @@ type statement struct {
 	// names lists the columns.
 	names            string
 	postgres, sqlite string
+	// upserts says that a row replaces the one with its id, which is its first column.
+	upserts bool
 }
 
 // statements holds all statements in the order in which a commit runs them.
@@ -63,7 +65,9 @@ func insert(table, columns string, updated ...string) *statement {
 	if len(updated) > 0 {
 		sql += " ON CONFLICT (id) DO UPDATE SET " + strings.Join(updated, ", ")
 	}
-	return define(columns, sql)
+	s := define(columns, sql)
+	s.upserts = len(updated) > 0
+	return s
 }
 
 // insertOnce defines a statement that adds those rows to a table which it does not have yet.
