@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,6 +19,8 @@ import (
 const (
 	sqliteConnections = 3
 	lockRetryDelay    = 100 * time.Millisecond
+	// maxPrepared bounds the statements that a pool keeps. The filters of lists combine into far more queries.
+	maxPrepared = 512
 )
 
 // sqliteEngine has the file to itself, so it leads from the start and has nobody to tell of changes.
@@ -142,10 +145,12 @@ func (e *sqliteEngine) close() error {
 	return errors.Join(append(errs, e.lock.Close())...)
 }
 
-// sqlitePool prepares each query once.
+// sqlitePool prepares each query once, until it holds maxPrepared of them.
 type sqlitePool struct {
 	db       *sql.DB
 	prepared sync.Map
+	// size counts the entries of prepared.
+	size atomic.Int64
 }
 
 func (p *sqlitePool) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -159,15 +164,23 @@ func (p *sqlitePool) prepare(ctx context.Context, query string) (*sql.Stmt, erro
 	if known, raced := p.prepared.LoadOrStore(query, statement); raced {
 		return known.(*sql.Stmt), statement.Close()
 	}
+	p.size.Add(1)
 	return statement, nil
 }
 
-func (p *sqlitePool) query(ctx context.Context, query string, args []any, visit func(row) error) error {
+func (p *sqlitePool) rows(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	if _, known := p.prepared.Load(query); !known && p.size.Load() >= maxPrepared {
+		return p.db.QueryContext(ctx, query, args...)
+	}
 	statement, err := p.prepare(ctx, query)
 	if err != nil {
-		return classify(err)
+		return nil, err
 	}
-	rows, err := statement.QueryContext(ctx, args...)
+	return statement.QueryContext(ctx, args...)
+}
+
+func (p *sqlitePool) query(ctx context.Context, query string, args []any, visit func(row) error) error {
+	rows, err := p.rows(ctx, query, args)
 	if err != nil {
 		return classify(err)
 	}

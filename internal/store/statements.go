@@ -107,9 +107,9 @@ var (
 	addRequest = insertOnce("requests", "id text, run text, position bigint, step bigint, state bytea")
 
 	moveMessages = define("source text, target text",
-		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source`)
+		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source AND messages.run {is source}`)
 	moveCalls = define("source text, target text",
-		`UPDATE calls SET run = r.target FROM {rows} WHERE calls.run = r.source`)
+		`UPDATE calls SET run = r.target FROM {rows} WHERE calls.run = r.source AND calls.run {is source}`)
 	saveOutput = define("id bigint, owner text, value bytea", `INSERT INTO payload_parts (id, part, owner, value)
 		SELECT r.id, 0, r.owner, r.value FROM {rows} WHERE TRUE ON CONFLICT (id, part) DO UPDATE SET value = excluded.value`)
 
