@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/erasure"
 	"github.com/offstage-dev/offstage/internal/intake"
 	"github.com/offstage-dev/offstage/internal/store"
 )
@@ -172,6 +173,10 @@ func (m *mirror) createObject(ctx context.Context, object client.Object) (refuse
 	}
 	m.refusedSince.Delete(key)
 	return refused, err
+}
+
+func (m *mirror) remove(ctx context.Context, object client.Object) error {
+	return erasure.DeleteObject(ctx, m.client, object)
 }
 
 // isGone tells the absence of an object from that of its whole kind, as an API server that is starting reports it.

@@ -1,13 +1,12 @@
 package controllers
 
 import (
-	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/erasure"
 	"github.com/offstage-dev/offstage/internal/ledger"
 )
 
@@ -18,8 +17,7 @@ const callbackWait = 2 * time.Second
 func lifeAfter(
 	retention ledger.Retention, object client.Object, ttl v1alpha1.Duration, phase v1alpha1.Phase,
 ) (life time.Duration, expires bool) {
-	_, ours := object.GetLabels()[v1alpha1.LabelCreatedBy]
-	return ttl.Or(retention.Of(phase)), phase.Final() && (ours || ttl != "")
+	return ttl.Or(retention.Of(phase)), phase.Final() && (!erasure.IsApplied(object) || ttl != "")
 }
 
 // finishedAt prefers the record's time, since a status has only whole seconds.
@@ -28,13 +26,4 @@ func finishedAt(recorded time.Time, status v1alpha1.Progress) time.Time {
 		return status.FinishedAt.Time
 	}
 	return recorded
-}
-
-// remove deletes this very object, and not a later one with its name.
-func (m *mirror) remove(ctx context.Context, object client.Object) error {
-	err := m.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
-	if apierrors.IsConflict(err) {
-		return nil
-	}
-	return client.IgnoreNotFound(err)
 }

@@ -62,7 +62,7 @@ func (e *Eraser) deleteTask(ctx context.Context, call *store.Call) error {
 		Namespace: call.Namespace, Name: call.Name, UID: call.UID,
 	}}
 	if call.GoneAt.IsZero() {
-		if err := e.delete(ctx, task); err != nil {
+		if err := DeleteObject(ctx, e.Client, task); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (e *Eraser) deleteTask(ctx context.Context, call *store.Call) error {
 // clearRun deletes a run that Offstage created. Of one that a user applied, it clears the text in the status.
 func (e *Eraser) clearRun(ctx context.Context, object *v1alpha1.AgentRun) error {
 	if !IsApplied(object) {
-		return e.delete(ctx, object)
+		return DeleteObject(ctx, e.Client, object)
 	}
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		latest := &v1alpha1.AgentRun{}
@@ -92,9 +92,9 @@ func (e *Eraser) clearRun(ctx context.Context, object *v1alpha1.AgentRun) error 
 	}))
 }
 
-// delete deletes this very object, and not a later one with its name.
-func (e *Eraser) delete(ctx context.Context, object client.Object) error {
-	err := e.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+// DeleteObject deletes this very object, and not a later one with its name. One that is gone already is no error.
+func DeleteObject(ctx context.Context, cluster client.Writer, object client.Object) error {
+	err := cluster.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
 	if apierrors.IsConflict(err) {
 		return nil
 	}

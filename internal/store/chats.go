@@ -82,22 +82,6 @@ func (tx *Tx) Rewind(thread string, from int64) ([]Message, error) {
 	return removed, nil
 }
 
-// DiscardedCalls returns the calls of a tool whose answers were taken off a thread, latest first. They must not be
-// changed.
-func (tx *Tx) DiscardedCalls(thread, toolName string) ([]*Call, error) {
-	read, err := tx.conversation.store.Work.callsWhere(
-		`conversation = $1 AND tool_name = $2`, tx.Conversation(), toolName)
-	stored := make(map[string]*Call, len(read))
-	for _, call := range read {
-		stored[call.ID] = call
-	}
-	calls := collect(func(call *Call) bool {
-		return call.Discarded && call.ToolName == toolName && call.Thread.ID == thread
-	}, tx.calls, tx.earlier.calls, tx.conversation.calls, stored)
-	slices.Reverse(calls)
-	return calls, err
-}
-
 // CurrentRuns returns the runs of a named thread that are open or have open tasks, the one that began last and the
 // one that changed last, oldest first.
 func (r *Reader) CurrentRuns(thread string) ([]*Run, error) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -57,12 +56,7 @@ func (s *Store) DeleteDelivery(id string) error {
 
 // Delivery returns a callback by id.
 func (r *Reader) Delivery(id string) (*Delivery, error) {
-	state, err := first(list(r, column[[]byte], `SELECT state FROM deliveries WHERE id = $1`, id))
-	if err != nil {
-		return nil, err
-	}
-	delivery := &Delivery{}
-	return delivery, json.Unmarshal(state, delivery)
+	return first(list(r, scanJSON[*Delivery], `SELECT state FROM deliveries WHERE id = $1`, id))
 }
 
 // DeliveryIDs returns the ids of all callbacks in the outbox.

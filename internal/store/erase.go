@@ -69,7 +69,7 @@ func (tx *Tx) eraseCallbacks(key string) {
 	tx.own.add(eraseDeliveries, key)
 }
 
-// DeleteRun removes the record of a run that EraseRun has emptied.
+// DeleteRun removes the record of a run, and nothing that it owns.
 func (tx *Tx) DeleteRun(id string) { tx.runs[id], tx.own.runs[id] = nil, nil }
 
 // EraseResource takes the events of a resource's tasks in this conversation off the task stream.

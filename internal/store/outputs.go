@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"strings"
 )
 
 // outputID returns the id of the payload that holds a call's latest output. It is negative, as no other payload's is.
@@ -41,18 +40,19 @@ func (r *Reader) LatestOutputs(calls ...*Call) (map[string]json.RawMessage, erro
 	if len(calls) == 0 {
 		return outputs, nil
 	}
-	var c conditions
-	places := make([]string, len(calls))
+	ids := make([]int64, len(calls))
 	for i, call := range calls {
-		places[i] = c.bind(outputID(call.ID))
+		ids[i] = outputID(call.ID)
 	}
+	var c conditions
+	addOneOf(&c, "id", ids)
 	err := r.each(func(r row) error {
 		var call string
 		var output []byte
 		err := r.Scan(&call, &output)
 		outputs[call] = output
 		return err
-	}, `SELECT owner, value FROM payload_parts WHERE id IN (`+strings.Join(places, ", ")+`)`, c.args...)
+	}, `SELECT owner, value FROM payload_parts`+c.where(), c.args...)
 	return outputs, err
 }
 

@@ -120,6 +120,20 @@ func (c *conditions) equal(column, value string) {
 	}
 }
 
+// oneOf keeps the rows that have one of some values in a column. With no values it keeps all.
+func (c *conditions) oneOf(column string, values []string) { addOneOf(c, column, values) }
+
+func addOneOf[T string | int64](c *conditions, column string, values []T) {
+	if len(values) == 0 {
+		return
+	}
+	places := make([]string, len(values))
+	for i, value := range values {
+		places[i] = c.bind(value)
+	}
+	c.add(column + " IN (" + strings.Join(places, ", ") + ")")
+}
+
 var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
 // contains keeps the rows that have some text in one of the columns, in any case.

@@ -3,10 +3,8 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
@@ -140,12 +138,8 @@ func (tx *Tx) AddRequest(run string, request *Request) {
 }
 
 var requestSource = source[*Request]{"requests", "state", "length(state)", func(r row) (*Request, string, error) {
-	request := &Request{}
-	state, err := column[[]byte](r)
-	if err == nil {
-		err = json.Unmarshal(state, request)
-	}
-	return request, request.ID, err
+	request, err := scanJSON[Request](r)
+	return &request, request.ID, err
 }}
 
 // Requests returns a page of the requests of a run, oldest first. A step other than 0 selects its tries.
@@ -192,15 +186,12 @@ func (v requestValues) Stream(value payload.Value, write func([]byte) error) err
 
 func (r *Reader) pieces(ids []int64) (map[int64][]byte, error) {
 	var c conditions
-	places := make([]string, len(ids))
-	for i, id := range ids {
-		places[i] = c.bind(id)
-	}
+	addOneOf(&c, "id", ids)
 	pieces := map[int64][]byte{}
 	return pieces, r.each(func(r row) error {
 		var piece Piece
 		err := r.Scan(&piece.ID, &piece.Data)
 		pieces[piece.ID] = piece.Data
 		return err
-	}, `SELECT id, value FROM payload_parts WHERE id IN (`+strings.Join(places, ", ")+`)`, c.args...)
+	}, `SELECT id, value FROM payload_parts`+c.where(), c.args...)
 }

@@ -252,6 +252,14 @@ func (r *Reader) RunKnownAs(namespace, runID string) (*Run, error) {
 		namespace, runID))
 }
 
+// LatestRunID returns the id of the newest run whose id is a prefix followed by fewer than 16 digits and lowercase
+// letters. Every collation sorts those between the two bounds, so the index of ids serves.
+func (r *Reader) LatestRunID(namespace, prefix string) (string, error) {
+	return first(list(r, column[string], `SELECT run_id FROM runs
+		WHERE namespace = $1 AND run_id > $2 AND run_id < $3 AND gone_at IS NULL ORDER BY position DESC LIMIT 1`,
+		namespace, prefix, prefix+"zzzzzzzzzzzzzzzz"))
+}
+
 // StreamingRuns returns the ids by which clients know those runs of a conversation whose model is writing.
 func (r *Reader) StreamingRuns(conversation string) (ids []string, err error) {
 	runs, err := r.runsWhere(`conversation = $1 AND stamp = $2 ORDER BY position`, conversation, int64(liveStamp))

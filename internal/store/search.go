@@ -7,7 +7,6 @@ import (
 	"hash/fnv"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/offstage-dev/offstage/internal/memory"
@@ -162,14 +161,4 @@ func (r *Reader) SearchRuns(search RunSearch, p Page) (*Listing[*Run], error) {
 		c.add("thread = namespace || '/' || ?", search.ThreadName)
 	}
 	return newListing(r, runSource, c, p, "position")
-}
-
-func (c *conditions) oneOf(column string, values []string) {
-	places := make([]string, len(values))
-	for i, value := range values {
-		places[i] = c.bind(value)
-	}
-	if len(places) > 0 {
-		c.add(column + " IN (" + strings.Join(places, ", ") + ")")
-	}
 }

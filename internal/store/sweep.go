@@ -81,7 +81,7 @@ func (tx *Tx) sweepRun(id string) error {
 	for range tx.PeekOpenRuns(id) {
 		return nil
 	}
-	tx.runs[id], tx.own.runs[id] = nil, nil
+	tx.DeleteRun(id)
 	for _, s := range []*statement{deleteValues, deleteStreamValues, deleteStream, leaveStream, deleteRequests} {
 		tx.own.add(s, id)
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -89,17 +88,9 @@ func (s *Store) DeleteTrigger(uid types.UID) error {
 	return s.Work.exec(`DELETE FROM triggers WHERE id = $1`, string(uid))
 }
 
-func scanTrigger(r row) (trigger Trigger, err error) {
-	state, err := column[[]byte](r)
-	if err == nil {
-		err = json.Unmarshal(state, &trigger)
-	}
-	return trigger, err
-}
-
 // Trigger returns the state of an object, which is blank until it has done something.
 func (r *Reader) Trigger(object *v1alpha1.AgentTrigger) (Trigger, error) {
-	trigger, err := first(list(r, scanTrigger, `SELECT state FROM triggers WHERE id = $1`, string(object.UID)))
+	trigger, err := first(list(r, scanJSON[Trigger], `SELECT state FROM triggers WHERE id = $1`, string(object.UID)))
 	if errors.Is(err, ErrNotFound) {
 		return Trigger{UID: object.UID, Key: types.NamespacedName{Namespace: object.Namespace, Name: object.Name}}, nil
 	}
@@ -108,7 +99,7 @@ func (r *Reader) Trigger(object *v1alpha1.AgentTrigger) (Trigger, error) {
 
 // Triggers returns the state of every trigger that has done something.
 func (r *Reader) Triggers() ([]Trigger, error) {
-	return list(r, scanTrigger, `SELECT state FROM triggers`)
+	return list(r, scanJSON[Trigger], `SELECT state FROM triggers`)
 }
 
 // FiredFor returns the name of the run that a trigger started for a digest, or nothing once that has expired.
