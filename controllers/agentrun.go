@@ -86,7 +86,7 @@ func (r *RunReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 		// It finished under another database, or was refused, and final is final.
 		return r.expire(ctx, object, &store.Run{})
 	case run != nil && expected == "" && !isObjectOf(object, run):
-		return r.besideStranger(ctx, object, run)
+		return r.resolveNameConflict(ctx, object, run)
 	case run != nil && expected == "":
 		return ctrl.Result{}, ledger.IgnoreStale(r.Ledger.AttachRun(run.Ref(), object.UID))
 	case expected != object.UID:
@@ -119,7 +119,8 @@ func (r *RunReconciler) checkTimeout(run *store.Run, timeout v1alpha1.Duration) 
 	if timeout.Or(0) == 0 || !run.Open() {
 		return 0, false, nil
 	}
-	if left = r.until(run.CreatedAt.Add(timeout.Or(0))); left > 0 {
+	left = r.until(run.CreatedAt.Add(timeout.Or(0)))
+	if left > 0 {
 		return left, false, nil
 	}
 	message := fmt.Sprintf("the run reached its timeout of %s", timeout)

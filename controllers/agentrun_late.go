@@ -17,8 +17,8 @@ func isObjectOf(object *v1alpha1.AgentRun, run *store.Run) bool {
 	return run.Object == "" || object.Annotations[v1alpha1.AnnotationRecord] == run.ID
 }
 
-// besideStranger deals with an object that was applied under the name of a run which has none.
-func (r *RunReconciler) besideStranger(ctx context.Context, object *v1alpha1.AgentRun, run *store.Run) (ctrl.Result, error) {
+// resolveNameConflict deals with an object that was applied under the name of a run which has none.
+func (r *RunReconciler) resolveNameConflict(ctx context.Context, object *v1alpha1.AgentRun, run *store.Run) (ctrl.Result, error) {
 	if err := r.refuse(ctx, object); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/schema"
 	"github.com/offstage-dev/offstage/internal/store"
-	triggers "github.com/offstage-dev/offstage/internal/trigger"
+	"github.com/offstage-dev/offstage/internal/trigger"
 )
 
 // +kubebuilder:rbac:groups=offstage.dev,resources=agenttriggers/status,verbs=update
@@ -26,7 +26,7 @@ const clockCheck = time.Minute
 
 // TriggerReconciler follows the schedules of AgentTriggers, and keeps their statuses current.
 type TriggerReconciler struct {
-	Starter *triggers.Starter
+	Starter *trigger.Starter
 	Store   *store.Store
 	// Namespaces holds those that the manager serves, unless that is all of them.
 	Namespaces []string
@@ -74,6 +74,9 @@ func (r *TriggerReconciler) followStates(ctx context.Context, queue requestQueue
 		}
 		states, err := r.Store.Work.Triggers()
 		if err != nil {
+			if ctx.Err() == nil {
+				ctrl.LoggerFrom(ctx).Error(err, "Could not read the states of triggers")
+			}
 			return
 		}
 		latest := make(map[types.UID]int64, len(states))
@@ -82,7 +85,8 @@ func (r *TriggerReconciler) followStates(ctx context.Context, queue requestQueue
 			if !served || r.forgetIfGone(ctx, state) {
 				continue
 			}
-			if latest[state.UID] = state.Serial; serials[state.UID] != state.Serial {
+			latest[state.UID] = state.Serial
+			if serials[state.UID] != state.Serial {
 				queue.Add(ctrl.Request{NamespacedName: state.Key})
 			}
 		}

@@ -116,7 +116,8 @@ func (r *TaskReconciler) sync(ctx context.Context, task *v1alpha1.BackgroundTask
 	if err := r.removeRefused(ctx, task, call); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if status := taskStatus(call, task.Generation); !sameTaskStatus(status, task.Status) && mayOverwrite(&call.Lifecycle, task.Status.Phase) {
+	status := taskStatus(call, task.Generation)
+	if !sameTaskStatus(status, task.Status) && mayOverwrite(&call.Lifecycle, task.Status.Phase) {
 		if delay := r.writeDelay(&call.Lifecycle, task.Status.Phase, taskRunningDelay); delay > 0 {
 			return soonest(delay), nil
 		}

@@ -95,7 +95,8 @@ func (q *fairQueue) GetWithPriority() (request reconcile.Request, priority int, 
 	next := q.turns[0]
 	request, q.turns = q.lanes[next][0], q.turns[1:]
 	delete(q.waiting, request)
-	if q.lanes[next] = q.lanes[next][1:]; len(q.lanes[next]) > 0 {
+	q.lanes[next] = q.lanes[next][1:]
+	if len(q.lanes[next]) > 0 {
 		q.turns = append(q.turns, next)
 	} else {
 		delete(q.lanes, next)

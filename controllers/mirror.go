@@ -81,6 +81,10 @@ const (
 )
 
 // fetch reads an object. If the cache disagrees with the UID that a record expects, the API server decides.
+//
+// Invariant: an object that a record expects is reported absent only if the API server says so, or if it is being
+// deleted. A cache that has yet to show it gets cacheGrace first, so that a new object costs no read. The version that
+// this reconciler's last write replaced is never reported present.
 func (m *mirror) fetch(ctx context.Context, key types.NamespacedName, object client.Object, expected types.UID) (presence, error) {
 	memo := m.memo(key)
 	err := m.client.Get(ctx, key, object)
@@ -167,7 +171,8 @@ func (m *mirror) createObject(ctx context.Context, object client.Object) (refuse
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		// An API server that has just started says this of everything.
 		since, _ := m.refusedSince.LoadOrStore(key, m.clock.Now())
-		if refused = m.clock.Since(since.(time.Time)) > refusalPatience; !refused {
+		refused = m.clock.Since(since.(time.Time)) > refusalPatience
+		if !refused {
 			return false, err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/store"
-	triggers "github.com/offstage-dev/offstage/internal/trigger"
+	"github.com/offstage-dev/offstage/internal/trigger"
 )
 
 // newTaskObject returns the object for a call that a run made, or for a retry. run is nil if no object owns this one.
@@ -80,7 +80,7 @@ func newLateObject(run *store.Run, context json.RawMessage) *v1alpha1.AgentRun {
 		object.Spec.Context = &apiextensionsv1.JSON{Raw: context}
 	}
 	if run.Trigger != nil {
-		triggers.Own(object, *run.Trigger)
+		trigger.Own(object, *run.Trigger)
 	}
 	return object
 }

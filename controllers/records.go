@@ -20,7 +20,7 @@ const relistDelay = time.Second
 // records gives a reconciler the record for a name. It keeps those that the store has just told of, so that work
 // under way costs no reads, and has their names reconciled.
 type records[R comparable] struct {
-	trigger
+	enqueuer
 	clock     clock.WithDelayedExecution
 	lifecycle func(R) *store.Lifecycle
 	read      func(types.NamespacedName) (R, error)
@@ -65,7 +65,8 @@ func (r *records[R]) observe(changed []R, missed bool) {
 	}
 	for _, record := range changed {
 		l := r.lifecycle(record)
-		if r.watchDelay(l); l.Object == store.ObjectDelayed {
+		r.watchDelay(l)
+		if l.Object == store.ObjectDelayed {
 			continue
 		}
 		if known, found := r.latest[l.Key()]; !found || byAge(r.lifecycle(known), l) <= 0 {

@@ -117,7 +117,8 @@ func runStatus(db *store.Reader, run *store.Run, generation int64) (v1alpha1.Age
 	}
 	raw, err := db.Load(run.Text)
 	text := jsonvalue.Text(raw)
-	if status.Text = jsonvalue.Head(text, payload.InlineBytes); len(status.Text) < len(text) {
+	status.Text = jsonvalue.Head(text, payload.InlineBytes)
+	if len(status.Text) < len(text) {
 		status.TextBytes = int64(len(text))
 	}
 	return status, err

@@ -30,7 +30,7 @@ type ToolReconciler struct {
 	Clock   clock.PassiveClock
 
 	mirror
-	trigger
+	enqueuer
 }
 
 // SetupWithManager adds the reconciler to a manager that has not started.

@@ -11,7 +11,11 @@ import (
 	"github.com/offstage-dev/offstage/runner/pod"
 )
 
-const forwardDialTimeout = 3 * time.Second
+const (
+	forwardDialTimeout = 3 * time.Second
+	// acceptRetry keeps a listener that fails, as when the process has no free file, from taking a whole core.
+	acceptRetry = 100 * time.Millisecond
+)
 
 // shimAddress returns where other replicas reach this one's listener for shims, if they can.
 func shimAddress(host string, options pod.Options) string {
@@ -35,9 +39,12 @@ func forwardShims(ctx context.Context, options pod.Options, replicas store.Repli
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		for ctx.Err() == nil {
-			if shim, err := listener.Accept(); err == nil {
-				go forward(ctx, shim, replicas)
+			shim, err := listener.Accept()
+			if err != nil {
+				time.Sleep(acceptRetry)
+				continue
 			}
+			go forward(ctx, shim, replicas)
 		}
 	}()
 	return func() {

@@ -46,7 +46,8 @@ func completeSharedLimits(limits *dispatch.Limits) {
 		if *total != 0 {
 			return
 		}
-		if *total = defaultTotal; *share == 0 {
+		*total = defaultTotal
+		if *share == 0 {
 			*share = defaultPerNamespace
 		}
 	}

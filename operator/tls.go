@@ -85,7 +85,8 @@ func (p *parts) loadCertificates(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("--tls-cert-dir: %w", err)
 		}
-		if p.certificate = files; shimHost != "" && p.pod.Certificate == nil {
+		p.certificate = files
+		if shimHost != "" && p.pod.Certificate == nil {
 			if err := certs.Verify(files, shimHost); err != nil {
 				return fmt.Errorf("--tls-cert-dir: tool pods would not trust this certificate (with --tls-secret they get another): %w", err)
 			}

@@ -26,7 +26,7 @@ type writes struct {
 	erased    []string
 	bookmarks []savedBookmark
 	usage     []usageEntry
-	home      home
+	holder    sessionHolder
 	// rewinds says that messages are taken off a thread.
 	rewinds bool
 	// payloads holds the large values that these writes add, by id.
@@ -47,8 +47,8 @@ type write struct {
 type fence struct {
 	id       string
 	previous int64
-	// sentHome says that the commit gives the conversation to another replica.
-	sentHome bool
+	// assigned says that the commit gives the conversation to another replica.
+	assigned bool
 	header
 }
 
@@ -88,7 +88,7 @@ func (w *writes) ids() (count int64) {
 func (w *writes) absorb(later *writes) {
 	maps.Copy(w.runs, later.runs)
 	maps.Copy(w.calls, later.calls)
-	w.home = cmp.Or(later.home, w.home)
+	w.holder = cmp.Or(later.holder, w.holder)
 	w.thread = cmp.Or(later.thread, w.thread)
 	w.rows = append(w.rows, later.rows...)
 	w.erased = append(w.erased, later.erased...)

@@ -95,9 +95,9 @@ func (c *conversation) process(requests []*request) {
 	}
 }
 
-// settle commits the first of some requests together, answers them, and returns how many that were.
+// settle commits the first of some requests together, reports their outcomes, and returns how many that were.
 //
-// Invariant: no request is answered from a state older than the request. Writes prove their state current by
+// Invariant: no request is decided on a state older than the request. Writes prove their state current by
 // passing the fence. Where nothing is written, as when every request fails, the state is read again instead.
 func (c *conversation) settle(requests []*request, refresh bool) (settled int) {
 	failed := map[*request]error{}
@@ -123,7 +123,7 @@ func (c *conversation) settle(requests []*request, refresh bool) (settled int) {
 			}
 			return len(requests)
 		}
-		d.answer(outcome.before, err)
+		d.report(outcome.before, err)
 		return len(d.txs)
 	}
 }
@@ -148,7 +148,8 @@ func (c *conversation) try(requests []*request, failed map[*request]error, refre
 			return <-s.done
 		}
 	}
-	if refresh = refresh || !c.loaded; refresh {
+	refresh = refresh || !c.loaded
+	if refresh {
 		if err := c.refresh(); err != nil {
 			return nil, result{err: err}
 		}
@@ -186,7 +187,8 @@ func (c *conversation) decide(requests []*request, failed map[*request]error) *d
 		}
 		tx := c.begin(d.writes, r)
 		d.txs = append(d.txs, tx)
-		if tx.err = failed[r]; tx.err == nil {
+		tx.err = failed[r]
+		if tx.err == nil {
 			tx.err = r.apply(tx)
 		}
 		if tx.err == nil {
@@ -210,8 +212,8 @@ func (d *decision) failSlotTakers(failed map[*request]error) (found bool) {
 	return found
 }
 
-// answer tells each request's caller how it went. before is the id just before the commit's first event.
-func (d *decision) answer(before int64, err error) {
+// report tells each request's caller how it went. before is the id just before the commit's first event.
+func (d *decision) report(before int64, err error) {
 	for _, tx := range d.txs {
 		if err != nil {
 			tx.request.done <- err
@@ -277,7 +279,7 @@ func (c *conversation) seal(w *writes) {
 		next.reset = next.version
 	}
 	w.fence = &fence{id: c.id, previous: c.version, header: next}
-	w.fence.sentHome = !c.open && next.owner != "" && next.owner != c.store.id
+	w.fence.assigned = !c.open && next.owner != "" && next.owner != c.store.id
 }
 
 // commit takes writes that are on disk into the state, and tells observers.
@@ -286,14 +288,14 @@ func (c *conversation) commit(w *writes) {
 	c.mutex.Lock()
 	ownerChanged := c.owner != w.fence.owner
 	c.extendWindows(w)
-	c.header, c.home = w.fence.header, cmp.Or(w.home, c.home)
+	c.header, c.holder = w.fence.header, cmp.Or(w.holder, c.holder)
 	if w.thread != nil {
 		c.resource = &w.thread.Resource
 	}
 	c.merge(w.runs, w.calls, changes)
 	c.mutex.Unlock()
 	c.publish(changes, ownerChanged && w.fence.owner == "")
-	if w.fence.sentHome {
+	if w.fence.assigned {
 		// That replica may have left since it was read of.
 		c.store.noteOrphans()
 	}

@@ -109,7 +109,8 @@ func (c *committer) gather(first *submission) (group []*submission, left *submis
 	group = []*submission{first}
 	for size := first.size; len(group) < maxGroup && len(c.queue) > 0; {
 		next := <-c.queue
-		if size += next.size; size > maxGroupBytes {
+		size += next.size
+		if size > maxGroupBytes {
 			return group, next
 		}
 		group = append(group, next)

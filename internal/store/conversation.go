@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// idleTime is how long a conversation that the replica has no duty to stays in memory.
+	// idleTime is how long a conversation that the replica need not track stays in memory.
 	idleTime = 2 * time.Second
 	// closeGrace is how long Close waits for the changes under way.
 	closeGrace = 2 * time.Second
@@ -54,7 +54,7 @@ type state struct {
 	header
 	// resource is that of the named thread, or nil if there is none.
 	resource *string
-	home     home
+	holder   sessionHolder
 	// runs and calls hold every live record. The records never change: a change replaces them.
 	runs  map[string]*Run
 	calls map[string]*Call
@@ -117,7 +117,7 @@ func (s *Store) announce(id string, version int64) {
 	all := &s.conversations
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	followsAll := s.leading.Load() || s.followers.Load() > 0
+	followsAll := s.leading.Load() || s.globalObservers.Load() > 0
 	if all.closed || all.resident[id] == nil && !followsAll {
 		return
 	}
@@ -195,14 +195,14 @@ func (all *conversations) close() {
 	}
 }
 
-// evictIdle frees the memory of the conversations that the replica has no duty to, until the store closes.
+// evictIdle frees the memory of the conversations that the replica need not track, until the store closes.
 func (s *Store) evictIdle() {
 	wait.Until(func() {
 		all := &s.conversations
 		all.mutex.Lock()
 		defer all.mutex.Unlock()
 		for id, c := range all.resident {
-			if !c.serving && !c.isDuty() && time.Since(c.idleFrom) > idleTime {
+			if !c.serving && !c.mustTrack() && time.Since(c.idleFrom) > idleTime {
 				c.mutex.Lock()
 				c.dropWindows()
 				c.mutex.Unlock()
@@ -212,9 +212,9 @@ func (s *Store) evictIdle() {
 	}, idleTime, s.background.Done())
 }
 
-// isDuty reports whether the replica must hear of every change to the conversation: because it owns it, leads, or
+// mustTrack reports whether the replica must learn of every change to the conversation: because it owns it, leads, or
 // runs one of its attempts.
-func (c *conversation) isDuty() bool {
+func (c *conversation) mustTrack() bool {
 	if !c.open {
 		return false
 	}

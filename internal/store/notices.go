@@ -34,8 +34,8 @@ const (
 	// itemErased is followed by the id of a thread, in base64.
 	itemErased  = 'x'
 	itemVacancy = 'v'
-	// itemSentHome is followed by the id of a conversation, a colon and the replica that it was given to.
-	itemSentHome = 'h'
+	// itemAssigned is followed by the id of a conversation, a colon and the replica that it was given to.
+	itemAssigned = 'h'
 	// itemEnd comes last, with the number of ids that the commit took.
 	itemEnd = 'e'
 )
@@ -50,8 +50,8 @@ func noticesOf(replica string, group []*writes, ids int64) (notices []string) {
 			if f.open && f.owner == "" {
 				add(itemVacancy, "")
 			}
-			if f.sentHome {
-				add(itemSentHome, f.id+":"+f.owner)
+			if f.assigned {
+				add(itemAssigned, f.id+":"+f.owner)
 			}
 		}
 		if len(w.log) > 0 {
@@ -118,7 +118,7 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 			s.readSlotsSoon()
 		case itemVacancy:
 			s.noteVacancy()
-		case itemSentHome:
+		case itemAssigned:
 			if id, replica, _ := strings.Cut(text, ":"); replica == s.id {
 				s.receive(id)
 			}
@@ -134,7 +134,7 @@ func (s *Store) takeNotice(notice string, keys []string) ([]string, error) {
 	return keys, nil
 }
 
-// missedNotices has the replica connect afresh for news, and read what it may have missed.
+// missedNotices has the replica connect afresh for notices, and read what it may have missed.
 func (s *Store) missedNotices() {
 	if e, ok := s.engine.(*postgresEngine); ok {
 		e.relisten()
@@ -142,8 +142,8 @@ func (s *Store) missedNotices() {
 }
 
 func (e *postgresEngine) relisten() {
-	if hangUp := e.hangUp.Load(); hangUp != nil {
-		(*hangUp)()
+	if stopListening := e.stopListening.Load(); stopListening != nil {
+		(*stopListening)()
 	}
 }
 
@@ -164,8 +164,8 @@ func (e *postgresEngine) subscribe(ctx context.Context) (*pgx.Conn, error) {
 func (e *postgresEngine) listen(conn *pgx.Conn) {
 	s := e.store
 	for again := false; conn != nil; again = true {
-		ctx, hangUp := context.WithCancel(s.background)
-		e.hangUp.Store(&hangUp)
+		ctx, stopListening := context.WithCancel(s.background)
+		e.stopListening.Store(&stopListening)
 		var err error
 		if again {
 			err = e.catchUp()
@@ -173,10 +173,11 @@ func (e *postgresEngine) listen(conn *pgx.Conn) {
 		if err == nil {
 			err = e.receive(ctx, conn)
 		}
-		hangUp()
+		stopListening()
 		_ = conn.Close(ctx)
-		if conn = nil; s.background.Err() == nil {
-			log.FromContext(ctx).Error(err, "Lost the news of other replicas; connecting again")
+		conn = nil
+		if s.background.Err() == nil {
+			log.FromContext(ctx).Error(err, "Lost the notices of other replicas; connecting again")
 		}
 		_ = wait.PollUntilContextCancel(s.background, relistenDelay, false, func(ctx context.Context) (bool, error) {
 			conn, _ = e.subscribe(ctx)

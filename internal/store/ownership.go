@@ -75,9 +75,9 @@ func (c *conversation) nextOwner(next header) string {
 		return ""
 	case c.open:
 		return c.owner
-	case c.isAway():
-		return c.home.replica
-	case !c.hasHome() && !next.hasCalls && s.hasPeers() && (s.room() <= 0 || s.workload.vacancies.Load()):
+	case c.hasSessionElsewhere():
+		return c.holder.replica
+	case !c.hasSession() && !next.hasCalls && s.hasPeers() && (s.room() <= 0 || s.workload.vacancies.Load()):
 		return ""
 	}
 	c.active = true
@@ -98,14 +98,15 @@ func (c *conversation) setStepping(stepping bool) {
 	case stepping:
 		w.stepping.Add(1)
 	default:
-		if w.stepping.Add(-1); w.vacancies.Load() {
+		w.stepping.Add(-1)
+		if w.vacancies.Load() {
 			w.signal()
 		}
 	}
 	c.stepping = stepping
 }
 
-// Adopt takes open conversations that have no owner, or a dead one, until ctx ends. Observers hear of a
+// Adopt takes open conversations that have no owner, or a dead one, until ctx ends. Observers are told of a
 // conversation's live records once audit has passed them.
 func (s *Store) Adopt(ctx context.Context, audit Audit) {
 	for {
@@ -184,7 +185,8 @@ func (s *Store) recoverOrphans(ctx context.Context, audit Audit) error {
 	var inactive []string
 	for _, id := range own {
 		owned := false
-		if s.view(id, func(c *conversation) { owned = c.owned() }); !owned {
+		s.view(id, func(c *conversation) { owned = c.owned() })
+		if !owned {
 			inactive = append(inactive, id)
 		}
 	}
@@ -227,7 +229,7 @@ func (s *Store) activate(id string) error {
 }
 
 // Lead waits until this replica leads, and has audited every open conversation. From then on it holds them all in
-// memory, and observers hear of all changes.
+// memory, and observers are told of all changes.
 func (s *Store) Lead(ctx context.Context, audit Audit) error {
 	if err := s.elect(ctx); err != nil {
 		return err
@@ -241,7 +243,7 @@ func (s *Store) Lead(ctx context.Context, audit Audit) error {
 }
 
 // HandOver gives up the lead and every conversation, so that other replicas go on with them at once. The replica
-// can still make changes, and hears of those to the conversations in which it runs an attempt.
+// can still make changes, and learns of those to the conversations in which it runs an attempt.
 func (s *Store) HandOver() error {
 	s.workload.handedOver.Store(true)
 	var results []<-chan error
@@ -270,7 +272,7 @@ func (s *Store) HandOver() error {
 	return nil
 }
 
-// catchUp reads again all that may have changed while the news of other replicas did not arrive.
+// catchUp reads again all that may have changed while the notices of other replicas did not arrive.
 func (s *Store) catchUp() error {
 	type versioned struct {
 		id      string

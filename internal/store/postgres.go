@@ -48,8 +48,8 @@ type postgresEngine struct {
 	joinErr error
 	// generation counts the times that connections were dropped. A lane's connection of an earlier one is void.
 	generation atomic.Int64
-	// hangUp ends the connection that listens.
-	hangUp atomic.Pointer[context.CancelFunc]
+	// stopListening ends the connection that listens.
+	stopListening atomic.Pointer[context.CancelFunc]
 }
 
 func openPostgres(ctx context.Context, s *Store) error {
@@ -157,7 +157,7 @@ func (e *postgresEngine) skipLocked() string { return "FOR UPDATE SKIP LOCKED" }
 func (e *postgresEngine) reconnect() {
 	e.generation.Add(1)
 	for _, pool := range e.pools {
-		// Reset waits for idle connections to say goodbye, which a dead one never does.
+		// Reset waits for idle connections to close cleanly, which a dead one never does.
 		go pool.Reset()
 	}
 }

@@ -197,7 +197,8 @@ func pageRowsOf[T any](
 	terms := make([]string, len(order))
 	for i, column := range order {
 		// PostgreSQL cannot take this order of nulls from an index, so it is asked for only where it matters.
-		if terms[i] = column + direction; slices.Contains(nullableColumns, column) {
+		terms[i] = column + direction
+		if slices.Contains(nullableColumns, column) {
 			terms[i] += nulls
 		}
 	}

@@ -33,7 +33,7 @@ const refreshQuery = `
 func (c *conversation) refresh() error {
 	since, known := c.version, c.version
 	if !c.loaded || c.version == 0 {
-		since, known = c.firstNews(), -1
+		since, known = c.firstReadVersion(), -1
 	}
 	read, err := c.read(since, known)
 	if err != nil {
@@ -51,7 +51,7 @@ func (c *conversation) refresh() error {
 	}
 	ownerChanged := c.owner != read.owner
 	c.header, c.resource, c.loaded, c.behind = read.header, read.resource, true, false
-	c.home = read.home
+	c.holder = read.holder
 	c.merge(read.runs, read.calls, changes)
 	c.hasCalls = anyOf((*Call).Open, c.calls)
 	c.open = c.hasCalls || anyOf((*Run).Open, c.runs)
@@ -61,9 +61,9 @@ func (c *conversation) refresh() error {
 	return nil
 }
 
-// firstNews returns the version after which a first read must also bring the records that have ended: observers
-// have to hear of every change that was announced.
-func (c *conversation) firstNews() int64 {
+// firstReadVersion returns the version after which a first read must also bring the records that have ended: observers
+// have to be told of every change that was announced.
+func (c *conversation) firstReadVersion() int64 {
 	all := &c.store.conversations
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
@@ -89,8 +89,8 @@ func (c *conversation) read(since, known int64) (*state, error) {
 		}
 		switch kind {
 		case "session":
-			if h.version > read.home.until {
-				read.home = home{replica: h.owner, until: h.version}
+			if h.version > read.holder.until {
+				read.holder = sessionHolder{replica: h.owner, until: h.version}
 			}
 			return nil
 		case "run":
@@ -105,7 +105,8 @@ func (c *conversation) read(since, known int64) (*state, error) {
 			return err
 		}
 		unescape(&h.thread, &resource.String)
-		if read.header = h; resource.Valid {
+		read.header = h
+		if resource.Valid {
 			read.resource = &resource.String
 		}
 		return nil
@@ -142,13 +143,12 @@ func (c *conversation) merge(runs map[string]*Run, calls map[string]*Call, chang
 
 func mergeRecords[T any, R record[T]](held, changed map[string]R) (news []R) {
 	for id, current := range changed {
-		if former := held[id]; current == nil && former != nil && former.lifecycle().Open() {
-			current = former.clone()
-			current.lifecycle().Phase = v1alpha1.PhaseCancelled
-			news, current = append(news, current), nil
-		}
 		if current != nil {
 			news = append(news, current)
+		} else if former := held[id]; former != nil && former.lifecycle().Open() {
+			cancelled := R(former.clone())
+			cancelled.lifecycle().Phase = v1alpha1.PhaseCancelled
+			news = append(news, cancelled)
 		}
 		if current != nil && current.live() {
 			held[id] = current
@@ -160,7 +160,7 @@ func mergeRecords[T any, R record[T]](held, changed map[string]R) (news []R) {
 	return news
 }
 
-// publish tells observers of changes. With everything, which is for a change of owner, they hear of all live
+// publish tells observers of changes. With everything, which is for a change of owner, they are told of all live
 // records too.
 func (c *conversation) publish(changes *Changes, everything bool) {
 	if everything {

@@ -13,8 +13,8 @@ type Session struct {
 	Life time.Duration
 }
 
-// home is the replica that holds a conversation's latest session, and until when, in Unix milliseconds.
-type home struct {
+// sessionHolder is the replica that holds a conversation's latest session, and until when, in Unix milliseconds.
+type sessionHolder struct {
 	replica string
 	until   int64
 }
@@ -27,7 +27,7 @@ func (tx *Tx) SaveSession(thread string, session Session) {
 	id := sessionID(thread, session.Tool)
 	tx.own.add(saveSession, id, thread, tx.Conversation(), tx.Replica(), session.Name, until)
 	if session.Name != "" {
-		tx.own.home = home{replica: tx.Replica(), until: until}
+		tx.own.holder = sessionHolder{replica: tx.Replica(), until: until}
 	}
 }
 
@@ -40,12 +40,14 @@ func (r *Reader) SessionName(thread, tool string) (string, error) {
 	return name, err
 }
 
-func (c *conversation) hasHome() bool {
-	return c.home.replica != "" && c.home.until > c.store.options.Clock.Now().UnixMilli()
+func (c *conversation) hasSession() bool {
+	return c.holder.replica != "" && c.holder.until > c.store.options.Clock.Now().UnixMilli()
 }
 
-// isAway reports whether another replica holds the conversation's sessions.
-func (c *conversation) isAway() bool { return c.hasHome() && c.home.replica != c.store.id }
+// hasSessionElsewhere reports whether another replica holds the conversation's sessions.
+func (c *conversation) hasSessionElsewhere() bool {
+	return c.hasSession() && c.holder.replica != c.store.id
+}
 
 // receive takes up a conversation that another replica has given to this one, or passes it on during a drain.
 func (s *Store) receive(id string) {

@@ -71,7 +71,7 @@ func (s *Store) SlotsInUse() map[string]int {
 }
 
 // ObserveSlots gives observer the counts now, and then those that change. A change that takes or frees a slot
-// returns only after observer has heard of that. It must not block.
+// returns only after observer has been told of that. It must not block.
 func (s *Store) ObserveSlots(observer func(used map[string]int)) {
 	s.slots.mutex.Lock()
 	defer s.slots.mutex.Unlock()
@@ -104,7 +104,8 @@ func (s *Store) updateSlots(used map[string]int, asOf int64, whole bool) {
 	changed := map[string]int{}
 	set := func(name string, used int) {
 		if known := view.counts[name]; known.asOf <= asOf {
-			if view.counts[name] = (slotCount{used, asOf}); known.used != used {
+			view.counts[name] = slotCount{used, asOf}
+			if known.used != used {
 				changed[name] = used
 			}
 		}
@@ -152,7 +153,8 @@ func (s *Store) readSlotsSoon() {
 	view := &s.slots
 	view.mutex.Lock()
 	defer view.mutex.Unlock()
-	if view.again = true; view.reading {
+	view.again = true
+	if view.reading {
 		return
 	}
 	view.reading = true

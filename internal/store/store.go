@@ -57,8 +57,8 @@ type Store struct {
 	position atomic.Int64
 	// leading makes the replica follow every open conversation.
 	leading atomic.Bool
-	// followers counts those who want observers to hear of every conversation.
-	followers atomic.Int64
+	// globalObservers counts those who want observers told of every conversation.
+	globalObservers atomic.Int64
 	// unreachable says that the latest renewal of the lease failed.
 	unreachable atomic.Bool
 
@@ -79,7 +79,7 @@ type Changes struct {
 	// Owned says that this replica makes that conversation's steps and attempts.
 	Owned      bool
 	Deliveries []string
-	// ErasedThreads holds the ids of threads that were erased. Every replica hears of them.
+	// ErasedThreads holds the ids of threads that were erased. Every replica is told of them.
 	ErasedThreads []string
 	// ReplicaLeft says that a replica has stopped, or was taken for dead.
 	ReplicaLeft bool
@@ -125,7 +125,7 @@ func (s *Store) Now() time.Time { return s.options.Clock.Now() }
 // Shared reports whether other replicas may use the database.
 func (s *Store) Shared() bool { return s.shared }
 
-// Observe adds a function that is told of changes once they are on disk. It hears of those made here, and of all
+// Observe adds a function that is told of changes once they are on disk. It is told of those made here, and of all
 // to the conversations that this replica owns or, as the leader, follows. Calls for one conversation come in order,
 // and for different ones at once. It must not block.
 func (s *Store) Observe(observer func(*Changes)) {
@@ -134,10 +134,10 @@ func (s *Store) Observe(observer func(*Changes)) {
 	s.observers = append(s.observers, observer)
 }
 
-// FollowAll has observers hear of the changes to all conversations, as those of the leader do, until stop is called.
+// FollowAll has observers told of the changes to all conversations, as those of the leader do, until stop is called.
 func (s *Store) FollowAll() (stop func()) {
-	s.followers.Add(1)
-	return func() { s.followers.Add(-1) }
+	s.globalObservers.Add(1)
+	return func() { s.globalObservers.Add(-1) }
 }
 
 func (s *Store) publish(changes *Changes) {

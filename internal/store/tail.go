@@ -252,7 +252,8 @@ func (s *Subscription) Close() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.emptyBuffer(s)
-	if delete(t.readers[s.key], s); len(t.readers[s.key]) == 0 {
+	delete(t.readers[s.key], s)
+	if len(t.readers[s.key]) == 0 {
 		delete(t.readers, s.key)
 	}
 }

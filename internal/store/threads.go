@@ -206,8 +206,9 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 		}
 		name, rest, _ := bytes.Cut(head, []byte(`"`))
 		role := chat.Role(name)
+		isNextStep := role == chat.RoleAssistant && lastRole == chat.RoleTool && lastRun == run
 		switch {
-		case len(entries) > 0 && (role == chat.RoleTool || role == chat.RoleAssistant && lastRole == chat.RoleTool && lastRun == run):
+		case len(entries) > 0 && (role == chat.RoleTool || isNextStep):
 			entries[len(entries)-1].Last = position
 			entries[len(entries)-1].Bytes += size
 		case role != chat.RoleSystem:

@@ -101,7 +101,8 @@ func (tx *Tx) Call(id string) (*Call, error) {
 func get[T any, R record[T]](tx *Tx, table, id string, copies map[string]*T, below ...map[string]*T) (*T, error) {
 	item, known := copies[id]
 	if !known {
-		if item, known = lookUp(id, below...); item != nil {
+		item, known = lookUp(id, below...)
+		if item != nil {
 			item = R(item).clone()
 		}
 	}

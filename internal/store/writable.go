@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// probeBytes is the room that a database must have before replies are bought again.
+	// probeBytes is the room that a database must have before models are called again.
 	probeBytes = 512 << 10
 	probeDelay = 500 * time.Millisecond
 	probeOwner = "probe:"

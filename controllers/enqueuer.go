@@ -11,8 +11,8 @@ import (
 
 type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// trigger lets code outside a controller have a name reconciled. While the controller is not running it does nothing.
-type trigger struct {
+// enqueuer lets code outside a controller have a name reconciled. While the controller is not running it does nothing.
+type enqueuer struct {
 	started atomic.Pointer[startedQueue]
 }
 
@@ -22,18 +22,18 @@ type startedQueue struct {
 }
 
 // start is a source.Func.
-func (t *trigger) start(ctx context.Context, queue requestQueue) error {
-	t.started.Store(&startedQueue{ctx, queue})
+func (e *enqueuer) start(ctx context.Context, queue requestQueue) error {
+	e.started.Store(&startedQueue{ctx, queue})
 	return nil
 }
 
-func (t *trigger) running() bool {
-	started := t.started.Load()
+func (e *enqueuer) running() bool {
+	started := e.started.Load()
 	return started != nil && started.ctx.Err() == nil
 }
 
-func (t *trigger) enqueue(key types.NamespacedName) {
-	if started := t.started.Load(); started != nil {
+func (e *enqueuer) enqueue(key types.NamespacedName) {
+	if started := e.started.Load(); started != nil {
 		started.queue.Add(reconcile.Request{NamespacedName: key})
 	}
 }
