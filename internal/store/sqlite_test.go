@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"path/filepath"
 
-	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/utils/clock"
 )
 
-var _ = It("keeps a bounded number of SQLite statements, and answers any number of queries", func(ctx context.Context) {
-	db, err := Open(ctx, Options{Location: filepath.Join(GinkgoT().TempDir(), "db"), Clock: clock.RealClock{}})
+var _ = ginkgo.It("keeps only so many of the queries that SQLite has answered", func(ctx context.Context) {
+	db, err := Open(ctx, Options{Location: filepath.Join(ginkgo.GinkgoT().TempDir(), "db"), Clock: clock.RealClock{}})
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(db.Close)
+	ginkgo.DeferCleanup(db.Close)
 	for n := range 2 * maxPrepared {
 		Expect(list(db.Reader, column[int], fmt.Sprintf("SELECT %d + $1", n), 1)).To(HaveExactElements(n + 1))
 	}
