@@ -55,8 +55,9 @@ var _ = Describe("The lists", func() {
 		By("following the name to a new task")
 		s.Kubectl("delete", "backgroundtask", "stream")
 		s.Task("stream", "tool: research, args: {topic: rain}")
-		s.research.Next().Output("drizzle")
+		rain := s.research.Next()
 		t.sees("article", "Running", s.Namespace+"/stream", "rain")
+		rain.Output("drizzle")
 		Eventually(t.texts(".log")).Should(ConsistOf("drizzle"))
 	})
 

@@ -82,7 +82,8 @@ var _ = Describe("A release", Ordered, func() {
 		Expect(versions()).To(Equal(before))
 
 		deleted := must(site.Stack.Kubectl(ctx, manifest, "delete", "--filename=-", "--selector=app.kubernetes.io/component=manager", "--dry-run=client", "--output=name"))
-		Expect(strings.Fields(deleted)).To(HaveLen(len(parse(manifest)) - 6))
+		// The namespace, the claim and the five CRDs stay.
+		Expect(strings.Fields(deleted)).To(HaveLen(len(parse(manifest)) - 7))
 		Expect(deleted).NotTo(MatchRegexp("namespace/|persistentvolumeclaim/|customresourcedefinition"))
 	})
 })

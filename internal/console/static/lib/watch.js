@@ -100,13 +100,18 @@ export class Watch {
     }
   }
 
-  /** Connects again once the missing run or task has appeared. @param {Frame} frame */
+  /**
+   * Connects again once the missing run or task has appeared. A connection follows the record that had the name when
+   * it began, so one that takes the place of a deleted one needs a new connection too.
+   * @param {Frame} frame
+   */
   #noteFocus(frame) {
+    if (frame.type !== "run" && frame.type !== "task") return;
     const { runId, taskId } = this.subscription.focus ?? {};
-    const isRun = frame.type === "run" && !frame.deleted && frame.run.runId === runId;
-    const isTask = frame.type === "task" && !frame.deleted && frame.task.id === taskId;
-    if (!this.#focusIsMissing || !(isRun || isTask)) return;
-    this.#focusIsMissing = false;
-    this.#attempt.abort();
+    const isFocus = frame.type === "run" ? frame.run.runId === runId : frame.task.id === taskId;
+    if (!isFocus) return;
+    const hasAppeared = this.#focusIsMissing && !frame.deleted;
+    this.#focusIsMissing = Boolean(frame.deleted);
+    if (hasAppeared) this.#attempt.abort();
   }
 }
