@@ -8,7 +8,9 @@ metadata:
 data:
   resource.customizations.health.offstage.dev_Agent: &readiness |
     -- What an object waits for may come later in the same sync, which Degraded would fail.
-    local mayPass = {AgentNotFound = true, ToolNotFound = true, ToolNotReady = true, SecretNotFound = true}
+    local temporary = {
+      AgentNotFound = true, ToolNotFound = true, ToolNotReady = true, SecretNotFound = true, ConfigMapNotFound = true,
+    }
     local os = require("os")
     local fiveMinutesAgo = os.date("%Y-%m-%dT%H:%M:%SZ", os.time(os.date("!*t")) - 300)
 
@@ -22,7 +24,7 @@ data:
           return {status = "Healthy", message = "Ready"}
         end
         return {
-          status = mayPass[ready.reason] and ready.lastTransitionTime > fiveMinutesAgo and "Progressing" or "Degraded",
+          status = temporary[ready.reason] and ready.lastTransitionTime > fiveMinutesAgo and "Progressing" or "Degraded",
           message = ready.reason .. ": " .. ready.message,
         }
       end

@@ -42,6 +42,11 @@ var _ = Describe("Health", func() {
 		awaitHealth("Agent", "helper", "Healthy", "Ready")
 	})
 
+	It("gives a Tool's CA bundle time to appear", func() {
+		w.Apply("Tool", "private", `http: {url: "https://127.0.0.1:1", caBundleRef: {name: late, key: ca.crt}}`)
+		awaitHealth("Tool", "private", "Progressing", "ConfigMapNotFound: ")
+	})
+
 	It("is Degraded at once for a Tool that cannot become ready", func() {
 		w.Tool("broken", "inputSchema: {type: object, required: 7}")
 		awaitHealth("Tool", "broken", "Degraded", "InvalidSchema: ")
