@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/test/world"
 	"github.com/offstage-dev/offstage/wire"
 )
 
@@ -24,7 +26,7 @@ var _ = Describe("The example of a webhook", func() {
 	It("does what its README says, and heeds only signed callbacks", func() {
 		r := newReader()
 		Expect(r.Stack.Grant(r.Ctx, r.Namespace, "backgroundtasks", "patch")).To(Succeed())
-		terminals := captures(shellBlock, read("examples/webhook/README.md"))
+		terminals := world.ShellBlocks(filepath.Join(root, "examples/webhook/README.md"))
 		Expect(terminals).To(HaveLen(2))
 		desk, url := r.serve(terminals[0])
 		for _, path := range []string{"examples/webhook/tool.yaml", "examples/webhook/tasks.yaml"} {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/plugin/locate"
 	"github.com/offstage-dev/offstage/internal/plugin/plugintest"
+	"github.com/offstage-dev/offstage/test/world"
 )
 
 // followOnCall runs the commands of a page that uses the on-call example's stand-in, and returns what they print.
@@ -23,7 +24,7 @@ func (r *reader) followOnCall(path string) (printed string, standin *gexec.Sessi
 		r.write("examples/oncall/"+name, local("examples/oncall/"+name))
 	}
 	DeferCleanup(r.Kubectl, "delete", "triggers", "--all")
-	return r.run(captures(shellBlock, local(path))...), standin
+	return r.run(world.ShellBlocksIn(local(path))...), standin
 }
 
 func chatMessages(standin *gexec.Session) []string {

@@ -14,7 +14,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/offstage-dev/offstage/test/stack"
 	"github.com/offstage-dev/offstage/test/world"
@@ -23,9 +22,8 @@ import (
 const systemPath = "/usr/bin:/bin"
 
 var (
-	textBlock  = regexp.MustCompile("(?s)```text\n(.*?)```")
-	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	servedURL  = regexp.MustCompile(`Serving (http://\S+)\n`)
+	textBlock = regexp.MustCompile("(?s)```text\n(.*?)```")
+	servedURL = regexp.MustCompile(`Serving (http://\S+)\n`)
 )
 
 // reader types the manual's commands, in a directory that stands for a checkout under make dev.
@@ -44,11 +42,7 @@ type terminal struct {
 func newReader() *reader {
 	GinkgoHelper()
 	w := site.New()
-	r := &reader{World: w, terminal: terminal{ctx: w.Ctx, dir: GinkgoT().TempDir()}}
-	r.kubeconfig = filepath.Join(r.dir, "kubeconfig")
-	config := must(clientcmd.LoadFromFile(r.Stack.Admin.Kubeconfig))
-	config.Contexts[config.CurrentContext].Namespace = r.Namespace
-	Expect(clientcmd.WriteToFile(*config, r.kubeconfig)).To(Succeed())
+	r := &reader{World: w, terminal: terminal{ctx: w.Ctx, dir: GinkgoT().TempDir()}, kubeconfig: w.Kubeconfig()}
 	r.write(".dev/env", exports(map[string]string{
 		"KUBECONFIG": r.kubeconfig, "OFFSTAGE_URL": r.Manager.URL, "OFFSTAGE_TOKEN": r.Stack.User.Token,
 		"OFFSTAGE_MANAGER_PID": strconv.Itoa(r.Manager.PID()), "PATH": r.dir + ":" + r.Stack.Assets + ":" + systemPath,

@@ -51,7 +51,7 @@ func (p page) between(from, to string) page {
 }
 
 // commands returns all the shell blocks as one script.
-func (p page) commands() string { return strings.Join(captures(shellBlock, string(p)), "") }
+func (p page) commands() string { return strings.Join(world.ShellBlocksIn(string(p)), "") }
 
 // output returns the first text block, in which a page shows what its commands print.
 func (p page) output() string { return captures(textBlock, string(p))[0] }

@@ -46,9 +46,9 @@ func (p shopPage) messages() (texts []string) {
 var _ = Describe("The guide to web apps", func() {
 	It("does what it says, in a browser", func() {
 		r := newReader()
-		blocks := captures(shellBlock, read("docs/guides/web-app.md"))
+		blocks := world.ShellBlocks(filepath.Join(root, "docs/guides/web-app.md"))
 		Expect(blocks).To(HaveLen(2))
-		Expect(captures(shellBlock, read("examples/webapp/README.md"))).To(Equal(blocks[:1]))
+		Expect(world.ShellBlocks(filepath.Join(root, "examples/webapp/README.md"))).To(Equal(blocks[:1]))
 		// The reader's directory is no checkout, so their make goes to the real one, with Go's own settings.
 		makeInCheckout := fmt.Sprintf(
 			`make() { HOME=%s PATH=$PATH:%s PORT=0 OFFSTAGE_MANAGER_PID=%d exec make -C %s "$@"; }`,

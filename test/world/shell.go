@@ -14,12 +14,18 @@ import (
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
 // ShellBlocks returns the commands of each sh block in a Markdown file.
-func ShellBlocks(path string) (blocks []string) {
+func ShellBlocks(path string) []string {
 	ginkgo.GinkgoHelper()
-	for _, match := range shellBlock.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+	return ShellBlocksIn(string(must(os.ReadFile(path))))
+}
+
+// ShellBlocksIn is ShellBlocks for Markdown text, such as a part of a page.
+func ShellBlocksIn(markdown string) (blocks []string) {
+	ginkgo.GinkgoHelper()
+	for _, match := range shellBlock.FindAllStringSubmatch(markdown, -1) {
 		blocks = append(blocks, match[1])
 	}
-	gomega.Expect(blocks).NotTo(gomega.BeEmpty(), "%s has no commands", path)
+	gomega.Expect(blocks).NotTo(gomega.BeEmpty(), "there are no commands in:\n%s", markdown)
 	return blocks
 }
 
