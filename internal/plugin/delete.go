@@ -56,7 +56,7 @@ func (a *app) erase(ctx context.Context, args []string, issuer string) (err erro
 		words = append(words, strings.ToLower(object.Kind)+"/"+object.Name)
 	}
 	remark("Objects that were applied still hold their prompts. They will not run again. To delete them:\n  %s",
-		shellJoin(append(words, a.flags.Repeat(a.gateway.Namespace)...)))
+		shellJoin(append(words, a.flags.ForKubectl(a.gateway.Namespace)...)))
 	return nil
 }
 

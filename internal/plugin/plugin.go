@@ -153,7 +153,7 @@ func (a *app) bindAllNamespaces(cmd *cobra.Command) {
 // hint returns a command for the user to copy, with the flags that chose this cluster and namespace.
 func (a *app) hint(namespace string, words ...string) string {
 	words = append([]string{"kubectl", "offstage"}, words...)
-	return shellJoin(append(words, a.flags.Repeat(namespace)...))
+	return shellJoin(append(words, a.flags.ForPlugin(namespace)...))
 }
 
 // arguments checks how many there are, and shows the usage if they are wrong. A negative most is no limit.

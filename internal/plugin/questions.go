@@ -34,11 +34,10 @@ func (s *session) findQuestion(ctx context.Context, namespace, name string, susp
 }
 
 func (s *session) ask(ctx context.Context, task wire.Task) (err error) {
-	key := task.Namespace + "/" + task.ID
-	if s.asked[key] >= task.Suspension {
+	if s.asked[task.RecordID] >= task.Suspension {
 		return nil
 	}
-	s.asked[key] = task.Suspension
+	s.asked[task.RecordID] = task.Suspension
 	if !s.interactive {
 		s.screen.Note(questionNote(task))
 		s.screen.Note(terminal.Note{Mark: " ", Detail: s.answerHint(task)})

@@ -39,7 +39,8 @@ type session struct {
 	shown map[string]bool
 
 	questions []wire.Task
-	// asked holds the latest suspension of each task that has been put to the user.
+	// asked holds the latest suspension of each task that has been put to the user. Its keys are record
+	// ids, because a later task may take the same name.
 	asked map[string]int32
 	lines <-chan terminal.Entry
 	// prompt is shown while nothing is asked, and onLine takes the lines that answer nothing.

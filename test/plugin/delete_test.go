@@ -20,9 +20,11 @@ var _ = Describe("delete", func() {
 		offstage("run", "helper", "Go.", "--thread", "a/b").exits(0)
 
 		Expect(offstage("delete", "thread/a/b").exits(0)).To(Equal(`thread "a/b" erased (threads: 1, runs: 1, tasks: 0)` + "\n"))
-		erasure := offstage("delete", "resource", "ann")
+		erasure := offstage("delete", "resource", "ann", "--gateway-url", w.Manager.URL, "--server", w.Stack.Config.Host)
 		Expect(erasure.exits(0)).To(HavePrefix(`resource "ann" erased (threads: 1,`))
 		Expect(erasure.stderr()).To(ContainSubstring("kubectl delete agentrun/applied"))
+		Expect(erasure.stderr()).To(ContainSubstring("--server "+w.Stack.Config.Host), "it must reach the same cluster")
+		Expect(erasure.stderr()).NotTo(ContainSubstring("--gateway-url"), "kubectl has no such flag")
 		Expect(w.Runs()).To(HaveLen(1))
 
 		Expect(offstage("delete", "thread", "a/b").refuses()).To(ContainSubstring("does not exist"))

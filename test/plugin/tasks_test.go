@@ -37,6 +37,21 @@ var _ = Describe("Looking and answering", func() {
 		Expect(offstage("logs", "nothing").refuses()).To(ContainSubstring(`"nothing"`))
 	})
 
+	It("shows a watcher the question of a task that has taken an earlier one's name", func() {
+		w.Task("book", "tool: research")
+		call := research.Next()
+		watching := offstage("watch")
+		Eventually(watching.stdout).Should(HavePrefix("+ book"))
+		call.Suspend(`"Which day?"`)
+		Eventually(watching.stdout).Should(ContainSubstring("Which day?"))
+
+		w.Kubectl("delete", "task", "book")
+		Eventually(watching.stdout).Should(ContainSubstring("book cancelled"))
+		w.Task("book", "tool: research")
+		research.Next().Suspend(`"Which hour?"`)
+		Eventually(watching.stdout).Should(ContainSubstring("Which hour?"))
+	})
+
 	It("prints a result that is too large for the object", func() {
 		result := `{"rows":"` + strings.Repeat("é", 200_000) + `","id":12345678901234567890}`
 		research.Returning(result)

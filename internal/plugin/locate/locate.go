@@ -78,17 +78,31 @@ func (f *Flags) Bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.place.Namespace, "gateway-namespace", "", "Namespace of the manager, whose pod gets your credentials")
 }
 
-// Repeat returns the flags with which another command reaches the same place, in a namespace.
+// ForKubectl returns the flags with which kubectl itself reaches the same cluster, in a namespace.
 // It leaves out credentials.
-func (f *Flags) Repeat(namespace string) (flags []string) {
-	for _, flag := range [][2]string{
+func (f *Flags) ForKubectl(namespace string) []string {
+	return given([][2]string{
 		{"--kubeconfig", f.rules.ExplicitPath},
 		{"--context", f.overrides.CurrentContext},
+		{"--cluster", f.overrides.Context.Cluster},
+		{"--user", f.overrides.Context.AuthInfo},
+		{"--server", f.overrides.ClusterInfo.Server},
+		{"-n", cmp.Or(namespace, f.overrides.Context.Namespace)},
+	})
+}
+
+// ForPlugin adds the flags with which another command of the plugin reaches the same gateway.
+func (f *Flags) ForPlugin(namespace string) []string {
+	return append(f.ForKubectl(namespace), given([][2]string{
 		{"--gateway-url", f.place.URL},
 		{"--gateway-certificate-authority", f.place.CertificateAuthority},
 		{"--gateway-namespace", f.place.Namespace},
-		{"-n", cmp.Or(namespace, f.overrides.Context.Namespace)},
-	} {
+	})...)
+}
+
+// given returns the name and value of each flag that has a value.
+func given(pairs [][2]string) (flags []string) {
+	for _, flag := range pairs {
 		if flag[1] != "" {
 			flags = append(flags, flag[:]...)
 		}
