@@ -37,7 +37,7 @@ func (rc *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := rc.answer(r.Context(), body); err != nil {
-		// After any reply but a 2xx, the callback comes again.
+		// After any response but a 2xx, the callback comes again.
 		log.Printf("Could not answer: %v", err)
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
@@ -45,8 +45,11 @@ func (rc *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (rc *receiver) answer(ctx context.Context, body []byte) error {
 	var event wire.Event
-	if err := json.Unmarshal(body, &event); err != nil || event.Type != wire.TaskSuspended {
+	if err := json.Unmarshal(body, &event); err != nil {
 		return err
+	}
+	if event.Type != wire.TaskSuspended {
+		return nil
 	}
 	task, err := event.Task()
 	if err != nil {
@@ -61,8 +64,9 @@ func (rc *receiver) answer(ctx context.Context, body []byte) error {
 		return nil
 	}
 
-	// With the suspension's number, a callback that comes twice cannot answer a later question.
-	yes := wire.Resume{ResumeData: json.RawMessage("true"), Suspension: task.Suspension}
+	// With the suspension's number and the record's id, a callback that comes twice can answer neither a later
+	// question nor a later task with the same name.
+	yes := wire.Resume{ResumeData: json.RawMessage("true"), Suspension: task.Suspension, RecordID: task.RecordID}
 	_, err = rc.gateway.In(task.Namespace).ResumeTask(ctx, task.ID, yes)
 	if errors.Is(err, client.ErrConflict) || errors.Is(err, client.ErrNotFound) {
 		// Somebody else was first, or the task is gone.
