@@ -22,7 +22,7 @@ func Payload[T any](chunk Chunk) (payload T, err error) {
 	return payload, nil
 }
 
-// Text returns the piece of the answer that a text-delta chunk holds, and "" for any other chunk.
+// Text returns the piece of the reply that a text-delta chunk holds, and "" for any other chunk.
 func (c Chunk) Text() string {
 	if c.Type != wire.ChunkTextDelta {
 		return ""

@@ -137,19 +137,19 @@ func (c *Client) send(ctx context.Context, r request, wanted string) (*http.Resp
 	}
 	defer response.Body.Close()
 	if succeeded {
-		return nil, &StatusError{StatusCode: response.StatusCode, Message: fmt.Sprintf("%s answered with %q instead of %s", outgoing.URL.Redacted(), got, wanted)}
+		return nil, &StatusError{StatusCode: response.StatusCode, Message: fmt.Sprintf("%s responded with %q instead of %s", outgoing.URL.Redacted(), got, wanted)}
 	}
 	return nil, refusal(response)
 }
 
-func fetch[Reply any](ctx context.Context, c *Client, r request) (reply Reply, err error) {
+func fetch[Body any](ctx context.Context, c *Client, r request) (body Body, err error) {
 	response, err := c.send(ctx, r, jsonType)
 	if err != nil {
-		return reply, err
+		return body, err
 	}
 	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
-		return reply, fmt.Errorf("reading the gateway's reply: %w", err)
+	if err := json.NewDecoder(response.Body).Decode(&body); err != nil {
+		return body, fmt.Errorf("reading the gateway's response: %w", err)
 	}
-	return reply, nil
+	return body, nil
 }

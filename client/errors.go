@@ -23,7 +23,7 @@ var (
 	ErrConflict = errors.New("conflict")
 	// ErrBudgetExhausted means that a daily budget is spent. [StatusError.RetryAfter] says for how long.
 	ErrBudgetExhausted = errors.New("the budget is spent")
-	// ErrCut means that a stream broke before its end and could not be taken up again. Its run or tasks go on.
+	// ErrCut means that a stream broke before its end and could not be resumed. Its run or tasks go on.
 	ErrCut = errors.New("the stream was cut off")
 )
 
@@ -79,8 +79,8 @@ func refusal(response *http.Response) *StatusError {
 	return refused
 }
 
-// passing reports whether the same request may soon succeed.
-func passing(err error) bool {
+// isTemporary reports whether the same request may soon succeed.
+func isTemporary(err error) bool {
 	if errors.Is(err, ErrBudgetExhausted) {
 		return false
 	}

@@ -19,7 +19,7 @@ func readAll(t testing.TB, body []byte) (chunks []Chunk, cursor string, ended bo
 		}
 		chunks, ended = append(chunks, batch...), last
 	}
-	return chunks, s.again.lastEventID, ended
+	return chunks, s.resume.lastEventID, ended
 }
 
 // FuzzStream checks that a connection which is cut at any line delivers a start of the same chunks, and none that

@@ -26,7 +26,7 @@ type RunRequest struct {
 	Memory v1alpha1.RunMemory `json:"memory,omitzero"`
 	// Context is a JSON object that reaches every tool and never the model.
 	Context json.RawMessage `json:"requestContext,omitempty"`
-	// UntilIdle keeps the run going until the agent has answered the outcomes of its tasks.
+	// UntilIdle keeps the run going until the agent has replied to the outcomes of its tasks.
 	UntilIdle bool              `json:"untilIdle"`
 	Timeout   v1alpha1.Duration `json:"timeout,omitempty"`
 	// IfBusy says whether to wait for a turn that is under way on the thread, or to interrupt it.
@@ -91,7 +91,7 @@ func (c *Client) CancelRun(ctx context.Context, runID string) (wire.Run, error) 
 	return fetch[wire.Run](ctx, c, post(nil, "runs", runID, "cancel"))
 }
 
-// RetryRun starts a run that takes up where a failed one stopped, and returns its record. It is safe to repeat.
+// RetryRun starts a run that continues where a failed one stopped, and returns its record. It is safe to repeat.
 func (c *Client) RetryRun(ctx context.Context, runID string) (wire.Run, error) {
 	return fetch[wire.Run](ctx, c, post(nil, "runs", runID, "retry"))
 }

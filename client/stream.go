@@ -33,17 +33,17 @@ type Stream struct {
 	client *Client
 	ctx    context.Context
 	cancel context.CancelFunc
-	// again takes the stream up where it stopped.
-	again request
-	body  io.Closer
-	lines *bufio.Reader
-	// brokenAt is when the stream broke, and zero once it has moved again.
+	// resume is the request that continues the stream after its last id.
+	resume request
+	body   io.Closer
+	lines  *bufio.Reader
+	// brokenAt is when the stream broke, and zero once an id or a heartbeat has come since.
 	brokenAt time.Time
 	backoff  wait.Backoff
 }
 
-func (c *Client) open(ctx context.Context, runID string, first, again request) (*Stream, error) {
-	s := &Stream{RunID: runID, client: c, again: again}
+func (c *Client) open(ctx context.Context, runID string, first, resume request) (*Stream, error) {
+	s := &Stream{RunID: runID, client: c, resume: resume}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	if err := s.connect(first); err != nil {
 		s.cancel()
@@ -79,7 +79,7 @@ func (s *Stream) Chunks() iter.Seq2[Chunk, error] {
 		for {
 			batch, last, err := s.read()
 			if last && len(batch) > 0 && batch[len(batch)-1].Type == wire.ChunkIdleTimeout {
-				// The gateway tires of a quiet run, but here the context says how long to wait.
+				// The gateway ends the stream of a quiet run, but here only the context says how long to wait.
 				err, s.brokenAt = errors.New("the gateway closed an idle stream"), time.Time{}
 			}
 			if err != nil {
@@ -112,21 +112,22 @@ func (s *Stream) read() (batch []Chunk, last bool, err error) {
 			return nil, false, err
 		}
 		field, value, isField := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimSpace(value); {
+		value = bytes.TrimSpace(value)
+		switch {
 		case isField && len(field) == 0:
 			// A heartbeat.
 			s.brokenAt = time.Time{}
 		case string(field) == "id":
-			s.again.lastEventID, s.brokenAt = string(value), time.Time{}
+			s.resume.lastEventID, s.brokenAt = string(value), time.Time{}
 			if len(batch) > 0 {
-				batch[len(batch)-1].Cursor = s.again.lastEventID
+				batch[len(batch)-1].Cursor = s.resume.lastEventID
 			}
 			return batch, false, nil
 		case string(field) != "data":
 		case string(value) == done:
 			return batch, true, nil
 		default:
-			chunk := Chunk{Cursor: s.again.lastEventID}
+			chunk := Chunk{Cursor: s.resume.lastEventID}
 			if err := json.Unmarshal(value, &chunk.Chunk); err != nil {
 				return nil, false, fmt.Errorf("a chunk is not JSON: %w", err)
 			}
@@ -136,20 +137,20 @@ func (s *Stream) read() (batch []Chunk, last bool, err error) {
 	return nil, false, s.ctx.Err()
 }
 
-// reconnect replaces a broken connection. Its patience runs from when the stream last broke
-// after moving, so connections that open and then bring nothing do not keep it trying for ever.
+// reconnect replaces a broken connection. ReconnectFor counts from the first break since the last id or
+// heartbeat, so connections that open and then bring nothing do not keep it trying for ever.
 func (s *Stream) reconnect(cause error) error {
 	s.body.Close()
 	if s.brokenAt.IsZero() {
 		s.brokenAt, s.backoff = time.Now(), reconnectBackoff
 	}
-	for passing(cause) && time.Since(s.brokenAt) < s.client.config.ReconnectFor {
+	for isTemporary(cause) && time.Since(s.brokenAt) < s.client.config.ReconnectFor {
 		select {
 		case <-s.ctx.Done():
 			return s.ctx.Err()
 		case <-time.After(s.backoff.Step()):
 		}
-		if cause = s.connect(s.again); cause == nil {
+		if cause = s.connect(s.resume); cause == nil {
 			return nil
 		}
 	}

@@ -41,7 +41,7 @@ const (
 	ChunkToolShortened  ChunkType = "tool-result-shortened"           // v1alpha1.ShortenedResult
 	ChunkStepFinish     ChunkType = "step-finish"                     // Finish
 	ChunkFinish         ChunkType = "finish"                          // Finish
-	ChunkObjectResult   ChunkType = "object-result"                   // the answer that fits the output schema
+	ChunkObjectResult   ChunkType = "object-result"                   // the reply that fits the output schema
 	ChunkError          ChunkType = "error"                           // Failure
 	ChunkAbort          ChunkType = "abort"                           // Notice
 	ChunkStepRetracted  ChunkType = "step-retracted"                  // Notice

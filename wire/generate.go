@@ -6,17 +6,17 @@ import (
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 )
 
-// Generation is a run's stream gathered into one reply. It covers every turn.
+// Generation is a run's stream gathered into one response. It covers every turn.
 type Generation struct {
 	RunID string `json:"runId"`
-	// Status is the run's. It is running if the reply came at maxIdleMs.
+	// Status is the run's. It is running if the response came at maxIdleMs.
 	Status string `json:"status"`
 	// GeneratedStep sums up the steps. Its FinishReason is that of the last turn, or suspended.
 	GeneratedStep
 	// TotalUsage repeats Usage.
 	TotalUsage v1alpha1.Usage  `json:"totalUsage"`
 	Steps      []GeneratedStep `json:"steps"`
-	// Object is the answer that fits structuredOutput.
+	// Object is the reply that fits structuredOutput.
 	Object json.RawMessage `json:"object,omitempty"`
 	// SuspendPayload is the question of a suspended task, if the run has one.
 	SuspendPayload *ToolCall `json:"suspendPayload,omitempty"`

@@ -55,7 +55,7 @@ type OutputList struct {
 	HasMore bool     `json:"hasMore"`
 }
 
-// ModelFailure is a request that a model did not answer.
+// ModelFailure is a request that a model did not reply to.
 type ModelFailure struct {
 	Turn      int32  `json:"turn"`
 	Model     string `json:"model"`

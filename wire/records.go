@@ -53,7 +53,7 @@ type Task struct {
 	// LatestOutput is the tool's latest piece of output. One over 2 KiB is cut, and becomes a string.
 	// A list has it only for open tasks.
 	LatestOutput json.RawMessage `json:"latestOutput,omitempty"`
-	// RetryOf names the failed task that this one takes up, and RetriedAs the one that takes this one up.
+	// RetryOf names the failed task that this one retries, and RetriedAs the one that retries this one.
 	RetryOf   string `json:"retryOf,omitempty"`
 	RetriedAs string `json:"retriedAs,omitempty"`
 
@@ -118,7 +118,7 @@ type Run struct {
 	PendingPrompt string `json:"pendingPrompt,omitempty"`
 	// PromptDigest is the SHA-256, in hex, of the text of the last message that the run was started with.
 	PromptDigest string `json:"promptDigest,omitempty"`
-	// Text is the answer of the latest turn. A list holds a preview in place of one over 16 KiB.
+	// Text is the reply of the latest turn. A list holds a preview in place of one over 16 KiB.
 	Text        string              `json:"text"`
 	TextPreview *v1alpha1.Preview   `json:"textPreview,omitempty"`
 	Turns       int32               `json:"turns"`
@@ -127,7 +127,7 @@ type Run struct {
 	ContinuedBy string              `json:"continuedBy,omitempty"`
 	// InheritedTasks names the first 200 tasks that the run took over from others.
 	InheritedTasks []string `json:"inheritedTasks,omitempty"`
-	// RetryOf is the name of the failed run that this one takes up, and RetriedAs of the one that takes this one up.
+	// RetryOf is the name of the failed run that this one retries, and RetriedAs of the one that retries this one.
 	RetryOf   string `json:"retryOf,omitempty"`
 	RetriedAs string `json:"retriedAs,omitempty"`
 

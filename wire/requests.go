@@ -42,7 +42,7 @@ type ModelRequest struct {
 	Estimated bool `json:"estimated,omitempty"`
 }
 
-// ModelReply is what a model answered.
+// ModelReply is what a model replied.
 type ModelReply struct {
 	Text          string          `json:"text"`
 	ReasoningText string          `json:"reasoningText,omitempty"`

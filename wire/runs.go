@@ -7,7 +7,7 @@ type RunList struct {
 	Total int `json:"total"`
 }
 
-// Abort is the reply to aborting a run.
+// Abort is the response to aborting a run.
 type Abort struct {
 	// Aborted is false if the run and its tasks had all finished.
 	Aborted bool `json:"aborted"`

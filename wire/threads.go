@@ -21,7 +21,7 @@ type Thread struct {
 	Preview string `json:"preview,omitempty"`
 }
 
-// Paging says which part of a list a reply holds.
+// Paging says which part of a list a response holds.
 type Paging struct {
 	Total   int      `json:"total"`
 	Page    int      `json:"page"`

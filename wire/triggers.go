@@ -36,7 +36,7 @@ type TriggerList struct {
 	Triggers []Trigger `json:"triggers"`
 }
 
-// Firing is the reply to a webhook's delivery, and to a request to run a trigger now.
+// Firing is the response to a webhook's delivery, and to a request to run a trigger now.
 type Firing struct {
 	Outcome FiringOutcome `json:"outcome"`
 	// RunID is that of the run which this delivery started or, for a repeat, the first one did.

@@ -17,19 +17,20 @@ const spinnerStep = 100 * time.Millisecond
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// board turns chunks into what a screen shows: the answer, a line for each open call, and a note for each that ends.
+// board turns chunks into what a screen shows: the reply, a line for each open call, and a note for each that ends.
 type board struct {
 	screen   *terminal.Screen
 	rows     []*row
 	thinking bool
 	// showNamespace is for a stream of all namespaces.
 	showNamespace bool
-	// The screen has the text of the steps that began before toldUntil, and of toldSteps more
-	// of the last such step's turn. told is set during any of them.
-	toldUntil time.Time
-	toldSteps int
-	turn      string
-	told      bool
+	// A chat that returns to a thread shows its stored messages, and then replays its open runs. So that no text comes
+	// twice, these fields say which steps the screen already has: those that began before shownUntil, and the next
+	// shownSteps of the turn that the last of them belongs to. stepShown says that the current step is one of them.
+	shownUntil time.Time
+	shownSteps int
+	turn       string
+	stepShown  bool
 }
 
 // row is a call of a tool. It has a task's name once it is a task.
@@ -37,8 +38,8 @@ type row struct {
 	callID, task, tool       string
 	status, detail, question string
 	since                    wire.Time
-	// speech is the end of what a subagent is saying.
-	speech string
+	// subagentText is the end of the text that a subagent is writing.
+	subagentText string
 }
 
 // skipSteps keeps the replay of a run from repeating the text of these messages.
@@ -48,10 +49,10 @@ func (b *board) skipSteps(messages []wire.Message) {
 	}
 	// A message is as old as its first step, and has a step-start before each further one.
 	last := messages[len(messages)-1]
-	b.toldUntil = last.CreatedAt.Time
+	b.shownUntil = last.CreatedAt.Time
 	for _, part := range last.Content.Parts {
 		if part.Type == string(wire.ChunkStepStart) {
-			b.toldSteps++
+			b.shownSteps++
 		}
 	}
 }
@@ -60,15 +61,10 @@ func (b *board) show(chunk client.Chunk) {
 	switch chunk.Type {
 	case wire.ChunkStepStart:
 		step, _ := client.Payload[wire.StepStart](chunk)
-		b.thinking, b.told = true, time.UnixMilli(step.StartedAt).Before(b.toldUntil)
-		if !b.told && b.toldSteps > 0 && step.MessageID == b.turn {
-			b.told = true
-			b.toldSteps--
-		} else if b.told {
-			b.turn = step.MessageID
-		}
+		b.startStep(step)
 	case wire.ChunkTextDelta:
-		if b.thinking = false; !b.told {
+		b.thinking = false
+		if !b.stepShown {
 			b.screen.Text(chunk.Text())
 		}
 	case wire.ChunkStepFinish, wire.ChunkFinish:
@@ -76,7 +72,7 @@ func (b *board) show(chunk client.Chunk) {
 		b.screen.EndText()
 	case wire.ChunkStepRetracted:
 		if b.screen.Retract() {
-			b.screen.Note(terminal.Note{Colour: terminal.Yellow, Mark: "↻", Detail: "That answer broke off and does not count."})
+			b.screen.Note(terminal.Note{Colour: terminal.Yellow, Mark: "↻", Detail: "That reply broke off and does not count."})
 		}
 	case wire.ChunkError, wire.ChunkAbort:
 		b.thinking = false
@@ -100,6 +96,19 @@ func (b *board) show(chunk client.Chunk) {
 		wire.ChunkTaskSuspended, wire.ChunkTaskCompleted, wire.ChunkTaskFailed, wire.ChunkTaskCancelled:
 		change, _ := client.Payload[wire.TaskChange](chunk)
 		b.showTask(chunk.Type, change)
+	}
+}
+
+func (b *board) startStep(step wire.StepStart) {
+	b.thinking = true
+	switch {
+	case time.UnixMilli(step.StartedAt).Before(b.shownUntil):
+		b.stepShown, b.turn = true, step.MessageID
+	case b.shownSteps > 0 && step.MessageID == b.turn:
+		b.stepShown = true
+		b.shownSteps--
+	default:
+		b.stepShown = false
 	}
 }
 
@@ -197,11 +206,11 @@ func (r *row) showOutput(output json.RawMessage) {
 	const room = 60
 	text, whole := outputText(output)
 	if whole {
-		r.speech = ""
+		r.subagentText = ""
 	} else {
-		spoken := []rune(r.speech + text)
-		text = string(spoken[max(len(spoken)-room, 0):])
-		r.speech = text
+		written := []rune(r.subagentText + text)
+		text = string(written[max(len(written)-room, 0):])
+		r.subagentText = text
 	}
 	r.detail = cmp.Or(terminal.Line(jsonvalue.Head(text, 1024), 200), r.detail)
 }
@@ -212,7 +221,7 @@ func taskOutput(change wire.TaskChange) json.RawMessage {
 	return chunk.Payload.Output
 }
 
-// outputText reads a piece of a tool's output, which is a whole line unless it is part of a subagent's speech.
+// outputText reads a piece of a tool's output, which is a whole line unless it is part of a subagent's text.
 func outputText(output json.RawMessage) (text string, whole bool) {
 	var chunk client.Chunk
 	if json.Unmarshal(output, &chunk.Chunk) != nil || chunk.From == "" || chunk.RunID == "" {

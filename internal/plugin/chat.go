@@ -19,9 +19,9 @@ import (
 
 const (
 	chatPrompt = "› "
-	// recalled is how many messages are shown on coming back to a thread.
-	recalled = 10
-	chatHelp = `  y, n [REASON]    Approve or deny the call that is shown
+	// recalledMessages is how many messages are shown on coming back to a thread.
+	recalledMessages = 10
+	chatHelp         = `  y, n [REASON]    Approve or deny the call that is shown
   /answer DATA     Answer the task whose question is shown
   /cancel [TASK]   Cancel a task, or all that is under way
   /quit            Leave, as do Ctrl-C and Ctrl-D. The work goes on`
@@ -50,13 +50,11 @@ func (a *app) chatCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if agent, err := a.client.GetAgent(ctx, request.Agent); err != nil && !errors.Is(err, client.ErrForbidden) {
+			if err := a.checkReady(ctx, request.Agent); err != nil {
 				return err
-			} else if err == nil && !agent.Ready {
-				return fmt.Errorf("agent %q is not ready: %s", agent.Name, agent.Message)
 			}
 			c := &chat{session: a.newSession(), request: request}
-			c.prompt, c.onLine, c.shown = chatPrompt, c.command, map[string]bool{}
+			c.prompt, c.onLine, c.shownCursors = chatPrompt, c.command, map[string]bool{}
 			if c.interactive {
 				err = c.converse(ctx)
 			} else {
@@ -73,6 +71,20 @@ func (a *app) chatCommand() *cobra.Command {
 	return cmd
 }
 
+// checkReady fails for an agent that could not reply now. A user who may not read agents can still chat.
+func (a *app) checkReady(ctx context.Context, name string) error {
+	agent, err := a.client.GetAgent(ctx, name)
+	switch {
+	case errors.Is(err, client.ErrForbidden):
+		return nil
+	case err != nil:
+		return err
+	case !agent.Ready:
+		return fmt.Errorf("agent %q is not ready: %s", agent.Name, agent.Message)
+	}
+	return nil
+}
+
 func (c *chat) converse(ctx context.Context) (err error) {
 	c.screen.Note(terminal.Note{Colour: terminal.Bold, Mark: c.request.Agent, Detail: "on thread " + c.request.Memory.Thread + ". /help lists the commands."})
 	if err := c.rejoin(ctx); err != nil {
@@ -81,13 +93,13 @@ func (c *chat) converse(ctx context.Context) (err error) {
 	if c.lines, err = c.screen.Listen(ctx, os.Stdin, chatPrompt); err != nil {
 		return err
 	}
-	if err := c.until(ctx, func() bool { return c.quit }); !errors.Is(err, errLeft) {
+	if err := c.runUntil(ctx, func() bool { return c.quit }); !errors.Is(err, errLeft) {
 		return err
 	}
 	return nil
 }
 
-// playScript sends each line of a pipe once the last has been answered, and stops at a run that does not complete.
+// playScript sends each line of a pipe once the last has had its reply, and stops at a run that does not complete.
 func (c *chat) playScript(ctx context.Context) error {
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, inputLimit)
@@ -98,7 +110,7 @@ func (c *chat) playScript(ctx context.Context) error {
 		if err := c.send(ctx, lines.Text()); err != nil {
 			return err
 		}
-		if err := cmp.Or(c.until(ctx, c.settled), outcome(c.last.Status)); err != nil {
+		if err := cmp.Or(c.runUntil(ctx, c.settled), exitFor(c.last.Status)); err != nil {
 			return err
 		}
 	}
@@ -108,7 +120,7 @@ func (c *chat) playScript(ctx context.Context) error {
 // rejoin shows the end of the thread, and follows its open runs. A user who may read neither can still chat.
 func (c *chat) rejoin(ctx context.Context) error {
 	open, runsErr := c.client.ListRuns(ctx, client.RunFilter{Thread: c.request.Memory.Thread, Statuses: openStatuses})
-	history, historyErr := c.client.ListMessages(ctx, c.request.Memory.Thread, recalled)
+	history, historyErr := c.client.ListMessages(ctx, c.request.Memory.Thread, recalledMessages)
 	for _, err := range []error{runsErr, historyErr} {
 		if err != nil && !errors.Is(err, client.ErrNotFound) && !errors.Is(err, client.ErrForbidden) {
 			return err
@@ -173,7 +185,8 @@ func (c *chat) cancel(ctx context.Context, task string) error {
 		return errors.New("nothing is under way")
 	}
 	for _, id := range slices.Backward(c.runs) {
-		if _, err := c.client.CancelRun(ctx, id); err != nil && !errors.Is(err, client.ErrNotFound) && !errors.Is(err, client.ErrConflict) {
+		_, err := c.client.CancelRun(ctx, id)
+		if err != nil && !errors.Is(err, client.ErrNotFound) && !errors.Is(err, client.ErrConflict) {
 			return err
 		}
 	}

@@ -40,7 +40,8 @@ func (f formatFlag) String() string { return string(*f.value) }
 func (f formatFlag) Type() string   { return "format" }
 
 func (f formatFlag) Set(text string) error {
-	if text = strings.ToLower(text); !slices.Contains(f.allowed, text) {
+	text = strings.ToLower(text)
+	if !slices.Contains(f.allowed, text) {
 		return fmt.Errorf("must be %s", strings.Join(f.allowed, " or "))
 	}
 	*f.value = format(text)
@@ -77,6 +78,7 @@ func printText(text string) error {
 	return err
 }
 
+// remark tells the user something on standard error.
 func remark(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, terminal.Clean(fmt.Sprintf(format, args...)))
 }
@@ -125,4 +127,14 @@ func shellJoin(words []string) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// report says what a request did, unless it failed.
+func report[Record any](output format, record Record, line string, err error) error {
+	if err != nil {
+		return err
+	} else if output != "" {
+		return printJSON(record)
+	}
+	return printText(line)
 }

@@ -56,9 +56,11 @@ func Main(args []string) int {
 	context.AfterFunc(ctx, stop)
 
 	root := new(app).root()
-	if root.SetArgs(args[1:]); strings.HasPrefix(filepath.Base(args[0]), Completer) {
-		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	words := args[1:]
+	if strings.HasPrefix(filepath.Base(args[0]), Completer) {
+		words = append([]string{cobra.ShellCompRequestCmd}, words...)
 	}
+	root.SetArgs(words)
 	err := root.ExecuteContext(ctx)
 	code, quiet := errors.AsType[exitCode](err)
 	switch {
@@ -67,11 +69,11 @@ func Main(args []string) int {
 	case ctx.Err() != nil:
 		return int(exitInterrupted)
 	}
-	fmt.Fprintln(os.Stderr, "error:", terminal.Clean(explain(err)))
+	fmt.Fprintln(os.Stderr, "error:", terminal.Clean(describeError(err)))
 	return int(exitError)
 }
 
-func explain(err error) string {
+func describeError(err error) string {
 	if refused, ok := errors.AsType[*client.StatusError](err); ok && errors.Is(err, client.ErrUnauthorized) {
 		return "the gateway did not accept your kubeconfig's credentials: " + refused.Message
 	}

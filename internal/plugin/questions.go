@@ -17,7 +17,7 @@ import (
 
 func isApproval(task wire.Task) bool { return task.Reason == v1alpha1.ReasonAwaitingApproval }
 
-// findQuestions is for suspensions that a run's stream does not tell of.
+// findQuestions finds the suspensions that a run's stream has no chunk for.
 func (s *session) findQuestions(ctx context.Context, runID string) {
 	// A user who may not list tasks could not answer them either.
 	list, _ := s.client.ListTasks(ctx, client.TaskFilter{TaskScope: client.TaskScope{RunID: runID}, Statuses: []string{statusSuspended}})
@@ -28,7 +28,8 @@ func (s *session) findQuestions(ctx context.Context, runID string) {
 
 // findQuestion asks the task itself, because a replayed chunk may have been answered long ago.
 func (s *session) findQuestion(ctx context.Context, namespace, name string, suspension int32) {
-	if task, err := s.client.In(namespace).GetTask(ctx, name); err == nil && task.Status == statusSuspended && task.Suspension == suspension {
+	task, err := s.client.In(namespace).GetTask(ctx, name)
+	if err == nil && task.Status == statusSuspended && task.Suspension == suspension {
 		s.post(ctx, func() error { return s.ask(ctx, task) })
 	}
 }
@@ -43,7 +44,8 @@ func (s *session) ask(ctx context.Context, task wire.Task) (err error) {
 		s.screen.Note(terminal.Note{Mark: " ", Detail: s.answerHint(task)})
 		return nil
 	}
-	if s.questions = append(s.questions, task); len(s.questions) == 1 {
+	s.questions = append(s.questions, task)
+	if len(s.questions) == 1 {
 		s.screen.Note(questionNote(task))
 	}
 	if s.lines == nil {
@@ -94,24 +96,25 @@ func (s *session) currentPrompt() string {
 	}
 }
 
-// take acts on a line. Whatever goes wrong is only a note, so that the user can try again.
-func (s *session) take(ctx context.Context, entry terminal.Entry) {
+// handleLine acts on a line. Whatever goes wrong is only a note, so that the user can try again.
+func (s *session) handleLine(ctx context.Context, entry terminal.Entry) {
 	if err := s.interpret(ctx, strings.TrimSpace(entry.Text), entry.Prompt); err != nil {
-		s.screen.Note(terminal.Note{Colour: terminal.Red, Mark: "!", Text: explain(err)})
+		s.screen.Note(terminal.Note{Colour: terminal.Red, Mark: "!", Text: describeError(err)})
 	}
 }
 
+// interpret decides whether a line answers the open question or goes to onLine. The line answers only if the prompt
+// under which it was begun is still shown, so that nobody approves a call which they have not seen.
 func (s *session) interpret(ctx context.Context, line, prompt string) error {
 	task, open := s.question()
-	// A line that was begun before the question came, or under another one, is no answer to it.
-	overtaken := open && prompt != s.currentPrompt()
-	open = open && !overtaken
+	promptChanged := open && prompt != s.currentPrompt()
+	open = open && !promptChanged
 	word, rest, _ := strings.Cut(line, " ")
 	word = strings.ToLower(strings.TrimRight(word, ",.!:"))
 	switch {
 	case line == "":
 		return nil
-	case overtaken && (s.onLine == nil || rest == "" || word == "/answer"):
+	case promptChanged && (s.onLine == nil || rest == "" || word == "/answer"):
 		return errors.New("a question came while you typed, so nothing was sent; read it and type again")
 	case open && isApproval(task) && (word == "y" || word == "yes") && rest == "":
 		return s.answer(ctx, task, verdict(true, ""))
@@ -165,7 +168,8 @@ func (s *session) dropQuestion(namespace, name string) {
 	if at < 0 {
 		return
 	}
-	if s.questions = slices.Delete(s.questions, at, at+1); at == 0 && len(s.questions) > 0 {
+	s.questions = slices.Delete(s.questions, at, at+1)
+	if at == 0 && len(s.questions) > 0 {
 		s.screen.Note(questionNote(s.questions[0]))
 	}
 }

@@ -14,8 +14,8 @@ import (
 func (a *app) resultCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "result RUN|TASK",
-		Short: "Print the whole answer of a run, or the whole result of a task",
-		Long: `Print the whole answer of a run, or the whole result of a task.
+		Short: "Print the whole reply of a run, or the whole result of a task",
+		Long: `Print the whole reply of a run, or the whole result of a task.
 
 Exits with 0 if it completed, 2 if it failed, 3 if it was cancelled and 4 if it has not finished.`,
 		Example: `  kubectl offstage result tides
@@ -53,7 +53,7 @@ func printResult[Record any](output format, record Record, status, description s
 	if err != nil {
 		return err
 	}
-	return outcome(status)
+	return exitFor(status)
 }
 
 // printValue prints a string as its text, and anything else as JSON.

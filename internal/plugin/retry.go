@@ -11,10 +11,11 @@ func (a *app) retryCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "retry RUN|TASK...",
-		Short: "Take up failed runs or tasks where they stopped",
-		Long: `Take up failed runs or tasks where they stopped, each as a new one.
+		Short: "Retry failed runs or tasks",
+		Long: `Retry failed runs or tasks, each as a new one.
 
-A run repeats only model steps. A task keeps its idempotency key, and asks for approval again.
+A run continues at the step that failed, and repeats no tool call.
+A task starts again with the same idempotency key, and asks for approval again.
 A second retry of the same run or task starts nothing, and names the same successor.`,
 		Example: `  kubectl offstage retry tides
   kubectl offstage retry refund-wfyv5vr3n6fz --force`,

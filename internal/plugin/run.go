@@ -67,8 +67,8 @@ func (a *app) runCommand() *cobra.Command {
 	var detach, wait bool
 	cmd := &cobra.Command{
 		Use:   "run AGENT [PROMPT]",
-		Short: "Ask an agent, and stream its answer until its tasks are done",
-		Long: `Ask an agent, and stream its answer until its tasks are done.
+		Short: "Ask an agent, and stream its reply until its tasks are done",
+		Long: `Ask an agent, and stream its reply until its tasks are done.
 
 Standard input is read in place of a missing prompt, or of the word -.
 Exits with 0 if the run completed, 2 if it failed, 3 if it was cancelled and 4 if it is suspended.
@@ -104,7 +104,7 @@ Ctrl-C leaves the run going.`,
 	a.bindOutput(cmd, string(formatChunks))
 	bindWait(cmd, &wait)
 	cmd.Flags().StringVar(&flags.request.RunID, "id", "", "The run's id. If that run exists with the same prompt, it is shown and nothing starts")
-	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and leave it to itself")
+	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and do not wait for it")
 	cmd.MarkFlagsMutuallyExclusive("detach", "wait")
 	return cmd
 }
@@ -184,12 +184,12 @@ func (a *app) printStarted(ctx context.Context, runID string) error {
 	return printJSON(run)
 }
 
-// attach shows a run to its end, and returns its outcome.
+// attach shows a run to its end, and returns its exit code.
 func (a *app) attach(ctx context.Context, stream *client.Stream, wait bool) error {
 	s := a.newSession()
-	s.patient = s.patient || wait
+	s.waitsForAnswers = s.waitsForAnswers || wait
 	s.follow(ctx, stream)
-	err := s.until(ctx, s.settled)
+	err := s.runUntil(ctx, s.settled)
 	s.screen.Retract()
 	err = cmp.Or(err, s.screen.Close())
 	if ctx.Err() != nil || errors.Is(err, errLeft) {
@@ -206,5 +206,5 @@ func (a *app) attach(ctx context.Context, stream *client.Stream, wait bool) erro
 			return err
 		}
 	}
-	return outcome(s.last.Status)
+	return exitFor(s.last.Status)
 }

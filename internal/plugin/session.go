@@ -14,29 +14,31 @@ import (
 	"github.com/offstage-dev/offstage/wire"
 )
 
-// revisitEvery is how soon a session sees that somebody else has answered a suspended run, whose stream has ended.
-const revisitEvery = time.Second
+// revisitInterval is how soon a session sees that somebody else has answered a suspended run, whose stream has ended.
+const revisitInterval = time.Second
 
 // errLeft means that the user closed the keyboard.
 var errLeft = errors.New("left")
 
 // session shows runs as they go, and takes the user's answers. Its fields belong to the goroutine in
-// [session.until]; the readers of streams send it functions to call.
+// [session.runUntil]; the readers of streams send it functions to call.
 type session struct {
 	*app
 	board
 	updates chan func() error
-	// interactive says that a person can answer, and patient that a suspended run is waited for.
-	interactive, patient bool
+	// interactive says that a person can answer, and waitsForAnswers that the session outlasts a suspension.
+	interactive, waitsForAnswers bool
 
-	// following counts the streams that are being read.
-	following int
-	// parked holds the cursor of each suspended run.
-	parked map[string]string
+	// openStreams counts the streams that are being read.
+	openStreams int
+	// toRevisit holds the cursor of each run that may go on although its stream has ended. A run that the session
+	// follows is either here or counted in openStreams, so the session is settled when both are empty.
+	toRevisit map[string]string
 	// last is the record of the run whose stream ended last.
 	last wire.Run
-	// shown holds cursors, if two streams may bring the same chunk: that of a run goes on into the run that takes over.
-	shown map[string]bool
+	// shownCursors is set only in a chat, where two streams may bring the same chunk, because a run's stream continues
+	// into the run that takes over.
+	shownCursors map[string]bool
 
 	questions []wire.Task
 	// asked holds the latest suspension of each task that has been put to the user. Its keys are record
@@ -49,26 +51,28 @@ type session struct {
 }
 
 func (a *app) newSession() *session {
-	var answer io.Writer = os.Stdout
+	var reply io.Writer = os.Stdout
 	if a.output != "" {
-		answer = io.Discard
+		reply = io.Discard
 	}
-	screen := terminal.NewScreen(answer, os.Stderr)
+	screen := terminal.NewScreen(reply, os.Stderr)
 	return &session{
 		app: a, board: board{screen: screen, showNamespace: a.allNamespaces}, updates: make(chan func() error, 256),
-		interactive: screen.CanListen(os.Stdin), patient: screen.CanListen(os.Stdin),
-		parked: map[string]string{}, asked: map[string]int32{}, prompt: " ",
+		interactive: screen.CanListen(os.Stdin), waitsForAnswers: screen.CanListen(os.Stdin),
+		toRevisit: map[string]string{}, asked: map[string]int32{}, prompt: " ",
 	}
 }
 
 // settled reports whether no run is left to wait for.
-func (s *session) settled() bool { return s.following == 0 && (len(s.parked) == 0 || !s.patient) }
+func (s *session) settled() bool {
+	return s.openStreams == 0 && (len(s.toRevisit) == 0 || !s.waitsForAnswers)
+}
 
 func never() bool { return false }
 
-// until runs the session until it is done.
-func (s *session) until(ctx context.Context, done func() bool) (err error) {
-	frames, revisits := time.Tick(spinnerStep), time.Tick(revisitEvery)
+// runUntil handles updates and typed lines, and redraws the screen, until done returns true.
+func (s *session) runUntil(ctx context.Context, done func() bool) (err error) {
+	frames, revisits := time.Tick(spinnerStep), time.Tick(revisitInterval)
 	for err == nil && !done() {
 		if len(s.updates) == 0 {
 			s.draw()
@@ -82,7 +86,7 @@ func (s *session) until(ctx context.Context, done func() bool) (err error) {
 			if !open {
 				return errLeft
 			}
-			s.take(ctx, line)
+			s.handleLine(ctx, line)
 		case <-frames:
 			s.draw()
 		case <-revisits:
@@ -106,64 +110,72 @@ func (s *session) post(ctx context.Context, update func() error) {
 
 // follow shows a run's stream to its end.
 func (s *session) follow(ctx context.Context, stream *client.Stream) {
-	s.following++
+	s.openStreams++
 	go s.readRun(ctx, stream, "")
 }
 
-// revisit looks whether the suspended runs have gone on.
+// revisit reopens the streams of the runs in toRevisit, to see whether they have gone on.
 func (s *session) revisit(ctx context.Context) {
-	for id, cursor := range s.parked {
-		delete(s.parked, id)
-		s.following++
+	for id, cursor := range s.toRevisit {
+		delete(s.toRevisit, id)
+		s.openStreams++
 		go func() {
 			stream, err := s.client.StreamRun(ctx, id, cursor)
 			switch {
 			case err == nil:
 				s.readRun(ctx, stream, cursor)
-			case lasting(err):
+			case isPermanent(err):
 				s.post(ctx, func() error { return err })
 			default:
 				// An approval may take days, and outlast a manager.
-				s.post(ctx, func() error { s.following--; s.parked[id] = cursor; return nil })
+				s.post(ctx, func() error {
+					s.openStreams--
+					s.toRevisit[id] = cursor
+					return nil
+				})
 			}
 		}()
 	}
 }
 
-// lasting reports whether an error would be the same after the manager has come back.
-func lasting(err error) bool {
+// isPermanent reports whether an error would be the same after the manager has come back.
+func isPermanent(err error) bool {
 	return errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrForbidden) || errors.Is(err, client.ErrUnauthorized)
 }
 
-// awaitLastRun is lastRun, but a patient session outlasts a manager that goes just as the stream has ended.
+// awaitLastRun is lastRun, but a session that waits for answers keeps trying while the manager is unavailable.
 func (s *session) awaitLastRun(ctx context.Context, runID string) (wire.Run, error) {
 	for {
 		run, err := s.lastRun(ctx, runID)
-		if err == nil || !s.patient || lasting(err) {
+		if err == nil || !s.waitsForAnswers || isPermanent(err) {
 			return run, err
 		}
 		select {
 		case <-ctx.Done():
 			return run, ctx.Err()
-		case <-time.After(revisitEvery):
+		case <-time.After(revisitInterval):
 		}
 	}
 }
 
+// readRun reads a run's stream from a cursor to its end, and then tells the session what state the run is in.
+// A revisit that brings no chunk shows that the run is still suspended, so its record is not read again.
 func (s *session) readRun(ctx context.Context, stream *client.Stream, from string) {
 	cursor, err := s.read(ctx, stream, from)
 	run := wire.Run{RunID: stream.RunID, Status: statusSuspended}
 	if err == nil && (cursor != from || from == "") {
-		if run, err = s.awaitLastRun(ctx, stream.RunID); run.Status == statusSuspended {
+		run, err = s.awaitLastRun(ctx, stream.RunID)
+		if run.Status == statusSuspended {
 			s.findQuestions(ctx, run.RunID)
 		}
 	}
 	s.post(ctx, func() error {
-		s.following--
+		s.openStreams--
 		if err != nil {
 			return fmt.Errorf("run %s: %w", stream.RunID, err)
 		}
-		if s.ended(run, cursor); isOpen(run.Status) && run.Status != statusSuspended {
+		s.streamEnded(run, cursor)
+		if isOpen(run.Status) && run.Status != statusSuspended {
 			// The answer came just after the stream's end.
 			s.revisit(ctx)
 		}
@@ -188,11 +200,11 @@ func (s *session) read(ctx context.Context, stream *client.Stream, cursor string
 }
 
 func (s *session) receive(chunk client.Chunk) error {
-	if s.shown != nil && chunk.Type != wire.ChunkResync {
-		if s.shown[chunk.Cursor] {
+	if s.shownCursors != nil && chunk.Type != wire.ChunkResync {
+		if s.shownCursors[chunk.Cursor] {
 			return nil
 		}
-		s.shown[chunk.Cursor] = true
+		s.shownCursors[chunk.Cursor] = true
 	}
 	s.dropAnswered(chunk)
 	s.show(chunk)
@@ -202,22 +214,22 @@ func (s *session) receive(chunk client.Chunk) error {
 	return nil
 }
 
-func (s *session) ended(run wire.Run, cursor string) {
+func (s *session) streamEnded(run wire.Run, cursor string) {
 	if isOpen(run.Status) {
-		s.parked[run.RunID] = cursor
+		s.toRevisit[run.RunID] = cursor
 	} else if run.Reason != v1alpha1.ReasonSucceeded && (run.RunID != s.last.RunID || isOpen(s.last.Status)) {
 		note := terminal.Note{Colour: terminal.Yellow, Mark: "!", Text: describeRun(run)}
-		if outcome(run.Status) != nil {
+		if exitFor(run.Status) != nil {
 			note.Colour, note.Mark = terminal.Red, "✗"
 		}
 		s.screen.Note(note)
 	}
-	if s.shown != nil && run.ContinuedBy != "" {
-		// A chat follows its thread, and so the run that answers for the tasks which this one had inherited.
-		s.parked[run.ContinuedBy] = cursor
+	if s.shownCursors != nil && run.ContinuedBy != "" {
+		// A chat follows its thread, and so the run that replies to the tasks which this one had inherited.
+		s.toRevisit[run.ContinuedBy] = cursor
 	}
 	s.last = run
-	if s.following == 0 && len(s.parked) == 0 {
+	if s.openStreams == 0 && len(s.toRevisit) == 0 {
 		s.rows, s.thinking = nil, false
 	}
 }

@@ -25,8 +25,8 @@ var openStatuses = []string{statusPending, statusRunning, statusSuspended}
 
 func isOpen(status string) bool { return slices.Contains(openStatuses, status) }
 
-// outcome is how the plugin exits for a run or task in that status.
-func outcome(status string) error {
+// exitFor returns the exit code for a run or task in that status, or nil if it has completed.
+func exitFor(status string) error {
 	switch {
 	case status == statusCompleted:
 		return nil
@@ -97,11 +97,11 @@ func (a *app) findTarget(ctx context.Context, argument string) (found target, er
 }
 
 // lastRun returns a run's record or, if others took over from it, that of the last of them.
-// A run that ended early is its own last, as its stream ends with it.
+// A run that failed or was cancelled counts as its own last run, because its stream ends with it.
 func (a *app) lastRun(ctx context.Context, id string) (wire.Run, error) {
-	for led := false; ; led = true {
+	for isSuccessor := false; ; isSuccessor = true {
 		run, err := a.client.GetRun(ctx, id)
-		if err != nil || run.ContinuedBy == "" || !led && run.Status != statusCompleted {
+		if err != nil || run.ContinuedBy == "" || !isSuccessor && run.Status != statusCompleted {
 			return run, err
 		}
 		id = run.ContinuedBy

@@ -34,7 +34,7 @@ func (a *app) treeCommand() *cobra.Command {
 				return err
 			}
 			root := &node{Run: found.run, Task: found.task}
-			if err := a.grow(ctx, root); err != nil {
+			if err := a.addChildren(ctx, root); err != nil {
 				return err
 			} else if a.output != "" {
 				return printJSON(root)
@@ -46,7 +46,7 @@ func (a *app) treeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) grow(ctx context.Context, n *node) error {
+func (a *app) addChildren(ctx context.Context, n *node) error {
 	if n.Run != nil {
 		list, err := a.client.ListTasks(ctx, client.TaskFilter{TaskScope: client.TaskScope{RunID: n.Run.RunID}})
 		if err != nil {
@@ -71,7 +71,7 @@ func (a *app) grow(ctx context.Context, n *node) error {
 		}
 	}
 	for _, child := range n.Children {
-		if err := a.grow(ctx, child); err != nil {
+		if err := a.addChildren(ctx, child); err != nil {
 			return err
 		}
 	}

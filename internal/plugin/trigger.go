@@ -18,8 +18,8 @@ func (a *app) triggerCommand() *cobra.Command {
 	var detach, wait bool
 	cmd := &cobra.Command{
 		Use:   "trigger NAME",
-		Short: "Start an AgentTrigger's run now, and stream its answer",
-		Long: `Start an AgentTrigger's run now, even if the trigger is suspended, and stream its answer.
+		Short: "Start an AgentTrigger's run now, and stream its reply",
+		Long: `Start an AgentTrigger's run now, even if the trigger is suspended, and stream its reply.
 
 The trigger's concurrency policy and its agent's budget hold. The exit codes are those of run.`,
 		Example: `  kubectl offstage trigger morning
@@ -50,7 +50,7 @@ The trigger's concurrency policy and its agent's budget hold. The exit codes are
 	bindWait(cmd, &wait)
 	cmd.Flags().StringVar(&bodyFile, "body", "",
 		"A file with the JSON that a webhook's sender would post, or - for standard input")
-	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and leave it to itself")
+	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and do not wait for it")
 	cmd.MarkFlagsMutuallyExclusive("detach", "wait")
 	return cmd
 }

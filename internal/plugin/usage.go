@@ -45,7 +45,7 @@ func (a *app) usageCommand() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&filter.GroupBy, "by", usageGroups, "What to give a row for each of")
+	flags.StringSliceVar(&filter.GroupBy, "by", usageGroups, "The columns to group the rows by")
 	flags.Uint16Var(&days, "days", 7, "How many days to cover, in UTC, of which today is the last")
 	flags.StringVar(&filter.Model, "model", "", "Only the tokens of this model")
 	flags.StringVar(&filter.Resource, "resource", "", "Only the tokens of this resource")

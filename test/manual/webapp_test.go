@@ -85,7 +85,7 @@ var _ = Describe("The guide to web apps", func() {
 		page.find("button", "Refund order A7").MustClick()
 		waiting := append(exported[:5:5], "Refund of order A7 Waiting for our staff I have asked our staff to approve it.")
 		Eventually(page.messages).Should(Equal(waiting))
-		page.find("button", "Answer again").MustClick()
+		page.find("button", "Regenerate").MustClick()
 		Eventually(r.Runs).Should(And(HaveLen(4), ContainElement(HaveField("Status.Phase", v1alpha1.PhaseSuspended))))
 		Eventually(page.messages).Should(Equal(waiting))
 		if *webappPicture != "" {
@@ -98,7 +98,7 @@ var _ = Describe("The guide to web apps", func() {
 		refunded := append(exported[:5:5],
 			"Refund of order A7 18 euros refunded I have asked our staff to approve it. That is done: 18 euros refunded.")
 		Eventually(page.messages).Should(Equal(refunded))
-		page.find("button", "Answer again").MustClick()
+		page.find("button", "Regenerate").MustClick()
 		Eventually(page.messages).Should(HaveExactElements(append(exported[:5:5],
 			"Refund of order A7 18 euros refunded That is done: 18 euros refunded.")))
 		Expect(strings.Count(string(app.Out.Contents()), `refunded order "A7" of "ada"`)).To(Equal(1))

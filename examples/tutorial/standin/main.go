@@ -118,7 +118,7 @@ func notify(_ http.ResponseWriter, r *http.Request) {
 	log.Printf("Notified: %s", body)
 }
 
-// model speaks just enough of the Chat Completions API to answer the last message.
+// model speaks just enough of the Chat Completions API to reply to the last message.
 func model(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Messages []struct{ Role, Content string }

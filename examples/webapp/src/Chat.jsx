@@ -8,6 +8,13 @@ const resumeMs = 1000;
 
 const isOpenTask = (part) => ["pending", "running", "suspended"].includes(part.toolMetadata?.status);
 
+function Part({ part }) {
+  if (isToolUIPart(part)) {
+    return <Task call={part} />;
+  }
+  return part.type === "text" ? <p>{part.text}</p> : null;
+}
+
 export function Chat({ id, api, headers, stored }) {
   const [draft, setDraft] = useState("");
   const { messages, status, error, sendMessage, regenerate, resumeStream, stop } = useChat({
@@ -17,7 +24,7 @@ export function Chat({ id, api, headers, stored }) {
     resume: true,
   });
 
-  // fetch fails with a TypeError when the connection does. The agent goes on meanwhile.
+  // fetch fails with a TypeError when the connection does. The run continues meanwhile.
   const disconnected = error instanceof TypeError;
   // A response ends when the agent is idle, but a resumed one also waits for staff.
   const shouldResume = disconnected || (status === "ready" && messages.some(({ parts }) => parts.some(isOpenTask)));
@@ -28,7 +35,7 @@ export function Chat({ id, api, headers, stored }) {
     }
   }, [shouldResume, resumeStream]);
 
-  async function answerAgain() {
+  async function stopAndRegenerate() {
     await stop();
     await regenerate();
   }
@@ -45,9 +52,7 @@ export function Chat({ id, api, headers, stored }) {
         <ol aria-live="polite">
           {messages.map((message) => (
             <li key={message.id} className={message.role}>
-              {message.parts.map((part, index) =>
-                isToolUIPart(part) ? <Task key={index} call={part} /> : part.type === "text" && <p key={index}>{part.text}</p>,
-              )}
+              {message.parts.map((part, index) => <Part key={index} part={part} />)}
             </li>
           ))}
         </ol>
@@ -57,10 +62,16 @@ export function Chat({ id, api, headers, stored }) {
         {suggestions.map((text) => (
           <button key={text} onClick={() => sendMessage({ text })}>{text}</button>
         ))}
-        {messages.length > 0 && status !== "submitted" && <button onClick={answerAgain}>Answer again</button>}
+        {messages.length > 0 && status !== "submitted" && <button onClick={stopAndRegenerate}>Regenerate</button>}
       </nav>
       <form onSubmit={send}>
-        <input aria-label="Message" placeholder="Ask about your orders" required value={draft} onChange={(event) => setDraft(event.target.value)} />
+        <input
+          aria-label="Message"
+          placeholder="Ask about your orders"
+          required
+          value={draft}
+          onChange={(event) => setDraft(event.target.value)}
+        />
         <button className="primary">Send</button>
       </form>
     </>

@@ -23,10 +23,15 @@ type tunnel struct {
 	cluster *rest.Config
 }
 
-func newTunnel(ctx context.Context, cluster *rest.Config, namespace string) (t *tunnel, err error) {
-	t = &tunnel{manager: manager{namespace: namespace}, cluster: cluster}
-	if t.api, err = newAPI(cluster); err != nil || namespace != "" {
-		return t, err
+// newTunnel leads to the manager in a namespace or, if that is empty, to the one that the chart's binding names.
+func newTunnel(ctx context.Context, cluster *rest.Config, namespace string) (*tunnel, error) {
+	api, err := newAPI(cluster)
+	if err != nil {
+		return nil, err
+	}
+	t := &tunnel{manager: manager{api: api, namespace: namespace}, cluster: cluster}
+	if namespace != "" {
+		return t, nil
 	}
 	return t, t.readBinding(ctx)
 }

@@ -114,7 +114,7 @@ func (k *keyboard) readLine() (string, error) {
 	return k.editor.ReadLine()
 }
 
-// Read gives the editor one character.
+// Read gives the editor one character. It is called under readLine, and releases the screen while it waits.
 func (k *keyboard) Read(buffer []byte) (int, error) {
 	k.setEntering(false)
 	k.screen.mu.Unlock()
@@ -127,7 +127,8 @@ func (k *keyboard) Read(buffer []byte) (int, error) {
 	k.recent += string(key)
 	k.recent = k.recent[max(len(k.recent)-len(pasteStart), 0):]
 	k.pasting = k.recent == pasteStart || k.pasting && k.recent != pasteEnd
-	if newline := key == '\r' || key == '\n'; newline && k.pasting {
+	newline := key == '\r' || key == '\n'
+	if newline && k.pasting {
 		key = pastedNewline
 	} else {
 		k.setEntering(newline)

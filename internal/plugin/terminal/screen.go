@@ -27,26 +27,26 @@ const (
 	Cyan   Colour = "36"
 )
 
-// Note is a remark beside the answer: a coloured mark, some text, and a dim detail.
+// Note is a remark beside the reply: a coloured mark, some text, and a dim detail.
 type Note struct {
 	Colour             Colour
 	Mark, Text, Detail string
 }
 
-// Screen shows an answer, notes about it, and status lines. It cleans all that it is given.
+// Screen shows a reply, notes about it, and status lines. It cleans all that it is given.
 //
-// On a terminal the status lines stay below the rest and change in place. Otherwise the answer
+// On a terminal the status lines stay below the rest and change in place. Otherwise the reply
 // goes to one writer and the notes to another, and there are no status lines.
 type Screen struct {
-	answer, notes io.Writer
+	reply, notes io.Writer
 	// tty is nil unless the screen is live.
 	tty *os.File
 
 	mu sync.Mutex
-	// pending is what the next draw writes for good or, if not live, the answer since the last EndText.
+	// pending is what the next draw writes for good or, if not live, the reply since the last EndText.
 	pending bytes.Buffer
 	text    wrapper
-	// held are notes that would have cut into the answer.
+	// held are notes that would have cut into the reply.
 	held   []Note
 	inText bool
 	status []Note
@@ -59,10 +59,10 @@ type Screen struct {
 	err       error
 }
 
-// NewScreen returns a screen, which is live if answer is a terminal.
-func NewScreen(answer, notes io.Writer) *Screen {
-	s := &Screen{answer: answer, notes: notes}
-	if file, ok := answer.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+// NewScreen returns a screen, which is live if reply is a terminal.
+func NewScreen(reply, notes io.Writer) *Screen {
+	s := &Screen{reply: reply, notes: notes}
+	if file, ok := reply.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		s.tty = file
 		s.measure()
 	}
@@ -72,19 +72,20 @@ func NewScreen(answer, notes io.Writer) *Screen {
 // Live reports whether the screen is a terminal.
 func (s *Screen) Live() bool { return s.tty != nil }
 
-// Text adds to the answer.
+// Text adds to the reply.
 func (s *Screen) Text(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	text = Clean(text)
-	if s.inText = s.inText || text != ""; s.Live() {
+	s.inText = s.inText || text != ""
+	if s.Live() {
 		s.text.add(&s.pending, text, s.columns)
 	} else {
 		s.pending.WriteString(text)
 	}
 }
 
-// EndText ends a block of the answer. Only now does a pipe get it, since a pipe could not give it back.
+// EndText ends a block of the reply. Only now does a pipe get it, since a pipe could not give it back.
 func (s *Screen) EndText() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -95,7 +96,7 @@ func (s *Screen) EndText() {
 		if !bytes.HasSuffix(s.pending.Bytes(), []byte("\n")) {
 			s.pending.WriteByte('\n')
 		}
-		_, err := s.pending.WriteTo(s.answer)
+		_, err := s.pending.WriteTo(s.reply)
 		s.err = cmp.Or(s.err, err)
 	}
 	s.inText = false
@@ -108,7 +109,8 @@ func (s *Screen) EndText() {
 // Retract takes back the block that has not ended, and reports whether the user has seen some of it.
 func (s *Screen) Retract() (seen bool) {
 	s.mu.Lock()
-	if seen = s.Live() && s.inText; !s.Live() {
+	seen = s.Live() && s.inText
+	if !s.Live() {
 		s.pending.Reset()
 	}
 	s.mu.Unlock()
@@ -116,7 +118,7 @@ func (s *Screen) Retract() (seen bool) {
 	return seen
 }
 
-// Note writes a note, once the answer is between two blocks.
+// Note writes a note, once the reply is between two blocks.
 func (s *Screen) Note(note Note) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,7 +169,7 @@ func (s *Screen) Draw(status []Note) {
 	s.draw()
 }
 
-// Close writes what is left, and gives the terminal back as it was. It fails if a file did not take the answer.
+// Close writes what is left, and gives the terminal back as it was. It fails if a file did not take the reply.
 func (s *Screen) Close() error {
 	s.EndText()
 	s.mu.Lock()
@@ -181,6 +183,8 @@ func (s *Screen) Close() error {
 	return s.err
 }
 
+// draw replaces the footer with the pending text and a new footer. Between draws the cursor is on the line below the
+// footer, which takes exactly len(s.rows) lines, so moving up by that many finds its start. The caller holds s.mu.
 func (s *Screen) draw() {
 	if !s.Live() {
 		return
@@ -195,7 +199,8 @@ func (s *Screen) draw() {
 		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[J", len(s.rows))
 	}
 	_, _ = s.pending.WriteTo(&frame)
-	if s.rows, s.newPrompt = rows, false; len(rows) > 0 {
+	s.rows, s.newPrompt = rows, false
+	if len(rows) > 0 {
 		// With wrapping off each takes one row, however wide the terminal finds it.
 		frame.WriteString("\x1b[?7l" + strings.Join(rows, "") + "\x1b[?7h")
 	}
@@ -206,7 +211,7 @@ func (s *Screen) draw() {
 	}
 }
 
-// footer returns the unfinished row of the answer, and the status lines.
+// footer returns the unfinished row of the reply, and the status lines.
 func (s *Screen) footer() (rows []string) {
 	if s.keyboard != nil && s.keyboard.entering {
 		return nil
@@ -227,7 +232,8 @@ func (s *Screen) footer() (rows []string) {
 
 func (s *Screen) measure() {
 	var err error
-	if s.columns, s.height, err = term.GetSize(int(s.tty.Fd())); err != nil || s.columns == 0 {
+	s.columns, s.height, err = term.GetSize(int(s.tty.Fd()))
+	if err != nil || s.columns == 0 {
 		s.columns, s.height = 80, 24
 	}
 	if s.keyboard != nil {

@@ -35,7 +35,8 @@ func Line(text string, columns int) string {
 	var line []rune
 	used := 0
 	for _, r := range strings.Join(strings.Fields(Clean(text)), " ") {
-		if used += runeWidth(r); used > columns {
+		used += runeWidth(r)
+		if used > columns {
 			return string(line[:max(len(line)-1, 0)]) + "…"
 		}
 		line = append(line, r)
