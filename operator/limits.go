@@ -20,11 +20,13 @@ func bindSharedLimits(flags *flag.FlagSet, limits *dispatch.Limits) {
 	flags.Func("global-concurrency",
 		"Background tasks that may run at once, not counting pods. Default: 1000.", positive(&limits.Global))
 	flags.Func("namespace-concurrency",
-		"How many of those one namespace may have. Default: 10, or all if --global-concurrency is given.",
+		"Background tasks of one namespace that may run at once, not counting pods. "+
+			"Default: 10, or --global-concurrency if that is given.",
 		positive(&limits.PerNamespace))
 	flags.Func("pod-concurrency", "Background tasks that may run as pods at once. Default: 100.", positive(&limits.Pods))
 	flags.Func("namespace-pod-concurrency",
-		"How many of those one namespace may have. Default: 10, or all if --pod-concurrency is given.",
+		"Background tasks of one namespace that may run as pods at once. "+
+			"Default: 10, or --pod-concurrency if that is given.",
 		positive(&limits.PodsPerNamespace))
 }
 

@@ -85,20 +85,20 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	bindSharedLimits(flags, &s.limits)
 	flags.IntVar(&s.limits.PerAgent, "per-agent-concurrency", 5, "Background tasks of one agent that may run at once.")
 	flags.IntVar(&s.limits.Queued, "max-queued-tasks", 20_000, "Tasks of one agent that may wait for a slot. A further one fails at once.")
-	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Calls of models that one replica may have under way at once.")
+	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Model calls that one replica may have under way at once.")
 	s.backpressure = stepper.Queue
 	flags.Var(&s.backpressure, "backpressure", "What becomes of a background call with no free slot: queue, reject or fallback-sync.")
 
 	flags.DurationVar(&s.maxObjectDelay, "max-object-delay", time.Minute,
-		"The most that an Agent's objectDelay counts as. Work with no object escapes quotas and admission rules; 0 allows none.")
+		"The upper bound on an Agent's objectDelay. Work with no object escapes quotas and admission rules; 0 allows none.")
 	flags.DurationVar(&s.retention.Completed, "completed-ttl", time.Hour, "How long completed runs and tasks that Offstage created stay.")
 	flags.DurationVar(&s.retention.Other, "failed-ttl", 24*time.Hour, "How long failed and cancelled runs and tasks that Offstage created stay.")
 	flags.DurationVar(&s.taskEventLife, "task-stream-retention", time.Hour, "How far back a client can resume the task stream.")
 
-	flags.Func("on-task-complete", "URL to tell of every task that completes. May be repeated.", addURL(&s.onComplete))
-	flags.Func("on-task-failed", "URL to tell of every task that fails. May be repeated.", addURL(&s.onFailed))
-	flags.Func("on-task-suspended", "URL to tell of every suspension. May be repeated.", addURL(&s.onSuspended))
-	flags.Func("on-task-cancelled", "URL to tell of every cancelled task. May be repeated.", addURL(&s.onCancelled))
+	flags.Func("on-task-complete", "URL of a callback for every task that completes. May be repeated.", addURL(&s.onComplete))
+	flags.Func("on-task-failed", "URL of a callback for every task that fails. May be repeated.", addURL(&s.onFailed))
+	flags.Func("on-task-suspended", "URL of a callback for every suspension. May be repeated.", addURL(&s.onSuspended))
+	flags.Func("on-task-cancelled", "URL of a callback for every cancelled task. May be repeated.", addURL(&s.onCancelled))
 	flags.StringVar(&s.signingSecretFile, "callback-signing-secret-file", "", "File with the key that signs the callbacks of the --on-task flags.")
 
 	s.gateway.BindFlags(flags)

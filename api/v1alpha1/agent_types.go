@@ -53,7 +53,7 @@ type AgentSpec struct {
 	// +optional
 	BackgroundTasks AgentBackgroundTasks `json:"backgroundTasks,omitzero"`
 
-	// ObjectDelay is how long a run that was started through the gateway, and each of its tasks, may go without
+	// ObjectDelay is how long a run that the gateway or a trigger started, and each of its tasks, may go without
 	// an object. One that lasts longer, suspends, fails or needs a pod gets its object then. Work that ends
 	// sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
 	// --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
@@ -75,7 +75,7 @@ type AgentSpec struct {
 	// +optional
 	OutputProcessors []string `json:"outputProcessors,omitempty"`
 
-	// OnTurnFinished is told the answer of each turn, whether or not a stream is open.
+	// OnTurnFinished is told the reply of each turn, whether or not a stream is open.
 	// +optional
 	OnTurnFinished *Callback `json:"onTurnFinished,omitempty"`
 

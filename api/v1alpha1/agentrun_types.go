@@ -31,11 +31,12 @@ type AgentRunSpec struct {
 	StoredInput *StoredInput `json:"storedInput,omitempty"`
 
 	// FollowTask starts the run with no message: it takes over this open task, on
-	// that task's thread, and answers its outcome. Offstage sets it.
+	// that task's thread, and replies to its outcome. Offstage sets it.
 	// +optional
 	FollowTask ObjectName `json:"followTask,omitempty"`
 
 	// RetryOf names the failed run that this one takes up. Offstage sets it, on a request to retry.
+	// A run that you apply with it fails.
 	// +optional
 	RetryOf ObjectName `json:"retryOf,omitempty"`
 
@@ -64,7 +65,7 @@ type AgentRunSpec struct {
 	Context *apiextensionsv1.JSON `json:"context,omitempty"`
 
 	// UntilIdle keeps the run going until its background tasks have ended and the
-	// agent has answered their outcomes. If false, the run ends with its first turn.
+	// agent has replied to their outcomes. If false, the run ends with its first turn.
 	// +kubebuilder:default=true
 	// +optional
 	UntilIdle *bool `json:"untilIdle,omitempty"`
@@ -116,7 +117,7 @@ type RunOptions struct {
 	// +optional
 	MaxTurns int32 `json:"maxTurns,omitempty"`
 
-	// FailOnTaskFailure fails the run as soon as one of its tasks fails.
+	// FailOnTaskFailure fails the run as soon as one of its tasks fails. Its other tasks continue.
 	// +optional
 	FailOnTaskFailure bool `json:"failOnTaskFailure,omitempty"`
 
@@ -124,12 +125,12 @@ type RunOptions struct {
 	// +optional
 	ModelSettings ModelSettings `json:"modelSettings,omitzero"`
 
-	// ToolChoice binds the run's first step: auto, none, required, or the name of the tool to call.
+	// ToolChoice binds the run's first step: auto, none, required, or the name of the tool to call. Default: auto.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	ToolChoice string `json:"toolChoice,omitempty"`
 
-	// OutputSchema is a JSON Schema that the run's last answer must satisfy.
+	// OutputSchema is a JSON Schema that the run's last reply must satisfy. status.text is then bare JSON.
 	// +kubebuilder:validation:Type=object
 	// +optional
 	OutputSchema *apiextensionsv1.JSON `json:"outputSchema,omitempty"`
@@ -213,15 +214,15 @@ type Progress struct {
 type AgentRunStatus struct {
 	Progress `json:",inline"`
 
-	// Text is the answer of the latest turn, or its beginning if textBytes is set.
+	// Text is the reply of the latest turn, or its beginning if textBytes is set.
 	// +optional
 	Text string `json:"text,omitempty"`
 
-	// TextBytes is the size of an answer too large to keep here. The run's stream has all of it.
+	// TextBytes is the size of a reply too large to keep here. The run's stream has all of it.
 	// +optional
 	TextBytes int64 `json:"textBytes,omitempty"`
 
-	// Turns counts the first turn and each continuation.
+	// Turns counts the first turn and each one that an outcome started.
 	// +optional
 	Turns int32 `json:"turns,omitempty"`
 
@@ -314,7 +315,7 @@ type TaskCounts struct {
 	Cancelled int32 `json:"cancelled,omitempty"`
 }
 
-// AgentRun is one request to an agent: a first turn, and a continuation for the outcomes of its background tasks.
+// AgentRun is one request to an agent: a first turn, and further turns for the outcomes of its background tasks.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=offstage,shortName=run;runs

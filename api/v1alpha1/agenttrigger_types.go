@@ -122,7 +122,8 @@ type AgentTriggerStatus struct {
 	// +optional
 	LastScheduleTime *metav1.Time `json:"lastScheduleTime,omitempty"`
 
-	// LastSkipped is the latest time or delivery that started no run, other than a repeat or one that when left out.
+	// LastSkipped is the latest time or delivery that started no run, other than a repeat or one that
+	// webhook.when filtered out.
 	// +optional
 	LastSkipped *SkippedRun `json:"lastSkipped,omitempty"`
 

@@ -44,6 +44,7 @@ type BackgroundTaskSpec struct {
 	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
 
 	// RetryOf names the failed task whose call this one makes again. Offstage sets it, on a request to retry.
+	// A task that you apply with it fails.
 	// +optional
 	RetryOf ObjectName `json:"retryOf,omitempty"`
 

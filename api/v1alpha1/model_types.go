@@ -95,16 +95,16 @@ const (
 	ModelAPIResponses       ModelAPI = "Responses"
 )
 
-// ModelSettings tune a model's answers. One that is omitted is left to the
+// ModelSettings tune a model's replies. One that is omitted is left to the
 // provider, and one that the provider lacks is an error.
 type ModelSettings struct {
-	// Temperature makes answers more varied as it rises.
+	// Temperature makes replies more varied as it rises.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2
 	// +optional
 	Temperature *float64 `json:"temperature,omitempty"`
 
-	// MaxOutputTokens bounds the length of one step's answer.
+	// MaxOutputTokens bounds the length of one step's reply.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxOutputTokens *int64 `json:"maxOutputTokens,omitempty"`
@@ -132,7 +132,7 @@ type ModelSettings struct {
 	// +optional
 	FrequencyPenalty *float64 `json:"frequencyPenalty,omitempty"`
 
-	// StopSequences end the answer where one of them would appear.
+	// StopSequences end the reply where one of them would appear.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=256
@@ -144,7 +144,7 @@ type ModelSettings struct {
 	// +optional
 	Seed *int64 `json:"seed,omitempty"`
 
-	// Reasoning says how much the model thinks before it answers.
+	// Reasoning says how much the model thinks before it replies.
 	// +optional
 	Reasoning *Reasoning `json:"reasoning,omitempty"`
 }

@@ -1,14 +1,15 @@
 package v1alpha1
 
-// HTTPJob describes how a service runs a call as a job. A service that answers 202 with Location needs none.
-// Its expressions are over a reply's status, headers and body.
+// HTTPJob describes how a service runs a call as a job. One that responds with 202 and Location needs none.
+// Its expressions are over a response's status, headers and body.
 type HTTPJob struct {
-	// Disabled takes every 2xx reply for the result, even a 202 with Location.
+	// Disabled takes every 2xx response for the result, even a 202 with Location.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
 
-	// StatusURL gives the address to poll, from the first reply. An empty string makes that reply the result.
-	// It may name another origin, which gets none of the Tool's headers. Default: the Location of a 202.
+	// StatusURL gives the address to poll, from the first response. An empty string makes that one the result.
+	// It may name another origin, which gets none of the Tool's headers. Default: the Location of a 202 or,
+	// if done is set, of any 2xx.
 	// +optional
 	StatusURL Expression `json:"statusURL,omitempty"`
 
@@ -28,7 +29,7 @@ type HTTPJob struct {
 	// +optional
 	Progress Expression `json:"progress,omitempty"`
 
-	// Interval is the time between polls, unless a reply has Retry-After.
+	// Interval is the time between polls, unless a response has Retry-After.
 	// Default: a tenth of the job's age, from 1s to 30s.
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
@@ -45,7 +46,7 @@ type JobCancel struct {
 	// +optional
 	Method string `json:"method,omitempty"`
 
-	// URL gives the address, from statusURL and the first reply. Default: statusURL.
+	// URL gives the address, from statusURL and the first response. Default: statusURL.
 	// +optional
 	URL Expression `json:"url,omitempty"`
 }

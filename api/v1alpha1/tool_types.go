@@ -22,12 +22,12 @@ type ToolSpec struct {
 	Description string `json:"description,omitempty"`
 
 	// InputSchema is the JSON Schema of the arguments, which are an object.
-	// Arguments that break it never reach the tool. Omitted: any object.
+	// Arguments that break it never reach the tool. The property _background is reserved. Omitted: any object.
 	// +kubebuilder:validation:Type=object
 	// +optional
 	InputSchema *apiextensionsv1.JSON `json:"inputSchema,omitempty"`
 
-	// OutputSchema is the JSON Schema of the result. A result that breaks it fails the call.
+	// OutputSchema is the JSON Schema of the result. A result that breaks it fails the call, with no retry.
 	// +kubebuilder:validation:Type=object
 	// +optional
 	OutputSchema *apiextensionsv1.JSON `json:"outputSchema,omitempty"`

@@ -48,8 +48,8 @@ type Options struct {
 func (o *Options) BindFlags(flags *flag.FlagSet) {
 	o.Retries = defaultRetries
 	flags.Var(retriesFlag{o}, "model-retries",
-		"How often a model call is repeated at once after a failure that may pass. If this is given, a run that has "+
-			"started no task then fails. Otherwise it goes on trying for two minutes.")
+		"How often a model call is repeated at once after a temporary failure. If this is given, a run that has "+
+			"started no task then fails. Otherwise it keeps trying for two minutes.")
 	flags.DurationVar(&o.RetryDelay, "model-retry-delay", defaultRetryDelay,
 		"The pause before a model call is first repeated. It doubles each time.")
 	flags.DurationVar(&o.MaxRetryDelay, "model-max-retry-delay", defaultMaxRetryDelay,

@@ -53,8 +53,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'AgentRun is one request to an agent: a first turn, and a continuation
-          for the outcomes of its background tasks.'
+        description: 'AgentRun is one request to an agent: a first turn, and further
+          turns for the outcomes of its background tasks.'
         properties:
           apiVersion:
             description: |-
@@ -92,12 +92,12 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               failOnTaskFailure:
                 description: FailOnTaskFailure fails the run as soon as one of its
-                  tasks fails.
+                  tasks fails. Its other tasks continue.
                 type: boolean
               followTask:
                 description: |-
                   FollowTask starts the run with no message: it takes over this open task, on
-                  that task's thread, and answers its outcome. Offstage sets it.
+                  that task's thread, and replies to its outcome. Offstage sets it.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -199,7 +199,7 @@ spec:
                     minimum: -2
                     type: number
                   maxOutputTokens:
-                    description: MaxOutputTokens bounds the length of one step's answer.
+                    description: MaxOutputTokens bounds the length of one step's reply.
                     format: int64
                     minimum: 1
                     type: integer
@@ -217,7 +217,7 @@ spec:
                         maxProperties: 0
                         minProperties: 1
                     description: Reasoning says how much the model thinks before it
-                      answers.
+                      replies.
                     properties:
                       budgetTokens:
                         description: BudgetTokens bounds the thinking of one step.
@@ -246,7 +246,7 @@ spec:
                     format: int64
                     type: integer
                   stopSequences:
-                    description: StopSequences end the answer where one of them would
+                    description: StopSequences end the reply where one of them would
                       appear.
                     items:
                       maxLength: 256
@@ -256,7 +256,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   temperature:
-                    description: Temperature makes answers more varied as it rises.
+                    description: Temperature makes replies more varied as it rises.
                     maximum: 2
                     minimum: 0
                     type: number
@@ -280,8 +280,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               outputSchema:
-                description: OutputSchema is a JSON Schema that the run's last answer
-                  must satisfy.
+                description: OutputSchema is a JSON Schema that the run's last reply
+                  must satisfy. status.text is then bare JSON.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               prompt:
@@ -296,8 +296,9 @@ spec:
                 maxLength: 512
                 type: string
               retryOf:
-                description: RetryOf names the failed run that this one takes up.
-                  Offstage sets it, on a request to retry.
+                description: |-
+                  RetryOf names the failed run that this one takes up. Offstage sets it, on a request to retry.
+                  A run that you apply with it fails.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -342,7 +343,7 @@ spec:
                     || '%s'.format([self]).endsWith('h')) && duration(self) >= duration('0s')
               toolChoice:
                 description: 'ToolChoice binds the run''s first step: auto, none,
-                  required, or the name of the tool to call.'
+                  required, or the name of the tool to call. Default: auto.'
                 maxLength: 512
                 type: string
               ttlAfterFinished:
@@ -360,7 +361,7 @@ spec:
                 default: true
                 description: |-
                   UntilIdle keeps the run going until its background tasks have ended and the
-                  agent has answered their outcomes. If false, the run ends with its first turn.
+                  agent has replied to their outcomes. If false, the run ends with its first turn.
                 type: boolean
             required:
             - agent
@@ -541,16 +542,17 @@ spec:
                 - total
                 type: object
               text:
-                description: Text is the answer of the latest turn, or its beginning
+                description: Text is the reply of the latest turn, or its beginning
                   if textBytes is set.
                 type: string
               textBytes:
-                description: TextBytes is the size of an answer too large to keep
-                  here. The run's stream has all of it.
+                description: TextBytes is the size of a reply too large to keep here.
+                  The run's stream has all of it.
                 format: int64
                 type: integer
               turns:
-                description: Turns counts the first turn and each continuation.
+                description: Turns counts the first turn and each one that an outcome
+                  started.
                 format: int32
                 type: integer
               usage:

@@ -783,7 +783,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     maxOutputTokens:
                       description: MaxOutputTokens bounds the length of one step's
-                        answer.
+                        reply.
                       format: int64
                       minimum: 1
                       type: integer
@@ -837,7 +837,7 @@ spec:
                           maxProperties: 0
                           minProperties: 1
                       description: Reasoning says how much the model thinks before
-                        it answers.
+                        it replies.
                       properties:
                         budgetTokens:
                           description: BudgetTokens bounds the thinking of one step.
@@ -874,8 +874,8 @@ spec:
                       format: int64
                       type: integer
                     stopSequences:
-                      description: StopSequences end the answer where one of them
-                        would appear.
+                      description: StopSequences end the reply where one of them would
+                        appear.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -884,7 +884,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     temperature:
-                      description: Temperature makes answers more varied as it rises.
+                      description: Temperature makes replies more varied as it rises.
                       maximum: 2
                       minimum: 0
                       type: number
@@ -1144,7 +1144,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   maxOutputTokens:
-                    description: MaxOutputTokens bounds the length of one step's answer.
+                    description: MaxOutputTokens bounds the length of one step's reply.
                     format: int64
                     minimum: 1
                     type: integer
@@ -1197,7 +1197,7 @@ spec:
                         maxProperties: 0
                         minProperties: 1
                     description: Reasoning says how much the model thinks before it
-                      answers.
+                      replies.
                     properties:
                       budgetTokens:
                         description: BudgetTokens bounds the thinking of one step.
@@ -1234,7 +1234,7 @@ spec:
                     format: int64
                     type: integer
                   stopSequences:
-                    description: StopSequences end the answer where one of them would
+                    description: StopSequences end the reply where one of them would
                       appear.
                     items:
                       maxLength: 256
@@ -1244,7 +1244,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   temperature:
-                    description: Temperature makes answers more varied as it rises.
+                    description: Temperature makes replies more varied as it rises.
                     maximum: 2
                     minimum: 0
                     type: number
@@ -1272,7 +1272,7 @@ spec:
                     has(self.baseURL)'
               objectDelay:
                 description: |-
-                  ObjectDelay is how long a run that was started through the gateway, and each of its tasks, may go without
+                  ObjectDelay is how long a run that the gateway or a trigger started, and each of its tasks, may go without
                   an object. One that lasts longer, suspends, fails or needs a pod gets its object then. Work that ends
                   sooner never reaches the API server, and so escapes quotas and admission rules. The manager's
                   --max-object-delay bounds it. Default: 0s, which gives every run and task its object from the start.
@@ -1367,7 +1367,7 @@ spec:
                 - not:
                     maxProperties: 0
                     minProperties: 1
-                description: OnTurnFinished is told the answer of each turn, whether
+                description: OnTurnFinished is told the reply of each turn, whether
                   or not a stream is open.
                 properties:
                   body:

@@ -117,12 +117,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   failOnTaskFailure:
                     description: FailOnTaskFailure fails the run as soon as one of
-                      its tasks fails.
+                      its tasks fails. Its other tasks continue.
                     type: boolean
                   followTask:
                     description: |-
                       FollowTask starts the run with no message: it takes over this open task, on
-                      that task's thread, and answers its outcome. Offstage sets it.
+                      that task's thread, and replies to its outcome. Offstage sets it.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -225,7 +225,7 @@ spec:
                         type: number
                       maxOutputTokens:
                         description: MaxOutputTokens bounds the length of one step's
-                          answer.
+                          reply.
                         format: int64
                         minimum: 1
                         type: integer
@@ -243,7 +243,7 @@ spec:
                             maxProperties: 0
                             minProperties: 1
                         description: Reasoning says how much the model thinks before
-                          it answers.
+                          it replies.
                         properties:
                           budgetTokens:
                             description: BudgetTokens bounds the thinking of one step.
@@ -272,7 +272,7 @@ spec:
                         format: int64
                         type: integer
                       stopSequences:
-                        description: StopSequences end the answer where one of them
+                        description: StopSequences end the reply where one of them
                           would appear.
                         items:
                           maxLength: 256
@@ -282,7 +282,7 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       temperature:
-                        description: Temperature makes answers more varied as it rises.
+                        description: Temperature makes replies more varied as it rises.
                         maximum: 2
                         minimum: 0
                         type: number
@@ -308,7 +308,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   outputSchema:
                     description: OutputSchema is a JSON Schema that the run's last
-                      answer must satisfy.
+                      reply must satisfy. status.text is then bare JSON.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   prompt:
@@ -323,8 +323,9 @@ spec:
                     maxLength: 512
                     type: string
                   retryOf:
-                    description: RetryOf names the failed run that this one takes
-                      up. Offstage sets it, on a request to retry.
+                    description: |-
+                      RetryOf names the failed run that this one takes up. Offstage sets it, on a request to retry.
+                      A run that you apply with it fails.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -370,7 +371,7 @@ spec:
                         duration('0s')
                   toolChoice:
                     description: 'ToolChoice binds the run''s first step: auto, none,
-                      required, or the name of the tool to call.'
+                      required, or the name of the tool to call. Default: auto.'
                     maxLength: 512
                     type: string
                   ttlAfterFinished:
@@ -389,7 +390,7 @@ spec:
                     default: true
                     description: |-
                       UntilIdle keeps the run going until its background tasks have ended and the
-                      agent has answered their outcomes. If false, the run ends with its first turn.
+                      agent has replied to their outcomes. If false, the run ends with its first turn.
                     type: boolean
                 required:
                 - agent
@@ -610,8 +611,9 @@ spec:
                 format: date-time
                 type: string
               lastSkipped:
-                description: LastSkipped is the latest time or delivery that started
-                  no run, other than a repeat or one that when left out.
+                description: |-
+                  LastSkipped is the latest time or delivery that started no run, other than a repeat or one that
+                  webhook.when filtered out.
                 properties:
                   message:
                     description: Message says why in a sentence.

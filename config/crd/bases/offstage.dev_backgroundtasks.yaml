@@ -123,8 +123,9 @@ spec:
                 - toolCallId
                 type: object
               retryOf:
-                description: RetryOf names the failed task whose call this one makes
-                  again. Offstage sets it, on a request to retry.
+                description: |-
+                  RetryOf names the failed task whose call this one makes again. Offstage sets it, on a request to retry.
+                  A task that you apply with it fails.
                 maxLength: 253
                 minLength: 1
                 type: string

@@ -602,12 +602,12 @@ spec:
                             type: string
                           url:
                             description: 'URL gives the address, from statusURL and
-                              the first reply. Default: statusURL.'
+                              the first response. Default: statusURL.'
                             maxLength: 4096
                             type: string
                         type: object
                       disabled:
-                        description: Disabled takes every 2xx reply for the result,
+                        description: Disabled takes every 2xx response for the result,
                           even a 202 with Location.
                         type: boolean
                       done:
@@ -622,7 +622,7 @@ spec:
                         type: string
                       interval:
                         description: |-
-                          Interval is the time between polls, unless a reply has Retry-After.
+                          Interval is the time between polls, unless a response has Retry-After.
                           Default: a tenth of the job's age, from 1s to 30s.
                         maxLength: 32
                         x-kubernetes-int-or-string: true
@@ -644,8 +644,9 @@ spec:
                         type: string
                       statusURL:
                         description: |-
-                          StatusURL gives the address to poll, from the first reply. An empty string makes that reply the result.
-                          It may name another origin, which gets none of the Tool's headers. Default: the Location of a 202.
+                          StatusURL gives the address to poll, from the first response. An empty string makes that one the result.
+                          It may name another origin, which gets none of the Tool's headers. Default: the Location of a 202 or,
+                          if done is set, of any 2xx.
                         maxLength: 4096
                         type: string
                     type: object
@@ -668,7 +669,7 @@ spec:
               inputSchema:
                 description: |-
                   InputSchema is the JSON Schema of the arguments, which are an object.
-                  Arguments that break it never reach the tool. Omitted: any object.
+                  Arguments that break it never reach the tool. The property _background is reserved. Omitted: any object.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               mcp:
@@ -814,7 +815,7 @@ spec:
                 type: object
               outputSchema:
                 description: OutputSchema is the JSON Schema of the result. A result
-                  that breaks it fails the call.
+                  that breaks it fails the call, with no retry.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               pod:
