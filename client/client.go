@@ -54,7 +54,8 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	config.URL = strings.TrimRight(strings.TrimSpace(config.URL), "/")
 	parsed, err := url.Parse(config.URL)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || strings.ContainsAny(config.URL, "?#") {
+	absolute := err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	if !absolute || strings.ContainsAny(config.URL, "?#") {
 		return nil, errors.New("the gateway's URL must be an absolute http or https URL with no query")
 	}
 	config.Token = strings.TrimSpace(config.Token)
@@ -137,7 +138,8 @@ func (c *Client) send(ctx context.Context, r request, wanted string) (*http.Resp
 	}
 	defer response.Body.Close()
 	if succeeded {
-		return nil, &StatusError{StatusCode: response.StatusCode, Message: fmt.Sprintf("%s responded with %q instead of %s", outgoing.URL.Redacted(), got, wanted)}
+		message := fmt.Sprintf("%s responded with %q instead of %s", outgoing.URL.Redacted(), got, wanted)
+		return nil, &StatusError{StatusCode: response.StatusCode, Message: message}
 	}
 	return nil, refusal(response)
 }

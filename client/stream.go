@@ -23,7 +23,13 @@ import (
 // done is the data with which the gateway ends a stream.
 const done = "[DONE]"
 
-var reconnectBackoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 2 * time.Second}
+var reconnectBackoff = wait.Backoff{
+	Duration: 50 * time.Millisecond,
+	Factor:   2,
+	Jitter:   0.2,
+	Steps:    math.MaxInt,
+	Cap:      2 * time.Second,
+}
 
 // Stream is an open stream of a run or of tasks. It ends with the context that opened it.
 type Stream struct {
@@ -53,7 +59,8 @@ func (c *Client) open(ctx context.Context, runID string, first, resume request) 
 }
 
 func (s *Stream) connect(r request) error {
-	response, err := s.client.send(s.ctx, r, streamType) //nolint:bodyclose // Chunks closes it, and so does the end of s.ctx.
+	//nolint:bodyclose // Chunks closes it, and so does the end of s.ctx.
+	response, err := s.client.send(s.ctx, r, streamType)
 	if err != nil {
 		return err
 	}

@@ -17,5 +17,6 @@ func (c *Client) ListThreads(ctx context.Context, resource string, limit int) (w
 
 // ListMessages returns the last messages of a thread, oldest first. A limit of 0 returns all.
 func (c *Client) ListMessages(ctx context.Context, thread string, limit int) (wire.MessageList, error) {
-	return fetch[wire.MessageList](ctx, c, get(url.Values{"perPage": {pageSize(limit)}}, "memory", "threads", thread, "messages"))
+	query := url.Values{"perPage": {pageSize(limit)}}
+	return fetch[wire.MessageList](ctx, c, get(query, "memory", "threads", thread, "messages"))
 }

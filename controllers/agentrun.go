@@ -115,7 +115,9 @@ func (r *RunReconciler) leftToGateway(ctx context.Context, key types.NamespacedN
 }
 
 // checkTimeout fails a run that has reached a timeout, and otherwise returns the time that it has left, if any.
-func (r *RunReconciler) checkTimeout(run *store.Run, timeout v1alpha1.Duration) (left time.Duration, over bool, err error) {
+func (r *RunReconciler) checkTimeout(
+	run *store.Run, timeout v1alpha1.Duration,
+) (left time.Duration, over bool, err error) {
 	if timeout.Or(0) == 0 || !run.Open() {
 		return 0, false, nil
 	}
@@ -129,7 +131,8 @@ func (r *RunReconciler) checkTimeout(run *store.Run, timeout v1alpha1.Duration) 
 
 func (r *RunReconciler) sync(ctx context.Context, object *v1alpha1.AgentRun, run *store.Run) (ctrl.Result, error) {
 	if ledger.CancelRequested(object) && (run.Open() || run.HasOpenTasks()) {
-		return ctrl.Result{}, r.Ledger.StopRun(run.Ref(), v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, ledger.CancelledByAnnotation)
+		err := r.Ledger.StopRun(run.Ref(), v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, ledger.CancelledByAnnotation)
+		return ctrl.Result{}, err
 	}
 	timeLeft, over, err := r.checkTimeout(run, object.Spec.Timeout)
 	if over {

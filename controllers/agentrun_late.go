@@ -18,7 +18,9 @@ func isObjectOf(object *v1alpha1.AgentRun, run *store.Run) bool {
 }
 
 // resolveNameConflict deals with an object that was applied under the name of a run which has none.
-func (r *RunReconciler) resolveNameConflict(ctx context.Context, object *v1alpha1.AgentRun, run *store.Run) (ctrl.Result, error) {
+func (r *RunReconciler) resolveNameConflict(
+	ctx context.Context, object *v1alpha1.AgentRun, run *store.Run,
+) (ctrl.Result, error) {
 	if err := r.refuse(ctx, object); err != nil {
 		return ctrl.Result{}, err
 	}

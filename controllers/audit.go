@@ -72,7 +72,8 @@ func (a *Audit) run(ctx context.Context, run *store.Run) error {
 	return nil
 }
 
-// look reads a record's object. What it cannot be sure of is left to the reconcilers, so that no outage holds up the work.
+// look reads a record's object. What it cannot be sure of is left to the reconcilers, so that no outage holds up the
+// work.
 func (a *Audit) look(ctx context.Context, record *store.Lifecycle, object client.Object) presence {
 	if record.Object != "" && record.UID == "" {
 		return unsure
@@ -81,7 +82,8 @@ func (a *Audit) look(ctx context.Context, record *store.Lifecycle, object client
 	if record.UID != "" && (apierrors.IsNotFound(err) || err == nil && object.GetUID() != record.UID) {
 		ctx, cancel := context.WithTimeout(ctx, auditReadTimeout)
 		defer cancel()
-		if err = a.Live.Get(ctx, record.Key(), object); isGone(err, record.Key()) || err == nil && object.GetUID() != record.UID {
+		err = a.Live.Get(ctx, record.Key(), object)
+		if isGone(err, record.Key()) || err == nil && object.GetUID() != record.UID {
 			return absent
 		}
 	}

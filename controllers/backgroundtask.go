@@ -104,7 +104,9 @@ func (r *TaskReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 }
 
 // sync takes in what is new on an object, and brings its status up to date. call is nil if it has no record yet.
-func (r *TaskReconciler) sync(ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call) (_ ctrl.Result, err error) {
+func (r *TaskReconciler) sync(
+	ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call,
+) (_ ctrl.Result, err error) {
 	if call == nil || ledger.Behind(call, task) {
 		if _, err := r.Namespaces.Check(ctx, task.Namespace); err != nil {
 			return ctrl.Result{}, err
@@ -146,7 +148,8 @@ func (r *TaskReconciler) create(ctx context.Context, call *store.Call) (ctrl.Res
 		return soonest(cacheGrace), nil
 	case refused:
 		ctrl.LoggerFrom(ctx).Error(err, "The API server refused a task's object")
-		err = ledger.IgnoreStale(r.Ledger.RefuseTaskObject(call.Ref(), "the API server refused the task's object: "+err.Error()))
+		why := "the API server refused the task's object: " + err.Error()
+		err = ledger.IgnoreStale(r.Ledger.RefuseTaskObject(call.Ref(), why))
 	case err == nil:
 		_, err = r.observe(task, call)
 	}
@@ -204,7 +207,9 @@ func (r *TaskReconciler) warn(task *v1alpha1.BackgroundTask, reason, note string
 	r.recorder.Eventf(task, nil, corev1.EventTypeWarning, reason, "Resume", "%s", jsonvalue.Shorten(note, maxEventNote))
 }
 
-func (r *TaskReconciler) expire(ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call) (ctrl.Result, error) {
+func (r *TaskReconciler) expire(
+	ctx context.Context, task *v1alpha1.BackgroundTask, call *store.Call,
+) (ctrl.Result, error) {
 	life, expires := lifeAfter(r.Ledger.Retention, task, task.Spec.TTLAfterFinished, task.Status.Phase)
 	if !expires {
 		return ctrl.Result{}, nil

@@ -49,10 +49,11 @@ func (m *mirror) until(t time.Time) time.Duration { return t.Sub(m.clock.Now()) 
 
 // mirrorOptions retry without end but never slowly, so that statuses catch up soon after an outage.
 func mirrorOptions() controller.Options {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 5*time.Second)
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
 		NewQueue:                newFairQueue,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 5*time.Second),
+		RateLimiter:             backoff,
 	}
 }
 
@@ -85,7 +86,9 @@ const (
 // Invariant: an object that a record expects is reported absent only if the API server says so, or if it is being
 // deleted. A cache that has yet to show it gets cacheGrace first, so that a new object costs no read. The version that
 // this reconciler's last write replaced is never reported present.
-func (m *mirror) fetch(ctx context.Context, key types.NamespacedName, object client.Object, expected types.UID) (presence, error) {
+func (m *mirror) fetch(
+	ctx context.Context, key types.NamespacedName, object client.Object, expected types.UID,
+) (presence, error) {
 	memo := m.memo(key)
 	err := m.client.Get(ctx, key, object)
 	switch {

@@ -109,7 +109,9 @@ func asOwner(owner *store.Lifecycle) (*store.Lifecycle, ownership) {
 	}
 }
 
-func childMeta(record *store.Lifecycle, ownerKind string, owner *store.Lifecycle, labels map[string]string) metav1.ObjectMeta {
+func childMeta(
+	record *store.Lifecycle, ownerKind string, owner *store.Lifecycle, labels map[string]string,
+) metav1.ObjectMeta {
 	// A name may be longer than a label's value.
 	maps.DeleteFunc(labels, func(_, value string) bool { return len(validation.IsValidLabelValue(value)) > 0 })
 	meta := metav1.ObjectMeta{Namespace: record.Namespace, Name: record.Name, Labels: labels}

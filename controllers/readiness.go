@@ -16,7 +16,12 @@ const maxReadyMessage = 4 << 10
 
 // setReady sets Ready from the result of a check. An error that says nothing about the object is returned.
 func setReady(readiness *v1alpha1.Readiness, generation int64, checked error) error {
-	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonReady, ObservedGeneration: generation}
+	ready := metav1.Condition{
+		Type:               v1alpha1.ConditionReady,
+		Status:             metav1.ConditionTrue,
+		Reason:             v1alpha1.ReasonReady,
+		ObservedGeneration: generation,
+	}
 	if problem, ok := errors.AsType[*catalog.Problem](checked); ok {
 		ready.Status, ready.Message = metav1.ConditionFalse, jsonvalue.Shorten(problem.Message, maxReadyMessage)
 		ready.Reason = problem.Reason

@@ -84,7 +84,8 @@ func taskStatus(call *store.Call, generation int64) v1alpha1.BackgroundTaskStatu
 		status.Suspension.Payload, status.Suspension.PayloadPreview = fit(suspension.Payload)
 	}
 	for _, t := range call.History {
-		status.History = append(status.History, v1alpha1.Transition{Number: t.Number, Phase: t.Phase, Reason: t.Reason, At: seconds(t.At)})
+		transition := v1alpha1.Transition{Number: t.Number, Phase: t.Phase, Reason: t.Reason, At: seconds(t.At)}
+		status.History = append(status.History, transition)
 	}
 	return status
 }

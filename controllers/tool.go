@@ -46,7 +46,8 @@ func (r *ToolReconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 func (r *ToolReconciler) usersOf(ctx context.Context, secret client.Object) (requests []ctrl.Request) {
 	var tools v1alpha1.ToolList
-	if err := r.client.List(ctx, &tools, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+	err := r.client.List(ctx, &tools, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy)
+	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not list tools")
 	}
 	for i := range tools.Items {
@@ -105,7 +106,10 @@ func abridge(definitions []v1alpha1.ToolDefinition) []v1alpha1.ToolDefinition {
 	abridged := make([]v1alpha1.ToolDefinition, len(definitions))
 	for i, definition := range definitions {
 		room := min(payload.InlineBytes, maxDefinitionsBytes/len(definitions))
-		abridged[i] = v1alpha1.ToolDefinition{Name: definition.Name, Description: jsonvalue.Head(definition.Description, room)}
+		abridged[i] = v1alpha1.ToolDefinition{
+			Name:        definition.Name,
+			Description: jsonvalue.Head(definition.Description, room),
+		}
 	}
 	return abridged
 }

@@ -1,4 +1,5 @@
-// Package operator is the Offstage manager. Use it to build one with your own Go tools, callbacks and output processors:
+// Package operator is the Offstage manager. Use it to build one with your own Go tools, callbacks and output
+// processors:
 //
 //	func main() {
 //		var op operator.Operator

@@ -28,11 +28,17 @@ import (
 // mostRetries is the bound that the API puts on maxRetries.
 const mostRetries = 100
 
-const databaseUsage = "Path of a SQLite file that outlives the manager, or a postgres:// URL. Default: $OFFSTAGE_DATABASE, or else offstage.db."
+const databaseUsage = "Path of a SQLite file that outlives the manager, or a postgres:// URL. " +
+	"Default: $OFFSTAGE_DATABASE, or else offstage.db."
 
 // databaseLocation applies the default late, so that a URL with its password is not printed by --help.
 func databaseLocation(flag string) string {
 	return strings.TrimSpace(cmp.Or(flag, os.Getenv("OFFSTAGE_DATABASE"), "offstage.db"))
+}
+
+// isPath tells a file's path from a URL or a connection string.
+func isPath(database string) bool {
+	return !strings.Contains(database, "://") && !strings.Contains(database, "host=")
 }
 
 type options struct {
@@ -63,43 +69,58 @@ type options struct {
 func (o *Operator) BindFlags(flags *flag.FlagSet) {
 	s := &o.options
 	flags.StringVar(&s.database, "database", "", databaseUsage)
-	flags.StringVar(&s.replicaAddress, "replica-address", "", "The IP at which other replicas reach this one, to forward the traffic of pod tools.")
+	flags.StringVar(&s.replicaAddress, "replica-address", "",
+		"The IP at which other replicas reach this one, to forward the traffic of pod tools.")
 	flags.Func("namespaces", "Comma-separated namespaces to serve. Default: all.", func(list string) error {
 		s.namespaces = append(s.namespaces, commalist.Split(list)...)
 		return nil
 	})
 	flags.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz.")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", "0", "Address of /metrics. 0 turns it off.")
-	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof, which has no authentication. 0 turns it off.")
-	flags.BoolVar(&s.allowLoopback, "allow-loopback-urls", false, "Let URLs from manifests reach the manager's own host. For local development.")
+	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0",
+		"Address of /debug/pprof, which has no authentication. 0 turns it off.")
+	flags.BoolVar(&s.allowLoopback, "allow-loopback-urls", false,
+		"Let URLs from manifests reach the manager's own host. For local development.")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", 10*time.Minute,
 		"How long attempts and steps under way may take after SIGTERM.")
 
-	flags.BoolVar(&s.policy.Enabled, "background-tasks", true, "Let tools run in the background. If false, every call runs in the foreground.")
-	flags.DurationVar(&s.policy.DefaultTimeout, "default-timeout", 5*time.Minute, "Timeout of an attempt, unless a manifest sets one. 0 means none.")
+	flags.BoolVar(&s.policy.Enabled, "background-tasks", true,
+		"Let tools run in the background. If false, every call runs in the foreground.")
+	flags.DurationVar(&s.policy.DefaultTimeout, "default-timeout", 5*time.Minute,
+		"Timeout of an attempt, unless a manifest sets one. 0 means none.")
 	flags.IntVar(&s.defaultRetries, "default-retries", 0, "Further attempts after a failure, unless a manifest sets them.")
-	flags.DurationVar(&s.retryDelay, "retry-delay", time.Second, "Delay before a first retry. It doubles for each further one, up to 30s.")
-	flags.DurationVar(&s.policy.MaxTimeout, "max-override-timeout", time.Hour, "The longest timeout that a model may ask for.")
-	flags.IntVar(&s.maxRetries, "max-override-retries", 3, "The most retries that a model may ask for, of an idempotent tool.")
+	flags.DurationVar(&s.retryDelay, "retry-delay", time.Second,
+		"Delay before a first retry. It doubles for each further one, up to 30s.")
+	flags.DurationVar(&s.policy.MaxTimeout, "max-override-timeout", time.Hour,
+		"The longest timeout that a model may ask for.")
+	flags.IntVar(&s.maxRetries, "max-override-retries", 3,
+		"The most retries that a model may ask for, of an idempotent tool.")
 
 	bindSharedLimits(flags, &s.limits)
 	flags.IntVar(&s.limits.PerAgent, "per-agent-concurrency", 5, "Background tasks of one agent that may run at once.")
-	flags.IntVar(&s.limits.Queued, "max-queued-tasks", 20_000, "Tasks of one agent that may wait for a slot. A further one fails at once.")
+	flags.IntVar(&s.limits.Queued, "max-queued-tasks", 20_000,
+		"Tasks of one agent that may wait for a slot. A further one fails at once.")
 	flags.IntVar(&s.stepConcurrency, "model-concurrency", 4096, "Model calls that one replica may have under way at once.")
 	s.backpressure = stepper.Queue
-	flags.Var(&s.backpressure, "backpressure", "What becomes of a background call with no free slot: queue, reject or fallback-sync.")
+	flags.Var(&s.backpressure, "backpressure",
+		"What becomes of a background call with no free slot: queue, reject or fallback-sync.")
 
 	flags.DurationVar(&s.maxObjectDelay, "max-object-delay", time.Minute,
 		"The upper bound on an Agent's objectDelay. Work with no object escapes quotas and admission rules; 0 allows none.")
-	flags.DurationVar(&s.retention.Completed, "completed-ttl", time.Hour, "How long completed runs and tasks that Offstage created stay.")
-	flags.DurationVar(&s.retention.Other, "failed-ttl", 24*time.Hour, "How long failed and cancelled runs and tasks that Offstage created stay.")
-	flags.DurationVar(&s.taskEventLife, "task-stream-retention", time.Hour, "How far back a client can resume the task stream.")
+	flags.DurationVar(&s.retention.Completed, "completed-ttl", time.Hour,
+		"How long completed runs and tasks that Offstage created stay.")
+	flags.DurationVar(&s.retention.Other, "failed-ttl", 24*time.Hour,
+		"How long failed and cancelled runs and tasks that Offstage created stay.")
+	flags.DurationVar(&s.taskEventLife, "task-stream-retention", time.Hour,
+		"How far back a client can resume the task stream.")
 
-	flags.Func("on-task-complete", "URL of a callback for every task that completes. May be repeated.", addURL(&s.onComplete))
+	flags.Func("on-task-complete",
+		"URL of a callback for every task that completes. May be repeated.", addURL(&s.onComplete))
 	flags.Func("on-task-failed", "URL of a callback for every task that fails. May be repeated.", addURL(&s.onFailed))
 	flags.Func("on-task-suspended", "URL of a callback for every suspension. May be repeated.", addURL(&s.onSuspended))
 	flags.Func("on-task-cancelled", "URL of a callback for every cancelled task. May be repeated.", addURL(&s.onCancelled))
-	flags.StringVar(&s.signingSecretFile, "callback-signing-secret-file", "", "File with the key that signs the callbacks of the --on-task flags.")
+	flags.StringVar(&s.signingSecretFile, "callback-signing-secret-file", "",
+		"File with the key that signs the callbacks of the --on-task flags.")
 
 	s.gateway.BindFlags(flags)
 	s.model.BindFlags(flags)
@@ -109,7 +130,9 @@ func (o *Operator) BindFlags(flags *flag.FlagSet) {
 
 func addURL(callbacks *[]v1alpha1.Callback) func(string) error {
 	return func(text string) error {
-		if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		parsed, err := url.Parse(text)
+		absolute := err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+		if !absolute {
 			return errors.New("must be an absolute http or https URL")
 		}
 		*callbacks = append(*callbacks, v1alpha1.Callback{URL: v1alpha1.URL(text)})
@@ -138,7 +161,7 @@ func (s *options) complete() error {
 		}
 	}
 	s.database = databaseLocation(s.database)
-	require(store.IsPostgres(s.database) || !strings.Contains(s.database, "://") && !strings.Contains(s.database, "host="), "database", "a path or a postgres:// URL")
+	require(store.IsPostgres(s.database) || isPath(s.database), "database", "a path or a postgres:// URL")
 	require(s.limits.Queued > 0, "max-queued-tasks", "at least 1")
 	require(s.limits.PerAgent > 0, "per-agent-concurrency", "at least 1")
 	require(s.stepConcurrency > 0, "model-concurrency", "at least 1")

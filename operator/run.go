@@ -240,7 +240,8 @@ func (p *parts) register(ctx, alive context.Context, stop func()) error {
 		(&controllers.ToolReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.AgentReconciler{Catalog: p.catalog, Clock: p.clock}).SetupWithManager(mgr),
 		(&controllers.RunReconciler{Ledger: p.ledger, Intake: p.intake, Clock: p.clock}).SetupWithManager(mgr),
-		(&controllers.TaskReconciler{Ledger: p.ledger, Namespaces: p.intake.Namespaces, Clock: p.clock}).SetupWithManager(mgr),
+		(&controllers.TaskReconciler{Ledger: p.ledger, Namespaces: p.intake.Namespaces, Clock: p.clock}).
+			SetupWithManager(mgr),
 		(&controllers.TriggerReconciler{Starter: starter, Store: p.store, Namespaces: p.namespaces}).
 			SetupWithManager(mgr),
 		mgr.Add(everyReplica(server.Start)),

@@ -41,11 +41,17 @@ type tlsOptions struct {
 }
 
 func (t *tlsOptions) bindFlags(flags *flag.FlagSet) {
-	flags.StringVar(&t.gatewayAddress, "gateway-tls-bind-address", "", "Address of the HTTP API over TLS. It needs --tls-secret or --tls-cert-dir.")
+	flags.StringVar(&t.gatewayAddress, "gateway-tls-bind-address", "",
+		"Address of the HTTP API over TLS. It needs --tls-secret or --tls-cert-dir.")
 	flags.StringVar(&t.certDir, "tls-cert-dir", "",
-		"Directory with your tls.crt and tls.key, for the gateway. Without --tls-secret they serve tool pods too, which then trust its ca.crt.")
-	flags.Func("tls-secret", "NAMESPACE/NAME of the Secret in which the manager keeps a certificate authority of its own.", t.setSecret)
-	flags.Func("tls-hosts", "Comma-separated names and IPs for the manager's own certificate, besides loopback and the shim's address.", t.addHosts)
+		"Directory with your tls.crt and tls.key, for the gateway. "+
+			"Without --tls-secret they serve tool pods too, which then trust its ca.crt.")
+	flags.Func("tls-secret",
+		"NAMESPACE/NAME of the Secret in which the manager keeps a certificate authority of its own.",
+		t.setSecret)
+	flags.Func("tls-hosts",
+		"Comma-separated names and IPs for the manager's own certificate, besides loopback and the shim's address.",
+		t.addHosts)
 }
 
 func (t *tlsOptions) setSecret(text string) error {
@@ -88,7 +94,8 @@ func (p *parts) loadCertificates(ctx context.Context) error {
 		p.certificate = files
 		if shimHost != "" && p.pod.Certificate == nil {
 			if err := certs.Verify(files, shimHost); err != nil {
-				return fmt.Errorf("--tls-cert-dir: tool pods would not trust this certificate (with --tls-secret they get another): %w", err)
+				return fmt.Errorf("--tls-cert-dir: tool pods would not trust this certificate "+
+					"(with --tls-secret they get another): %w", err)
 			}
 			p.pod.Certificate = files
 		}
@@ -105,7 +112,10 @@ func (p *parts) loadCertificates(ctx context.Context) error {
 
 func (p *parts) newAuthority(ctx context.Context, shimHost string) (*certs.Authority, error) {
 	// The manager's client would read Secrets from a cache, and only in the namespaces that it serves.
-	live, err := client.New(p.manager.GetConfig(), client.Options{HTTPClient: p.manager.GetHTTPClient(), Mapper: p.manager.GetRESTMapper()})
+	live, err := client.New(p.manager.GetConfig(), client.Options{
+		HTTPClient: p.manager.GetHTTPClient(),
+		Mapper:     p.manager.GetRESTMapper(),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -136,15 +146,15 @@ func (p *parts) clientCA(ctx, alive context.Context) (dynamiccertificates.CACont
 		ctrl.LoggerFrom(ctx).Info("The cluster publishes no client CA, so the gateway takes only tokens")
 		return nil, nil
 	}
-	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController("client-ca", metav1.NamespaceSystem, clientCAConfigMap, clientCAKey, cluster)
+	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
+		"client-ca", metav1.NamespaceSystem, clientCAConfigMap, clientCAKey, cluster)
 	if err != nil {
 		return nil, err
 	}
 	go authority.Run(alive, 1)
 	// Until it is loaded, a good certificate would get a 401.
-	if err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		return len(authority.CurrentCABundleContent()) > 0, nil
-	}); err != nil {
+	loaded := func(context.Context) (bool, error) { return len(authority.CurrentCABundleContent()) > 0, nil }
+	if err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, loaded); err != nil {
 		return nil, fmt.Errorf("watching the cluster's client CA: %w", err)
 	}
 	return authority, nil

@@ -60,7 +60,8 @@ type Courier struct {
 
 // Run delivers the callbacks of all replicas until ctx ends, and then waits for the tries under way, until cutoff ends.
 func (c *Courier) Run(ctx, cutoff context.Context) {
-	queue := workers.NewQueue[string](c.Clock, "Could not deliver a callback; it will be tried again", firstDelay, maxDelay)
+	const onFailure = "Could not deliver a callback; it will be tried again"
+	queue := workers.NewQueue[string](c.Clock, onFailure, firstDelay, maxDelay)
 	c.Store.Observe(func(changes *store.Changes) {
 		for _, id := range changes.Deliveries {
 			queue.Add(id)
@@ -105,7 +106,8 @@ func (c *Courier) try(ctx context.Context, id string) error {
 		return err
 	default:
 		telemetry.CallbackTried(delivery.Namespace, "abandoned")
-		log.FromContext(ctx).Error(err, "Giving up on a callback", "id", id, "namespace", delivery.Namespace, "after", giveUpAfter)
+		log.FromContext(ctx).Error(err, "Giving up on a callback",
+			"id", id, "namespace", delivery.Namespace, "after", giveUpAfter)
 	}
 	return c.Store.DeleteDelivery(id)
 }

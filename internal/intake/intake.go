@@ -95,7 +95,8 @@ func (i *Intake) olderOnThread(ctx context.Context, run *v1alpha1.AgentRun) (old
 		if other.Name == run.Name || other.DeletionTimestamp != nil || run.UID != "" && byAge(other, run) > 0 {
 			continue
 		}
-		if admitted, _ := i.Ledger.Store.LiveRun(store.Ref{Conversation: conversation, ID: string(other.UID)}); admitted == nil {
+		ref := store.Ref{Conversation: conversation, ID: string(other.UID)}
+		if admitted, _ := i.Ledger.Store.LiveRun(ref); admitted == nil {
 			older = append(older, other)
 		}
 	}

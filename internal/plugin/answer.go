@@ -23,12 +23,17 @@ func (a *app) verdictCommand(approved bool) *cobra.Command {
 	var reason string
 	var suspension int32
 	cmd := &cobra.Command{
-		Use: "deny TASK", Short: "Refuse a call that waits for approval", Example: `  kubectl offstage deny refund-wfyv5vr3n6fz --reason "Too dear."`,
-		Args: arguments(1, 1), ValidArgsFunction: a.complete(1, a.taskNames(statusSuspended)),
+		Use:               "deny TASK",
+		Short:             "Refuse a call that waits for approval",
+		Example:           `  kubectl offstage deny refund-wfyv5vr3n6fz --reason "Too dear."`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.complete(1, a.taskNames(statusSuspended)),
 	}
 	done := "denied"
 	if approved {
-		cmd.Use, cmd.Short, cmd.Example = "approve TASK", "Let a call that waits for approval run", "  kubectl offstage approve refund-wfyv5vr3n6fz"
+		cmd.Use = "approve TASK"
+		cmd.Short = "Let a call that waits for approval run"
+		cmd.Example = "  kubectl offstage approve refund-wfyv5vr3n6fz"
 		done = "approved"
 	}
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
@@ -40,7 +45,8 @@ func (a *app) verdictCommand(approved bool) *cobra.Command {
 			return fmt.Errorf("nothing to answer: %s", describeTask(task))
 		case !isApproval(task):
 			// A tool could take {"approved": false} for a yes.
-			return fmt.Errorf("task %s does not wait for approval, but asks %s\nAnswer it with: %s", task.ID, brief(task.SuspendPayload), a.answerHint(task))
+			return fmt.Errorf("task %s does not wait for approval, but asks %s\nAnswer it with: %s",
+				task.ID, brief(task.SuspendPayload), a.answerHint(task))
 		case suspension != 0 && suspension != task.Suspension:
 			return fmt.Errorf("--suspension: the open one of task %s is %d", task.ID, task.Suspension)
 		}
@@ -79,7 +85,8 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 func (a *app) bindAnswerFlags(cmd *cobra.Command, suspension *int32) {
-	cmd.Flags().Int32Var(suspension, "suspension", 0, "Answer only this suspension, so that a repeat cannot answer the next")
+	cmd.Flags().Int32Var(suspension, "suspension", 0,
+		"Answer only this suspension, so that a repeat cannot answer the next")
 	a.bindOutput(cmd)
 }
 

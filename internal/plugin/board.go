@@ -117,7 +117,13 @@ func (b *board) showCall(kind wire.ChunkType, call wire.ToolCall) {
 		// The step is stored by now, so its text stands.
 		b.thinking = false
 		b.screen.EndText()
-		b.rows = append(b.rows, &row{callID: call.ToolCallID, tool: call.ToolName, status: statusRunning, detail: brief(call.Args), since: now()})
+		b.rows = append(b.rows, &row{
+			callID: call.ToolCallID,
+			tool:   call.ToolName,
+			status: statusRunning,
+			detail: brief(call.Args),
+			since:  now(),
+		})
 		return
 	}
 	r := b.find(func(r *row) bool { return r.task == "" && r.callID == call.ToolCallID })
@@ -126,7 +132,8 @@ func (b *board) showCall(kind wire.ChunkType, call wire.ToolCall) {
 	case kind == wire.ChunkToolOutput:
 		r.showOutput(call.Output)
 	case call.Error != nil:
-		b.end(r, terminal.Note{Colour: terminal.Red, Mark: "✗", Text: r.tool + " failed", Detail: terminal.Line(call.Error.Message, 300)})
+		cause := terminal.Line(call.Error.Message, 300)
+		b.end(r, terminal.Note{Colour: terminal.Red, Mark: "✗", Text: r.tool + " failed", Detail: cause})
 	case call.ProviderMetadata == nil:
 		b.end(r, terminal.Note{Colour: terminal.Green, Mark: "✓", Text: r.tool, Detail: brief(call.Result)})
 	default:
@@ -162,7 +169,8 @@ func (b *board) showTask(kind wire.ChunkType, change wire.TaskChange) {
 	case wire.ChunkTaskCompleted:
 		b.end(r, terminal.Note{Colour: terminal.Green, Mark: "✓", Text: name + " completed", Detail: brief(change.Result)})
 	case wire.ChunkTaskFailed:
-		b.end(r, terminal.Note{Colour: terminal.Red, Mark: "✗", Text: name + " failed", Detail: terminal.Line(cmp.Or(change.Error, &wire.Error{}).Message, 300)})
+		cause := terminal.Line(cmp.Or(change.Error, &wire.Error{}).Message, 300)
+		b.end(r, terminal.Note{Colour: terminal.Red, Mark: "✗", Text: name + " failed", Detail: cause})
 	case wire.ChunkTaskCancelled:
 		b.end(r, terminal.Note{Colour: terminal.Yellow, Mark: "-", Text: name + " cancelled"})
 	}
@@ -190,7 +198,12 @@ func (b *board) status() (lines []terminal.Note) {
 		lines = append(lines, terminal.Note{Colour: terminal.Dim, Mark: frame, Detail: "thinking"})
 	}
 	for _, r := range b.rows {
-		line := terminal.Note{Colour: terminal.Cyan, Mark: frame, Text: cmp.Or(r.task, r.tool), Detail: age(r.since) + " " + r.detail}
+		line := terminal.Note{
+			Colour: terminal.Cyan,
+			Mark:   frame,
+			Text:   cmp.Or(r.task, r.tool),
+			Detail: age(r.since) + " " + r.detail,
+		}
 		switch r.status {
 		case statusPending:
 			line.Colour, line.Mark, line.Detail = terminal.Dim, "·", "queued "+r.detail

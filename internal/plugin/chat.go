@@ -86,7 +86,8 @@ func (a *app) checkReady(ctx context.Context, name string) error {
 }
 
 func (c *chat) converse(ctx context.Context) (err error) {
-	c.screen.Note(terminal.Note{Colour: terminal.Bold, Mark: c.request.Agent, Detail: "on thread " + c.request.Memory.Thread + ". /help lists the commands."})
+	greeting := "on thread " + c.request.Memory.Thread + ". /help lists the commands."
+	c.screen.Note(terminal.Note{Colour: terminal.Bold, Mark: c.request.Agent, Detail: greeting})
 	if err := c.rejoin(ctx); err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ const (
 // browsers holds the command that opens a link, where that is not xdg-open.
 var browsers = map[string]string{"darwin": "open", "windows": "explorer"}
 
-var errLinkReused = errors.New("the link was opened a second time, by another browser or user, so the console has stopped; start it again for a new link")
+var errLinkReused = errors.New("the link was opened a second time, by another browser or user, " +
+	"so the console has stopped; start it again for a new link")
 
 func (a *app) consoleCommand() *cobra.Command {
 	var port uint16

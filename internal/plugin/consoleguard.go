@@ -49,7 +49,13 @@ func (g *consoleGuard) signIn(w http.ResponseWriter, r *http.Request) {
 		g.stop(errLinkReused)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: g.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{
+		Name:     g.cookieName(),
+		Value:    g.session,
+		Path:     "/",
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+	})
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Referrer-Policy", "no-referrer")
@@ -58,7 +64,8 @@ func (g *consoleGuard) signIn(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *consoleGuard) signedIn(r *http.Request) bool {
-	return slices.ContainsFunc(r.CookiesNamed(g.cookieName()), func(cookie *http.Cookie) bool { return equal(cookie.Value, g.session) })
+	holdsSession := func(cookie *http.Cookie) bool { return equal(cookie.Value, g.session) }
+	return slices.ContainsFunc(r.CookiesNamed(g.cookieName()), holdsSession)
 }
 
 // cookieName differs between consoles, since browsers share cookies across ports.

@@ -42,7 +42,9 @@ func (a *app) inboxCommand() *cobra.Command {
 			defer screen.Close()
 			for _, task := range list.Tasks {
 				screen.Note(questionNote(task))
-				screen.Note(terminal.Note{Mark: " ", Detail: fmt.Sprintf("Suspension %d, open for %s\n  %s", task.Suspension, age(task.SuspendedAt), a.answerHint(task))})
+				detail := fmt.Sprintf("Suspension %d, open for %s\n  %s",
+					task.Suspension, age(task.SuspendedAt), a.answerHint(task))
+				screen.Note(terminal.Note{Mark: " ", Detail: detail})
 			}
 			return nil
 		}),

@@ -105,8 +105,8 @@ func (a *app) root() *cobra.Command {
 	group("Talk", a.runCommand(), a.chatCommand(), a.triggerCommand(), a.consoleCommand())
 	group("Look", a.watchCommand(), a.logsCommand(), a.resultCommand(), a.treeCommand(), a.threadsCommand(),
 		a.usageCommand(), a.explainCommand())
-	group("Answer", a.inboxCommand(), a.verdictCommand(true), a.verdictCommand(false), a.resumeCommand(), a.cancelCommand(),
-		a.retryCommand())
+	group("Answer", a.inboxCommand(), a.verdictCommand(true), a.verdictCommand(false), a.resumeCommand(),
+		a.cancelCommand(), a.retryCommand())
 	group("Manage", a.deleteCommand(), a.adoptCommand())
 
 	flags := root.PersistentFlags()

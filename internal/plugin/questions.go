@@ -19,8 +19,9 @@ func isApproval(task wire.Task) bool { return task.Reason == v1alpha1.ReasonAwai
 
 // findQuestions finds the suspensions that a run's stream has no chunk for.
 func (s *session) findQuestions(ctx context.Context, runID string) {
+	suspended := client.TaskFilter{TaskScope: client.TaskScope{RunID: runID}, Statuses: []string{statusSuspended}}
 	// A user who may not list tasks could not answer them either.
-	list, _ := s.client.ListTasks(ctx, client.TaskFilter{TaskScope: client.TaskScope{RunID: runID}, Statuses: []string{statusSuspended}})
+	list, _ := s.client.ListTasks(ctx, suspended)
 	for _, task := range list.Tasks {
 		s.findQuestion(ctx, task.Namespace, task.ID, task.Suspension)
 	}
@@ -152,7 +153,8 @@ func (s *session) answer(ctx context.Context, task wire.Task, data []byte) error
 // dropAnswered withdraws a question that has been settled elsewhere.
 func (s *session) dropAnswered(chunk client.Chunk) {
 	switch chunk.Type {
-	case wire.ChunkTaskRunning, wire.ChunkTaskResumed, wire.ChunkTaskCompleted, wire.ChunkTaskFailed, wire.ChunkTaskCancelled:
+	case wire.ChunkTaskRunning, wire.ChunkTaskResumed,
+		wire.ChunkTaskCompleted, wire.ChunkTaskFailed, wire.ChunkTaskCancelled:
 	default:
 		return
 	}
@@ -164,7 +166,9 @@ func (s *session) dropAnswered(chunk client.Chunk) {
 }
 
 func (s *session) dropQuestion(namespace, name string) {
-	at := slices.IndexFunc(s.questions, func(task wire.Task) bool { return task.Namespace == namespace && task.ID == name })
+	at := slices.IndexFunc(s.questions, func(task wire.Task) bool {
+		return task.Namespace == namespace && task.ID == name
+	})
 	if at < 0 {
 		return
 	}

@@ -26,7 +26,8 @@ Exits with 0 if it completed, 2 if it failed, 3 if it was cancelled and 4 if it 
 			if err != nil {
 				return err
 			} else if task := found.task; task != nil {
-				return printResult(a.output, task, task.Status, describeTask(*task), func() error { return printValue(task.Result) })
+				printPlain := func() error { return printValue(task.Result) }
+				return printResult(a.output, task, task.Status, describeTask(*task), printPlain)
 			}
 			run := *found.run
 			if run.ContinuedBy != "" {
@@ -41,7 +42,9 @@ Exits with 0 if it completed, 2 if it failed, 3 if it was cancelled and 4 if it 
 	return cmd
 }
 
-func printResult[Record any](output format, record Record, status, description string, printPlain func() error) (err error) {
+func printResult[Record any](
+	output format, record Record, status, description string, printPlain func() error,
+) (err error) {
 	switch {
 	case output != "":
 		err = printJSON(record)

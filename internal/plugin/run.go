@@ -103,7 +103,8 @@ Ctrl-C leaves the run going.`,
 	a.bindRunFlags(cmd, &flags)
 	a.bindOutput(cmd, string(formatChunks))
 	bindWait(cmd, &wait)
-	cmd.Flags().StringVar(&flags.request.RunID, "id", "", "The run's id. If that run exists with the same prompt, it is shown and nothing starts")
+	cmd.Flags().StringVar(&flags.request.RunID, "id", "",
+		"The run's id. If that run exists with the same prompt, it is shown and nothing starts")
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "Print the run's id, and do not wait for it")
 	cmd.MarkFlagsMutuallyExclusive("detach", "wait")
 	return cmd

@@ -140,7 +140,9 @@ func (s *session) revisit(ctx context.Context) {
 
 // isPermanent reports whether an error would be the same after the manager has come back.
 func isPermanent(err error) bool {
-	return errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrForbidden) || errors.Is(err, client.ErrUnauthorized)
+	return errors.Is(err, client.ErrNotFound) ||
+		errors.Is(err, client.ErrForbidden) ||
+		errors.Is(err, client.ErrUnauthorized)
 }
 
 // awaitLastRun is lastRun, but a session that waits for answers keeps trying while the manager is unavailable.

@@ -47,7 +47,8 @@ func (a *app) listThreads(ctx context.Context, resource string, limit int) error
 	}
 	rows := [][]string{{"NAMESPACE", "THREAD", "RESOURCE", "UPDATED", "TITLE"}}
 	for _, thread := range list.Threads {
-		rows = append(rows, []string{thread.Namespace, thread.ID, thread.ResourceID, age(thread.UpdatedAt), terminal.Line(thread.Title, 60)})
+		updated, title := age(thread.UpdatedAt), terminal.Line(thread.Title, 60)
+		rows = append(rows, []string{thread.Namespace, thread.ID, thread.ResourceID, updated, title})
 	}
 	if !a.allNamespaces {
 		for i, row := range rows {

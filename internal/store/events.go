@@ -187,7 +187,8 @@ func (s *Segment) decode(body []byte) error {
 		return nil
 	}
 	// One array decodes faster than its lines do one by one. JSON has no raw line break within a value.
-	return json.Unmarshal(slices.Concat([]byte("["), bytes.ReplaceAll(body, []byte("\n"), []byte(",")), []byte("]")), &s.Events)
+	elements := bytes.ReplaceAll(body, []byte("\n"), []byte(","))
+	return json.Unmarshal(slices.Concat([]byte("["), elements, []byte("]")), &s.Events)
 }
 
 // Bounds are the ids between which the task stream is whole.

@@ -233,7 +233,8 @@ func (l *lease) Alive(id string) (bool, error) {
 		return known, nil
 	}
 	// It may have joined since the latest renewal. If so it is noted, so that its leaving will be noticed.
-	alive, err := first(list(l.engine.store.Work, column[bool], `SELECT EXISTS (SELECT 1 FROM replicas WHERE id = $1)`, id))
+	const query = `SELECT EXISTS (SELECT 1 FROM replicas WHERE id = $1)`
+	alive, err := first(list(l.engine.store.Work, column[bool], query, id))
 	if err == nil && !alive {
 		l.dead.Store(id, true)
 	}

@@ -109,10 +109,12 @@ func (e *postgresEngine) lookForOlderManagers(ctx context.Context) (seen olderMa
 		return seen, err
 	}
 	defer conn.Close(ctx)
-	if err := conn.QueryRow(ctx, `SELECT to_regclass('lease') IS NOT NULL`).Scan(&seen.present); err != nil || !seen.present {
+	err = conn.QueryRow(ctx, `SELECT to_regclass('lease') IS NOT NULL`).Scan(&seen.present)
+	if err != nil || !seen.present {
 		return seen, err
 	}
-	if err := conn.QueryRow(ctx, `SELECT held, epoch, renewals FROM lease`).Scan(&seen.held, &seen.epoch, &seen.renewals); err != nil {
+	err = conn.QueryRow(ctx, `SELECT held, epoch, renewals FROM lease`).Scan(&seen.held, &seen.epoch, &seen.renewals)
+	if err != nil {
 		// Another new manager has just upgraded the database, or is creating it.
 		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == undefinedTable {
 			return olderManagers{}, nil

@@ -169,7 +169,8 @@ func (s *Store) claimVacant(hasCalls bool, limit int) ([]string, error) {
 }
 
 func (s *Store) anyVacant() bool {
-	found, err := first(list(s.Work, column[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE open AND owner = '')`))
+	const query = `SELECT EXISTS (SELECT 1 FROM conversations WHERE open AND owner = '')`
+	found, err := first(list(s.Work, column[bool], query))
 	return found || err != nil
 }
 

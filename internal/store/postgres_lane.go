@@ -157,7 +157,8 @@ func (l *postgresLane) try(b *batch) (done receipt, lost bool, err error) {
 	if s.background.Err() != nil {
 		return done, false, ErrClosed
 	}
-	log.FromContext(s.background).Error(err, "Asking the database what became of a change, as the commit was not confirmed")
+	logger := log.FromContext(s.background)
+	logger.Error(err, "Asking the database what became of a change, as the commit was not confirmed")
 	cause := classify(err)
 	s.committer.failure.Store(&cause)
 	s.committer.writability.failures.Add(1)

@@ -17,7 +17,8 @@ const liveStamp = math.MaxInt64
 // refreshQuery reads a conversation in one snapshot: its own row, its sessions, and the records that are newer than
 // version $2 or, if $3 is before the latest deletion, live.
 const refreshQuery = `
-	SELECT 'conversation', version, reset, owner, namespace, thread, (SELECT resource FROM threads WHERE threads.id = c.thread), NULL
+	SELECT 'conversation', version, reset, owner, namespace, thread,
+			(SELECT resource FROM threads WHERE threads.id = c.thread), NULL
 		FROM conversations AS c WHERE id = $1
 	UNION ALL
 	SELECT 'run', version, 0, '', '', '', NULL, state FROM runs WHERE conversation = $1 AND stamp > $2

@@ -22,10 +22,18 @@ type TaskScope struct {
 
 // Scope returns the values by which streams and lists find the call.
 func (c *Call) Scope() TaskScope {
-	return TaskScope{Namespace: c.Namespace, Task: c.Name, Agent: c.Origin.Agent, RunID: c.Origin.RunID, Thread: c.Thread.Name, Resource: c.Thread.Resource}
+	return TaskScope{
+		Namespace: c.Namespace,
+		Task:      c.Name,
+		Agent:     c.Origin.Agent,
+		RunID:     c.Origin.RunID,
+		Thread:    c.Thread.Name,
+		Resource:  c.Thread.Resource,
+	}
 }
 
-// topics returns a key for each field that is set, the narrowest first, and one for all tasks. They are hashed to keep notices short.
+// topics returns a key for each field that is set, the narrowest first, and one for all tasks. They are hashed to keep
+// notices short.
 func (s TaskScope) topics() (topics []string) {
 	for i, value := range []string{s.Task, s.RunID, s.Thread, s.Resource, s.Agent, s.Namespace, "all"} {
 		if value != "" {

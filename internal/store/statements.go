@@ -221,7 +221,8 @@ var (
 // These are run by the engines themselves, because a commit depends on what they return or refuse.
 var (
 	// countSlots is refused by the table's check if it takes a count past its limit.
-	countSlots = define("name text, used bigint, most bigint", `INSERT INTO slots ({columns}) SELECT * FROM {rows} WHERE TRUE
+	countSlots = define("name text, used bigint, most bigint",
+		`INSERT INTO slots ({columns}) SELECT * FROM {rows} WHERE TRUE
 		ON CONFLICT (name) DO UPDATE SET used = slots.used + excluded.used, most = excluded.most RETURNING name, used`)
 	addEvents = insert("events", eventColumns)
 )

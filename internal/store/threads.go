@@ -37,7 +37,8 @@ const threadColumns = "id, namespace, name, resource, agent, title, metadata, cr
 func scanThread(r row) (*Thread, error) {
 	var t Thread
 	var created, updated int64
-	err := r.Scan(&t.ID, &t.Namespace, &t.Name, &t.Resource, &t.Agent, &t.Title, (*[]byte)(&t.Metadata), &created, &updated)
+	metadata := (*[]byte)(&t.Metadata)
+	err := r.Scan(&t.ID, &t.Namespace, &t.Name, &t.Resource, &t.Agent, &t.Title, metadata, &created, &updated)
 	unescape(&t.ID, &t.Name, &t.Resource, &t.Title)
 	t.CreatedAt, t.UpdatedAt = time.UnixMilli(created), time.UnixMilli(updated)
 	return &t, err
@@ -229,6 +230,7 @@ func (r *Reader) entries(column, id string) (entries []Entry, err error) {
 
 // EntryMessages returns the messages that make up an entry of a thread.
 func (r *Reader) EntryMessages(thread string, entry Entry) ([]Message, error) {
-	return list(r, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE thread = $1 AND position BETWEEN $2 AND $3 ORDER BY position`,
-		thread, entry.First, entry.Last)
+	query := `SELECT ` + messageColumns +
+		` FROM messages WHERE thread = $1 AND position BETWEEN $2 AND $3 ORDER BY position`
+	return list(r, scanMessage, query, thread, entry.First, entry.Last)
 }

@@ -32,7 +32,8 @@ var (
 	upgradeEvents = newStatement("id bigint, conversation text, attachment text, body bytea",
 		`UPDATE events SET conversation = r.conversation, attachment = r.attachment, body = r.body
 			FROM {rows} WHERE events.id = r.id AND events.id {is id}`)
-	upgradeConversation = newStatement("id text, namespace text, thread text, version bigint, open boolean, has_calls boolean",
+	upgradeConversation = newStatement(
+		"id text, namespace text, thread text, version bigint, open boolean, has_calls boolean",
 		`INSERT INTO conversations ({columns}, reset, owner) SELECT *, 0, '' FROM {rows}`)
 )
 

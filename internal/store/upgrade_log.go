@@ -19,7 +19,8 @@ func (u *upgrade) values() error {
 	for i := 0; i < len(ids) && err == nil; i++ {
 		var owner string
 		var value []byte
-		err = u.each(func(r row) error { return r.Scan(&owner, &value) }, `SELECT owner, value FROM payloads WHERE id = $1`, ids[i])
+		scan := func(r row) error { return r.Scan(&owner, &value) }
+		err = u.each(scan, `SELECT owner, value FROM payloads WHERE id = $1`, ids[i])
 		err = errors.Join(err, u.addValue(ids[i], owner, value))
 	}
 	return err

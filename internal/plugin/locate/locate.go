@@ -73,9 +73,12 @@ func (f *Flags) Bind(flags *pflag.FlagSet) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
-	flags.StringVar(&f.place.URL, "gateway-url", "", "Address of the gateway, which gets your credentials. Default: found through the kubeconfig")
-	flags.StringVar(&f.place.CertificateAuthority, "gateway-certificate-authority", "", "Path of the certificate that vouches for the gateway's URL")
-	flags.StringVar(&f.place.Namespace, "gateway-namespace", "", "Namespace of the manager, whose pod gets your credentials")
+	flags.StringVar(&f.place.URL, "gateway-url", "",
+		"Address of the gateway, which gets your credentials. Default: found through the kubeconfig")
+	flags.StringVar(&f.place.CertificateAuthority, "gateway-certificate-authority", "",
+		"Path of the certificate that vouches for the gateway's URL")
+	flags.StringVar(&f.place.Namespace, "gateway-namespace", "",
+		"Namespace of the manager, whose pod gets your credentials")
 }
 
 // ForKubectl returns the flags with which kubectl itself reaches the same cluster, in a namespace.

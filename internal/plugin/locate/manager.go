@@ -56,7 +56,8 @@ func (m *manager) readBinding(ctx context.Context) error {
 		err = m.api.Get().AbsPath(path).Param("labelSelector", managerLabels).Do(ctx).Into(&bindings)
 	}
 	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("looking for the manager: %w\nAsk an admin for that right, or for the value of --gateway-url or --gateway-namespace", err)
+		return fmt.Errorf("looking for the manager: %w\n"+
+			"Ask an admin for that right, or for the value of --gateway-url or --gateway-namespace", err)
 	} else if err != nil {
 		return fmt.Errorf("looking for the manager: %w", err)
 	}
@@ -75,13 +76,15 @@ func (m *manager) readBinding(ctx context.Context) error {
 	case 1:
 		return nil
 	}
-	return fmt.Errorf("this cluster has several managers (%s): choose one with --gateway-namespace", strings.Join(accounts, ", "))
+	managers := strings.Join(accounts, ", ")
+	return fmt.Errorf("this cluster has several managers (%s): choose one with --gateway-namespace", managers)
 }
 
 // readyPod returns a pod that serves the gateway, and its port.
 func (m *manager) readyPod(ctx context.Context) (name string, port int32, err error) {
 	var pods corev1.PodList
-	if err := m.api.Get().Namespace(m.namespace).Resource("pods").Param("labelSelector", managerLabels).Do(ctx).Into(&pods); err != nil {
+	request := m.api.Get().Namespace(m.namespace).Resource("pods").Param("labelSelector", managerLabels)
+	if err := request.Do(ctx).Into(&pods); err != nil {
 		return "", 0, fmt.Errorf("looking for the manager's pod: %w", err)
 	}
 	// On SQLite a manager that is being deleted stays ready while it drains, and is then the only one.

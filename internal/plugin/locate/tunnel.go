@@ -42,7 +42,8 @@ func (t *tunnel) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	connection, err := t.upgrade(t.api.Post().Namespace(t.namespace).Resource("pods").Name(pod).SubResource("portforward").URL())
+	request := t.api.Post().Namespace(t.namespace).Resource("pods").Name(pod).SubResource("portforward")
+	connection, err := t.upgrade(request.URL())
 	if err != nil {
 		return nil, fmt.Errorf("forwarding to pod %s/%s: %w", t.namespace, pod, err)
 	}

@@ -20,7 +20,8 @@ const binary = "kubectl-offstage"
 
 // Install builds the plugin into a directory, with its link for shell completion.
 func Install(ctx context.Context, dir string) error {
-	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(dir, binary), "github.com/offstage-dev/offstage/cmd/"+binary)
+	const source = "github.com/offstage-dev/offstage/cmd/" + binary
+	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(dir, binary), source)
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the kubectl plugin: %w: %s", err, output)
 	}
@@ -37,7 +38,10 @@ func Record(kubeconfig string, place locate.Place) error {
 		return err
 	}
 	for _, cluster := range config.Clusters {
-		cluster.Extensions[locate.Extension] = &runtime.Unknown{Raw: jsonvalue.Encode(place), ContentType: runtime.ContentTypeJSON}
+		cluster.Extensions[locate.Extension] = &runtime.Unknown{
+			Raw:         jsonvalue.Encode(place),
+			ContentType: runtime.ContentTypeJSON,
+		}
 	}
 	return clientcmd.WriteToFile(*config, kubeconfig)
 }

@@ -93,7 +93,8 @@ func (k *keyboard) readLines(ctx context.Context, lines chan<- Entry) {
 			return
 		}
 		if utf8.RuneCountInString(line) == editorLimit {
-			k.screen.Note(Note{Colour: Red, Mark: "!", Text: fmt.Sprintf("Not sent: a typed line is cut off at %d characters.", editorLimit)})
+			warning := fmt.Sprintf("Not sent: a typed line is cut off at %d characters.", editorLimit)
+			k.screen.Note(Note{Colour: Red, Mark: "!", Text: warning})
 			continue
 		}
 		select {
