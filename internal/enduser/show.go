@@ -2,6 +2,7 @@ package enduser
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
@@ -25,7 +26,8 @@ func (u *User) ShowRun(run *store.Run) *store.Run {
 	shown.RunID, shown.ContinuedBy = u.OwnID(run.RunID), u.OwnID(run.ContinuedBy)
 	shown.Usage, shown.Turn.Usage = v1alpha1.Usage{}, v1alpha1.Usage{}
 	shown.FailedTries, shown.Delegation.RunID = nil, u.OwnID(run.Delegation.RunID)
-	if shown.Message = ""; run.Phase == v1alpha1.PhaseFailed {
+	shown.Message = ""
+	if run.Phase == v1alpha1.PhaseFailed {
 		shown.Message = failureMessage(run.Reason)
 	}
 	return &shown
@@ -101,4 +103,12 @@ func (u *User) ShowEvent(e *event.Event) *event.Event {
 		shown.Text = "the run was cancelled"
 	}
 	return &shown
+}
+
+// ShowText returns the message of a refusal with the ids and resources in it as the user knows them.
+func (u *User) ShowText(text string) string {
+	if u == nil {
+		return text
+	}
+	return strings.NewReplacer(u.prefix, "", Resource(u.Issuer, ""), "").Replace(text)
 }

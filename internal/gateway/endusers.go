@@ -126,12 +126,19 @@ func (x *exchange) admitEndUser(forEndUsers bool) error {
 	return x.grant.unusable
 }
 
-// stillReaches reports whether a user who is checked again may still use all the agents that they could.
+// stillReaches reports whether a user who is checked again may still reach all that they could: they have each of
+// their agents, with the same resource.
 func stillReaches(before, now *enduser.User) bool {
 	if before == nil || now == nil {
 		return before == now
 	}
-	return !slices.ContainsFunc(before.Agents(), func(agent string) bool { return !slices.Contains(now.Agents(), agent) })
+	resources := now.Owner().Resources
+	for agent, resource := range before.Owner().Resources {
+		if resources[agent] != resource {
+			return false
+		}
+	}
+	return true
 }
 
 // userStreams counts the open streams of each end user.

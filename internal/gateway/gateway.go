@@ -224,6 +224,9 @@ func (x *exchange) fail(ctx context.Context, route string, err error) {
 		wait := cmp.Or(problem.retryAfter, 5*time.Second)
 		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}
+	if x.grant != nil && x.grant.Caller != nil {
+		problem = problem.shownTo(x.grant.EndUser())
+	}
 	if x.explain != nil {
 		_ = x.reply(problem.status, x.explain(problem))
 		return

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
+	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/wire"
@@ -34,6 +35,16 @@ type issue struct {
 }
 
 func (p *problem) Error() string { return p.Message }
+
+// shownTo returns the problem with a user's own ids. The ledger words its refusals with the stored ones.
+func (p *problem) shownTo(user *enduser.User) *problem {
+	shown := *p
+	shown.Message, shown.Issues = user.ShowText(p.Message), nil
+	for _, about := range p.Issues {
+		shown.Issues = append(shown.Issues, issue{about.Field, user.ShowText(about.Message)})
+	}
+	return &shown
+}
 
 func problemf(status int, format string, args ...any) *problem {
 	return &problem{status: status, Message: fmt.Sprintf(format, args...)}

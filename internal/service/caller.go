@@ -18,6 +18,15 @@ type Caller interface {
 	EndUser() *enduser.User
 }
 
+// May reports whether a caller may take an action. It fails only if that cannot be told.
+func May(ctx context.Context, caller Caller, action Action) (bool, error) {
+	err := caller.Authorize(ctx, action)
+	if err != nil && AsError(err).Kind == Forbidden {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Action is something that a caller wants to do, in the terms of Kubernetes roles.
 type Action struct {
 	Verb     string

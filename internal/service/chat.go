@@ -190,14 +190,17 @@ func (s *Service) QuestionOf(ctx context.Context, caller Caller, thread, task st
 		return nil, err
 	}
 	question := &Question{Number: call.Suspension.Number, Approval: call.Suspension.Approval}
-	if caller.EndUser() != nil && !call.Suspension.ForEndUser {
-		return question, nil
+	if user := caller.EndUser(); user != nil {
+		// The thread may have tasks of staff, or of an agent that this token is not for.
+		question.Answerable = call.Suspension.ForEndUser && user.OwnsCall(call)
+	} else {
+		question.Answerable, err = May(ctx, caller, Action{"patch", Tasks, call.Namespace, call.Name})
+		if err != nil {
+			return nil, err
+		}
 	}
-	switch err := authorizeOwn(ctx, caller, Action{"patch", Tasks, call.Namespace, call.Name}); {
-	case err == nil:
-		question.Answerable, question.Payload = true, call.Suspension.Payload
-	case AsError(err).Kind != Forbidden:
-		return nil, err
+	if question.Answerable {
+		question.Payload = call.Suspension.Payload
 	}
 	return question, nil
 }

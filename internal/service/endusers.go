@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/event"
@@ -81,14 +82,23 @@ func checkOwnID(field, id string) error {
 }
 
 // refuseOptions keeps an end user from changing how the agent works. It covers every option, present and future.
+// An empty list asks for nothing, and clients send those by themselves.
 func refuseOptions(request *RunRequest) error {
 	switch {
 	case request.ExtraInstructions != "":
 		return forbiddenField("instructions")
 	case len(request.Context) > len("{}"):
 		return forbiddenField("context")
-	case !reflect.ValueOf(request.Options).IsZero():
-		return forbiddenField(jsonvalue.FirstDifference(jsonvalue.Encode(request.Options), json.RawMessage("{}")))
+	}
+	options := request.Options
+	if len(options.ModelSettings.StopSequences) == 0 {
+		options.ModelSettings.StopSequences = nil
+	}
+	if len(options.OutputProcessors) == 0 {
+		options.OutputProcessors = nil
+	}
+	if !reflect.ValueOf(options).IsZero() {
+		return forbiddenField(jsonvalue.FirstDifference(jsonvalue.Encode(options), json.RawMessage("{}")))
 	}
 	return nil
 }
@@ -112,6 +122,7 @@ func (s *Service) asStored(caller Caller, request *RunRequest) (*RunRequest, err
 	}
 	stored := *request
 	stored.user, stored.ID, stored.Context = user, user.StoredID(request.ID), identity.Context
+	stored.Options = v1alpha1.RunOptions{}
 	stored.Thread.Name, stored.Thread.Resource = user.StoredID(request.Thread.Name), identity.Resource
 	if request.Messages != nil {
 		stored.Messages = func() ([]chat.Message, error) { return newUserMessages(request.Messages) }

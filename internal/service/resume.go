@@ -48,6 +48,7 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 		if err := refuseOptions(&request.Run); err != nil {
 			return nil, err
 		}
+		request.Run.Options = v1alpha1.RunOptions{}
 	}
 	if err := s.checkUnchanged(user.ShowRun(run), &request.Run); err != nil {
 		return nil, err

@@ -102,6 +102,60 @@ var _ = Describe("End users", func() {
 		expectRefusal(start(ada, "messages: hello, runId: "+strings.Repeat("a", 500)), "runId")
 		Expect(s.Model.Requests()).To(BeEmpty())
 		ada.generate("messages: hello, requestContext: {}, memory: {thread: t, resource: ada@acme}")
+		ada.generate("messages: hello, outputProcessors: [], modelSettings: {stopSequences: []}")
+	})
+
+	It("are refused in terms of their own ids", func() {
+		ada.generate("messages: hello, runId: first, memory: {thread: chat}")
+		Expect(ada.do(http.MethodPost, "/runs/first/retry", "").Text("error")).To(HavePrefix(`run "first" is completed`))
+		Expect(ada.do(http.MethodPatch, "/memory/threads/chat", `{"resourceId": "bob"}`).Text("error")).
+			To(Equal(`thread "chat" belongs to another resource than "bob"`))
+	})
+
+	It("are not asked, in their chat, the question of a task that staff have started there", func() {
+		s.Apply("Tool", "research", s.research.Field(), world.Background, "answeredBy: EndUser")
+		open()
+		s.research.Handle(func(call *world.Call) { call.Suspend(`"Which vault?"`) })
+		ada.generate("messages: hello, memory: {thread: chat}")
+		stored := s.get("/memory/threads").Text("threads.0.id")
+		s.generate("messages: research, untilIdle: true, memory: {thread: " + stored + "}")
+		Expect(s.get("/agents/helper/chat/" + stored + "/messages").Body).To(ContainSubstring("Which vault?"))
+		Expect(ada.get("/agents/helper/chat/chat/messages").Body).
+			To(And(ContainSubstring("suspended"), Not(ContainSubstring("Which vault?"))))
+	})
+
+	It("get no question for staff, no instructions, no usage and no provider's error on any protocol", func() {
+		s.research.Handle(func(call *world.Call) { call.Suspend(`"Is this customer a fraud?"`) })
+		s.Script(func(_ context.Context, request scripted.Request) scripted.Reply {
+			switch request.Last().Text {
+			case "research":
+				return scripted.CallTool("research", `{"topic": "tides"}`)
+			case "refuse":
+				return scripted.Fail(http.StatusNotFound, "cannot take: "+request.Messages[0].Text)
+			}
+			return scripted.Say("Started.")
+		})
+		for name, protocol := range map[string]struct{ path, body string }{
+			"AI SDK": {"/agents/helper/chat",
+				`{"id": "THREAD", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "RUN"}]}]}`},
+			"OpenAI": {"/v1/chat/completions", `{"model": "helper", "messages": [{"role": "user", "content": "RUN"}]}`},
+			"OpenAI's stream": {"/v1/chat/completions", `{"model": "helper", "stream": true,
+				"stream_options": {"include_usage": true}, "messages": [{"role": "user", "content": "RUN"}]}`},
+			"MCP": {"/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+				"params": {"name": "helper", "arguments": {"prompt": "RUN"}, "_meta": {"progressToken": 1}}}`},
+			"A2A": {"/agents/helper/a2a", `{"jsonrpc": "2.0", "id": 1, "method": "SendStreamingMessage",
+				"params": {"message": {"messageId": "RUN", "role": "ROLE_USER", "parts": [{"text": "RUN"}]}}}`},
+		} {
+			for prompt, expected := range map[string]string{"research": "Started.", "refuse": "could not answer"} {
+				post := operation{method: http.MethodPost, path: protocol.path}
+				_, seen := ada.try(post, access{body: protocol.body}, subject{run: prompt, thread: prompt})
+				Expect(seen).To(ContainSubstring(expected), name)
+				seen += ada.get("/agents/helper/chat/" + prompt + "/messages").Body
+				Expect(seen).NotTo(MatchRegexp(`fraud|Be brief|[Tt]okens":[1-9]|oidc:|user-[0-9a-f]{24}`), name)
+			}
+			// The suspended runs would otherwise come to five.
+			ada.ok(http.MethodPost, "/runs/"+ada.get("/runs?status=suspended").Text("runs.0.runId")+"/cancel", "")
+		}
 	})
 
 	It("have only their new messages taken from a history", func() {
@@ -260,18 +314,23 @@ var _ = Describe("End users", func() {
 		Expect(s.Manager.Log()).NotTo(ContainSubstring(ada.token))
 	})
 
-	It("lose an open stream when the Agent no longer takes them", func() {
+	DescribeTable("lose an open stream", func(change func(world.Issuer) []string) {
 		w := site.New("--gateway-recheck-interval=100ms")
 		w.Agent("helper", issuer.Field())
 		w.AwaitReady("Agent", "helper", v1alpha1.ReasonReady)
 		client := w.Gateway()
 		client.Token = ada.token
 		stream := must(client.Get(w.StreamContext(), "/background-tasks/stream"))
-		w.Agent("helper")
+		w.Agent("helper", change(issuer)...)
 		_, err := stream.Rest()
 		Expect(err).To(HaveOccurred())
 		Expect(err).NotTo(MatchError(context.DeadlineExceeded))
-	})
+	},
+		Entry("when the Agent no longer takes them", func(world.Issuer) []string { return nil }),
+		Entry("when another claim becomes their resource", func(issuer world.Issuer) []string {
+			return []string{issuer.Field(), "endUsers: {resourceClaim: tenant}"}
+		}),
+	)
 
 	It("may call from the Agent's origins", func() {
 		open("endUsers: {allowedOrigins: ['https://Shop.example.test:443/']}")
