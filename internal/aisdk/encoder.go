@@ -10,6 +10,7 @@ import (
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/jsonwriter"
 	"github.com/offstage-dev/offstage/internal/payload"
 )
 
@@ -21,7 +22,7 @@ type Encoder struct {
 	// Resumes says that the client may have kept any message from a stream that broke.
 	Resumes bool
 
-	writer
+	out jsonwriter.Writer
 	ids callIDs
 	// calls holds those of the current step by the model's ids, and tasks those that have a task by its name.
 	calls map[string]*call
@@ -41,27 +42,27 @@ type call struct {
 // Show begins a message, or empties it if it is the one that the client holds.
 func (c *Encoder) Show(message string) []byte {
 	held := c.Held == message
-	*c = Encoder{Held: message, Resumes: c.Resumes, writer: writer{c.data[:0]}}
-	c.chunk("start").text("messageId", message).end()
+	*c = Encoder{Held: message, Resumes: c.Resumes, out: jsonwriter.Writer{Data: c.out.Data[:0]}}
+	c.chunk("start").Text("messageId", message).Raw(frameEnd)
 	if held || c.Resumes {
-		c.chunk("reset-step").end()
+		c.chunk("reset-step").Raw(frameEnd)
 	}
 	if !held {
-		c.chunk("start-step").end()
+		c.chunk("start-step").Raw(frameEnd)
 	}
-	return c.data
+	return c.out.Data
 }
 
 // Event returns the frames for an event, which may be none.
 func (c *Encoder) Event(e *event.Event) []byte {
-	c.data = c.data[:0]
+	c.out.Data = c.out.Data[:0]
 	switch e.Type {
 	case event.TextDelta:
-		c.chunk("text-delta").text("id", e.Block).text("delta", e.Text).end()
+		c.chunk("text-delta").Text("id", e.Block).Text("delta", e.Text).Raw(frameEnd)
 	case event.ReasoningDelta:
-		c.chunk("reasoning-delta").text("id", e.Block).text("delta", e.Text).end()
+		c.chunk("reasoning-delta").Text("id", e.Block).Text("delta", e.Text).Raw(frameEnd)
 	case event.TextStarted, event.TextEnded, event.ReasoningStarted, event.ReasoningEnded:
-		c.chunk(blockChunks[e.Type]).text("id", e.Block).end()
+		c.chunk(blockChunks[e.Type]).Text("id", e.Block).Raw(frameEnd)
 	case event.ArgsStarted, event.ArgsDelta, event.CallMade, event.TaskCreated,
 		event.CallOutput, event.CallSucceeded, event.CallFailed:
 		c.callEvent(e)
@@ -81,7 +82,7 @@ func (c *Encoder) Event(e *event.Event) []byte {
 	case event.RunCancelled:
 		c.abort = cmp.Or(e.Text, "cancelled")
 	}
-	return c.data
+	return c.out.Data
 }
 
 var blockChunks = map[event.Type]string{
@@ -91,35 +92,36 @@ var blockChunks = map[event.Type]string{
 
 // Ask returns the frames that tell what a task waits for.
 func (c *Encoder) Ask(task string, question Question) []byte {
-	c.data = c.data[:0]
+	c.out.Data = c.out.Data[:0]
 	for _, call := range c.tasks[task] {
-		c.input(call).metadata(task, statusSuspended, &question).end()
+		c.input(call)
+		c.endTool(call, statusSuspended, &question)
 		if question.asksApproval() {
 			c.requestApproval(call, question.Number)
 		}
 	}
-	return c.data
+	return c.out.Data
 }
 
 // End returns the frames that end a stream which is whole. An error comes only here, since a client reads no further.
 func (c *Encoder) End() []byte {
-	c.data = c.data[:0]
+	c.out.Data = c.out.Data[:0]
 	reason := "other"
 	switch {
 	case c.failure != "":
-		c.chunk("error").text("errorText", c.failure).end()
+		c.chunk("error").Text("errorText", c.failure).Raw(frameEnd)
 		reason = event.FinishError
 	case c.abort != "":
-		c.chunk("abort").text("reason", c.abort).end()
+		c.chunk("abort").Text("reason", c.abort).Raw(frameEnd)
 		reason = "interrupted"
 	case c.finish == event.FinishAbort:
 		reason = "interrupted"
 	case slices.Contains([]string{"stop", "tool-calls", event.FinishLength, event.FinishContentFilter}, c.finish):
 		reason = c.finish
 	}
-	c.chunk("finish-step").end()
-	c.chunk("finish").text("finishReason", reason).end()
-	return c.data
+	c.chunk("finish-step").Raw(frameEnd)
+	c.chunk("finish").Text("finishReason", reason).Raw(frameEnd)
+	return c.out.Data
 }
 
 // callEvent encodes an event that names a call of the current step.
@@ -137,16 +139,17 @@ func (c *Encoder) callEvent(e *event.Event) {
 	}
 	switch e.Type {
 	case event.ArgsStarted:
-		c.named("tool-input-start", current).end()
+		c.named("tool-input-start", current).Raw(frameEnd)
 	case event.ArgsDelta:
-		c.chunk("tool-input-delta").text("toolCallId", current.id).text("inputTextDelta", e.Text).end()
+		c.chunk("tool-input-delta").Text("toolCallId", current.id).Text("inputTextDelta", e.Text).Raw(frameEnd)
 	case event.CallMade:
 		current.tool, current.args = e.Call.Tool, e.Call.Args
-		c.input(current).end()
+		c.input(current).Raw(frameEnd)
 	case event.TaskCreated:
 		current.task = e.Call.Task
 		c.tasks[current.task] = append(c.tasks[current.task], current)
-		c.input(current).metadata(current.task, statusPending, nil).end()
+		c.input(current)
+		c.endTool(current, statusPending, nil)
 	default:
 		// A task tells its own progress and outcome, and its acknowledgement is for the model alone.
 		if current.task == "" {
@@ -159,7 +162,8 @@ func (c *Encoder) taskEvent(call *call, e *event.Event) {
 	switch {
 	case call.ended:
 	case e.Type == event.TaskRunning, e.Type == event.TaskResumed:
-		c.input(call).metadata(call.task, statusRunning, nil).end()
+		c.input(call)
+		c.endTool(call, statusRunning, nil)
 	default:
 		c.outcome(call, e)
 	}
@@ -171,20 +175,25 @@ func (c *Encoder) outcome(call *call, e *event.Event) {
 	switch {
 	case !call.ended:
 		if progress := progressOf(e); !progress.IsZero() {
-			c.output(call, progress).literal("preliminary", "true").metadata(call.task, statusRunning, nil).end()
+			c.output(call, progress).Literal("preliminary", "true")
+			c.endTool(call, statusRunning, nil)
 		}
 	case e.Type == event.TaskCancelled:
-		c.failed(call, cancelledText).metadata(call.task, statusCancelled, nil).end()
+		c.failed(call, cancelledText)
+		c.endTool(call, statusCancelled, nil)
 	case e.Error == nil:
-		c.output(call, e.Value).metadata(call.task, statusCompleted, nil).end()
+		c.output(call, e.Value)
+		c.endTool(call, statusCompleted, nil)
 	case e.Error.Reason == v1alpha1.ReasonDenied && call.task != "":
-		c.input(call).metadata(call.task, statusFailed, nil).end()
+		c.input(call)
+		c.endTool(call, statusFailed, nil)
 		c.requestApproval(call, 1)
-		c.chunk("tool-approval-response").text("approvalId", approvalID(call.task, 1)).literal("approved", "false").
-			text("reason", e.Error.Message).end()
-		c.chunk("tool-output-denied").text("toolCallId", call.id).end()
+		c.chunk("tool-approval-response").Text("approvalId", approvalID(call.task, 1)).Literal("approved", "false").
+			Text("reason", e.Error.Message).Raw(frameEnd)
+		c.chunk("tool-output-denied").Text("toolCallId", call.id).Raw(frameEnd)
 	default:
-		c.failed(call, e.Error.Message).metadata(call.task, statusFailed, nil).end()
+		c.failed(call, e.Error.Message)
+		c.endTool(call, statusFailed, nil)
 	}
 }
 
@@ -204,30 +213,43 @@ func progressOf(e *event.Event) payload.Value {
 func (c *Encoder) endStep() {
 	for _, call := range c.calls {
 		if call.args.IsZero() {
-			c.failed(call, "The call was not made.").end()
+			c.failed(call, "The call was not made.").Raw(frameEnd)
 		}
 	}
 	clear(c.calls)
 }
 
+// frameEnd ends the frame that chunk begins.
+const frameEnd = "}\n\n"
+
+func (c *Encoder) chunk(kind string) *jsonwriter.Writer {
+	return c.out.Raw(`data: {"type":"`).Raw(kind).Raw(`"`)
+}
+
+// endTool ends the frame of a call with the state of its task, if it has one.
+func (c *Encoder) endTool(call *call, status string, question *Question) {
+	writeMetadata(&c.out, call.task, status, question)
+	c.out.Raw(frameEnd)
+}
+
 // named marks a call as executed by the provider, so that the client does not try to run it.
-func (c *Encoder) named(kind string, call *call) *writer {
-	return c.chunk(kind).text("toolCallId", call.id).text("toolName", call.tool).literal("providerExecuted", "true")
+func (c *Encoder) named(kind string, call *call) *jsonwriter.Writer {
+	return c.chunk(kind).Text("toolCallId", call.id).Text("toolName", call.tool).Literal("providerExecuted", "true")
 }
 
-func (c *Encoder) input(call *call) *writer {
-	return c.named("tool-input-available", call).value("input", call.args.Embed())
+func (c *Encoder) input(call *call) *jsonwriter.Writer {
+	return c.named("tool-input-available", call).Value("input", call.args.Embed())
 }
 
-func (c *Encoder) output(call *call, value payload.Value) *writer {
-	return c.chunk("tool-output-available").text("toolCallId", call.id).value("output", value.Embed())
+func (c *Encoder) output(call *call, value payload.Value) *jsonwriter.Writer {
+	return c.chunk("tool-output-available").Text("toolCallId", call.id).Value("output", value.Embed())
 }
 
-func (c *Encoder) failed(call *call, why string) *writer {
-	return c.chunk("tool-output-error").text("toolCallId", call.id).text("errorText", why)
+func (c *Encoder) failed(call *call, why string) *jsonwriter.Writer {
+	return c.chunk("tool-output-error").Text("toolCallId", call.id).Text("errorText", why)
 }
 
 func (c *Encoder) requestApproval(call *call, suspension int32) {
-	c.chunk("tool-approval-request").text("toolCallId", call.id).
-		text("approvalId", approvalID(call.task, suspension)).end()
+	c.chunk("tool-approval-request").Text("toolCallId", call.id).
+		Text("approvalId", approvalID(call.task, suspension)).Raw(frameEnd)
 }

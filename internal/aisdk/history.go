@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/jsonwriter"
 	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
@@ -30,38 +31,36 @@ type Message struct {
 	// Question returns what a suspended task waits for, or nil if it no longer does.
 	Question func(task string) (*Question, error)
 
-	writer
+	out      jsonwriter.Writer
 	ids      callIDs
 	hasParts bool
 }
 
 // Begin starts the message of which an entry is the first.
 func (m *Message) Begin(first *wire.Message) []byte {
-	m.data, m.ids, m.hasParts = m.data[:0], nil, false
+	m.out.Data, m.ids, m.hasParts = m.out.Data[:0], nil, false
 	id, isAnswer := first.ID, first.Role == string(chat.RoleAssistant)
 	if isAnswer && !strings.HasPrefix(id, "msg-") {
 		id = ledger.AnswerID(ledger.RunOfMessage(id))
 	}
-	m.raw(`{"id":`).quote(id).text("role", first.Role).literal("parts", "[")
+	m.out.Raw(`{"id":`).Quote(id).Text("role", first.Role).Literal("parts", "[")
 	if isAnswer {
-		m.part("step-start").raw("}")
+		m.part("step-start").Raw("}")
 	}
-	return m.data
+	return m.out.Data
 }
 
 // Add returns the parts of an entry.
 func (m *Message) Add(entry *wire.Message) ([]byte, error) {
-	m.data = m.data[:0]
+	m.out.Data = m.out.Data[:0]
 	for i := range entry.Content.Parts {
 		switch part := &entry.Content.Parts[i]; part.Type {
 		case "text":
-			m.part("text").text("text", part.Text).text("state", "done")
+			m.part("text").Text("text", part.Text).Text("state", "done")
 		case "reasoning":
-			m.part("reasoning").text("text", part.Reasoning).text("state", "done")
+			m.part("reasoning").Text("text", part.Reasoning).Text("state", "done")
 		case "file":
-			if m.part("file").text("mediaType", part.MimeType).text("url", part.Data); part.Filename != "" {
-				m.text("filename", part.Filename)
-			}
+			m.part("file").Text("mediaType", part.MimeType).Text("url", part.Data).OptionalText("filename", part.Filename)
 		case "tool-invocation":
 			if err := m.tool(part); err != nil {
 				return nil, err
@@ -69,20 +68,20 @@ func (m *Message) Add(entry *wire.Message) ([]byte, error) {
 		default:
 			continue
 		}
-		m.raw("}")
+		m.out.Raw("}")
 	}
-	return m.data, nil
+	return m.out.Data, nil
 }
 
 // End ends the message.
 func (m *Message) End() []byte { return []byte("]}") }
 
-func (m *Message) part(kind string) *writer {
+func (m *Message) part(kind string) *jsonwriter.Writer {
 	if m.hasParts {
-		m.raw(",")
+		m.out.Raw(",")
 	}
 	m.hasParts = true
-	return m.raw(`{"type":`).quote(kind)
+	return m.out.Raw(`{"type":`).Quote(kind)
 }
 
 func (m *Message) tool(part *wire.MessagePart) (err error) {
@@ -100,23 +99,24 @@ func (m *Message) tool(part *wire.MessagePart) (err error) {
 	case "timed_out":
 		status = statusFailed
 	}
-	m.part("tool-"+call.ToolName).text("toolCallId", m.ids.unique(call.ToolCallID)).value("input", call.Args).
-		literal("providerExecuted", "true").metadata(task, status, question)
+	m.part("tool-"+call.ToolName).Text("toolCallId", m.ids.unique(call.ToolCallID)).Value("input", call.Args).
+		Literal("providerExecuted", "true")
+	writeMetadata(&m.out, task, status, question)
 	switch {
 	case question.asksApproval():
-		m.text("state", "approval-requested").literal("approval", `{"id":`).
-			quote(approvalID(task, question.Number)).raw("}")
+		m.out.Text("state", "approval-requested").Literal("approval", `{"id":`).
+			Quote(approvalID(task, question.Number)).Raw("}")
 	case call.State == "call", status == statusRunning, status == statusSuspended:
-		m.text("state", "input-available")
+		m.out.Text("state", "input-available")
 	case call.State == "result":
-		m.text("state", "output-available").value("output", call.Result)
+		m.out.Text("state", "output-available").Value("output", call.Result)
 	case status == statusCancelled:
-		m.text("state", "output-error").text("errorText", cancelledText)
+		m.out.Text("state", "output-error").Text("errorText", cancelledText)
 	case task != "" && strings.HasPrefix(call.ErrorText, ledger.DenialStart):
-		m.text("state", "output-denied").literal("approval", `{"id":`).quote(approvalID(task, 1)).
-			literal("approved", "false").text("reason", call.ErrorText).raw("}")
+		m.out.Text("state", "output-denied").Literal("approval", `{"id":`).Quote(approvalID(task, 1)).
+			Literal("approved", "false").Text("reason", call.ErrorText).Raw("}")
 	default:
-		m.text("state", "output-error").text("errorText", strings.TrimPrefix(call.ErrorText, "Error: "))
+		m.out.Text("state", "output-error").Text("errorText", strings.TrimPrefix(call.ErrorText, "Error: "))
 	}
 	return nil
 }

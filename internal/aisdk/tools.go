@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/offstage-dev/offstage/internal/jsonwriter"
 	"github.com/offstage-dev/offstage/internal/payload"
 )
 
@@ -30,16 +31,16 @@ type Question struct {
 
 func (q *Question) asksApproval() bool { return q != nil && q.Approval && q.Answerable }
 
-// metadata names the task behind a tool part, if it has one.
-func (w *writer) metadata(task, status string, question *Question) *writer {
+// writeMetadata names the task behind a tool part, if it has one.
+func writeMetadata(w *jsonwriter.Writer, task, status string, question *Question) {
 	if task == "" {
-		return w
+		return
 	}
-	w.literal("toolMetadata", `{"taskId":`).quote(task).text("status", status)
+	w.Key("toolMetadata").Open().Text("taskId", task).Text("status", status)
 	if question != nil && question.Answerable {
-		w.literal("suspension", strconv.Itoa(int(question.Number))).value("question", question.Payload.Embed())
+		w.Number("suspension", int64(question.Number)).Value("question", question.Payload.Embed())
 	}
-	return w.raw("}")
+	w.Close()
 }
 
 func approvalID(task string, suspension int32) string {

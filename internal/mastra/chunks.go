@@ -59,9 +59,9 @@ func Chunks(e *event.Event) []json.RawMessage {
 			return nil
 		}
 	}
-	w := writer{data: make([]byte, 0, sizeHint(e))}
+	w := newWriter(make([]byte, 0, sizeHint(e)))
 	w.chunk(e.Type, e)
-	return []json.RawMessage{w.data}
+	return []json.RawMessage{w.Data}
 }
 
 // sizeHint is enough for most chunks, so that one allocation does.
@@ -81,21 +81,21 @@ func sizeHint(e *event.Event) int {
 
 // chunk writes e as an event of a kind, which is its own except where a task's output wraps that of its call.
 func (w *writer) chunk(kind event.Type, e *event.Event) {
-	w.open()
-	w.text("type", string(chunkTypes[kind]))
+	w.Open()
+	w.Text("type", string(chunkTypes[kind]))
 	if from := sender(kind, e); from != "" {
-		w.optionalText("runId", e.Run)
-		w.text("from", from)
+		w.OptionalText("runId", e.Run)
+		w.Text("from", from)
 	}
 	if kind == event.ObjectProduced {
 		w.value("payload", e.Value)
 		w.value("object", e.Value)
 	} else {
-		w.key("payload").open()
+		w.Key("payload").Open()
 		w.payload(kind, e)
-		w.close()
+		w.Close()
 	}
-	w.close()
+	w.Close()
 }
 
 // sender returns whom a chunk is from, or nothing if it is not a run's own.
@@ -118,11 +118,11 @@ func (w *writer) payload(kind event.Type, e *event.Event) {
 	switch kind {
 	case event.TextStarted, event.TextDelta, event.TextEnded,
 		event.ReasoningStarted, event.ReasoningDelta, event.ReasoningEnded:
-		w.text("id", e.Block)
-		w.optionalText("text", e.Text)
+		w.Text("id", e.Block)
+		w.OptionalText("text", e.Text)
 	case event.TurnStarted:
-		w.text("id", e.Agent)
-		w.text("messageId", e.Message)
+		w.Text("id", e.Agent)
+		w.Text("messageId", e.Message)
 	case event.StepStarted:
 		w.stepStart(e)
 	case event.ArgsStarted, event.ArgsDelta, event.ArgsEnded,
@@ -134,28 +134,28 @@ func (w *writer) payload(kind event.Type, e *event.Event) {
 	case event.StepFinished, event.TurnFinished:
 		w.finish(e)
 	case event.ResultShortened:
-		w.text("id", e.Shortened.ID)
-		w.optionalText("toolCallId", e.Shortened.ToolCallID)
-		w.optionalText("toolName", e.Shortened.ToolName)
-		w.number("bytes", e.Shortened.Bytes)
-		w.number("shownBytes", e.Shortened.ShownBytes)
+		w.Text("id", e.Shortened.ID)
+		w.OptionalText("toolCallId", e.Shortened.ToolCallID)
+		w.OptionalText("toolName", e.Shortened.ToolName)
+		w.Number("bytes", e.Shortened.Bytes)
+		w.Number("shownBytes", e.Shortened.ShownBytes)
 	case event.TasksOpen:
 		w.progress(e)
 	case event.RunFailed, event.ModelAwaited:
 		w.failure(e.Error)
 	case event.RunCancelled, event.StepRetracted, event.IdleTimeout, event.Resync:
-		w.text("message", e.Text)
+		w.Text("message", e.Text)
 	}
 }
 
 func (w *writer) stepStart(e *event.Event) {
 	provider, model, _ := strings.Cut(e.Model, "/")
-	w.text("messageId", e.Message)
-	w.number("startedAt", e.At)
-	w.text("modelId", model)
-	w.text("provider", provider)
-	w.literal("warnings", "[]")
-	w.literal("request", "{}")
+	w.Text("messageId", e.Message)
+	w.Number("startedAt", e.At)
+	w.Text("modelId", model)
+	w.Text("provider", provider)
+	w.Literal("warnings", "[]")
+	w.Literal("request", "{}")
 }
 
 func (w *writer) toolCall(kind event.Type, e *event.Event) {
@@ -163,12 +163,13 @@ func (w *writer) toolCall(kind event.Type, e *event.Event) {
 	w.callNames(call)
 	switch kind {
 	case event.ArgsStarted, event.ArgsDelta, event.ArgsEnded:
-		w.optionalText("argsTextDelta", e.Text)
+		w.OptionalText("argsTextDelta", e.Text)
 	case event.CallMade:
 		w.value("args", call.Args)
 	case event.CallOutput:
 		if e.Inner != nil {
-			w.key("output").chunk(e.Inner.Type, e.Inner)
+			w.Key("output")
+			w.chunk(e.Inner.Type, e.Inner)
 		} else {
 			w.value("output", e.Value)
 		}
@@ -185,28 +186,29 @@ func (w *writer) toolCall(kind event.Type, e *event.Event) {
 }
 
 func (w *writer) callNames(call *event.Call) {
-	w.text("toolCallId", call.ID)
-	w.optionalText("toolName", call.Tool)
+	w.Text("toolCallId", call.ID)
+	w.OptionalText("toolName", call.Tool)
 }
 
 func (w *writer) taskChange(e *event.Event) {
 	call := cmp.Or(e.Call, &event.Call{})
-	w.text("taskId", call.Task)
-	w.text("namespace", e.Namespace)
-	w.text("toolName", call.Tool)
-	w.text("toolCallId", call.ID)
-	w.text("agentId", e.Agent)
-	w.text("runId", e.Run)
+	w.Text("taskId", call.Task)
+	w.Text("namespace", e.Namespace)
+	w.Text("toolName", call.Tool)
+	w.Text("toolCallId", call.ID)
+	w.Text("agentId", e.Agent)
+	w.Text("runId", e.Run)
 	switch e.Type {
 	case event.TaskRunning, event.TaskResumed:
 		w.value("args", call.Args)
 		w.time("startedAt", e.At)
 	case event.TaskOutput:
-		w.key("payload").chunk(event.CallOutput, e)
+		w.Key("payload")
+		w.chunk(event.CallOutput, e)
 	case event.TaskSuspended:
 		w.value("args", call.Args)
 		w.time("suspendedAt", e.At)
-		w.optionalNumber("suspension", int64(e.Suspension))
+		w.OptionalNumber("suspension", int64(e.Suspension))
 		w.value("suspendPayload", e.Value)
 	case event.TaskCompleted, event.TaskFailed, event.TaskCancelled:
 		w.time("completedAt", e.At)
@@ -217,53 +219,53 @@ func (w *writer) taskChange(e *event.Event) {
 
 func (w *writer) finish(e *event.Event) {
 	finish := cmp.Or(e.Finish, &event.Finish{})
-	w.text("messageId", e.Message)
-	w.key("stepResult").open()
-	w.text("reason", finish.Reason)
-	w.flag("isContinued", finish.Continues)
-	w.close()
+	w.Text("messageId", e.Message)
+	w.Key("stepResult").Open()
+	w.Text("reason", finish.Reason)
+	w.Flag("isContinued", finish.Continues)
+	w.Close()
 
-	w.key("output").open()
+	w.Key("output").Open()
 	if e.Value.IsZero() {
-		w.text("text", "")
+		w.Text("text", "")
 	} else {
 		w.value("text", e.Value)
 	}
 	w.list("toolCalls", len(finish.Calls), func(i int) {
-		w.open()
+		w.Open()
 		w.callNames(&finish.Calls[i])
 		w.value("args", finish.Calls[i].Args)
-		w.close()
+		w.Close()
 	})
-	w.key("usage").open()
-	w.number("inputTokens", finish.Usage.InputTokens)
-	w.number("outputTokens", finish.Usage.OutputTokens)
-	w.number("totalTokens", finish.Usage.TotalTokens)
-	w.optionalNumber("reasoningTokens", finish.Usage.ReasoningTokens)
-	w.optionalNumber("cachedInputTokens", finish.Usage.CachedInputTokens)
-	w.close()
-	w.close()
+	w.Key("usage").Open()
+	w.Number("inputTokens", finish.Usage.InputTokens)
+	w.Number("outputTokens", finish.Usage.OutputTokens)
+	w.Number("totalTokens", finish.Usage.TotalTokens)
+	w.OptionalNumber("reasoningTokens", finish.Usage.ReasoningTokens)
+	w.OptionalNumber("cachedInputTokens", finish.Usage.CachedInputTokens)
+	w.Close()
+	w.Close()
 
-	w.number("finishedAt", e.At)
-	w.literal("metadata", "{}")
+	w.Number("finishedAt", e.At)
+	w.Literal("metadata", "{}")
 	if finish.TasksOpen {
-		w.flag("backgroundTaskPending", true)
+		w.Flag("backgroundTaskPending", true)
 	}
 }
 
 func (w *writer) progress(e *event.Event) {
-	w.list("taskIds", len(e.Tasks), func(i int) { w.quote(e.Tasks[i]) })
-	w.number("runningCount", int64(len(e.Tasks)))
-	w.number("elapsedMs", e.ElapsedMs)
+	w.list("taskIds", len(e.Tasks), func(i int) { w.Quote(e.Tasks[i]) })
+	w.Number("runningCount", int64(len(e.Tasks)))
+	w.Number("elapsedMs", e.ElapsedMs)
 }
 
 func (w *writer) failure(cause *event.Error) {
 	if cause == nil {
 		return
 	}
-	w.key("error").open()
-	w.text("message", cause.Message)
-	w.optionalText("name", cause.Reason)
-	w.optionalNumber("statusCode", int64(cause.StatusCode))
-	w.close()
+	w.Key("error").Open()
+	w.Text("message", cause.Message)
+	w.OptionalText("name", cause.Reason)
+	w.OptionalNumber("statusCode", int64(cause.StatusCode))
+	w.Close()
 }

@@ -22,7 +22,6 @@ func TaskMetadata(task, status string) *wire.ProviderMetadata {
 
 func (w *writer) taskMetadata(call *event.Call) {
 	if metadata := TaskMetadata(call.Task, call.Status); metadata != nil {
-		w.key("providerMetadata")
-		w.data = append(w.data, jsonvalue.Encode(metadata)...)
+		w.Value("providerMetadata", jsonvalue.Encode(metadata))
 	}
 }

@@ -45,42 +45,42 @@ func (t *Turn) Chunks(e *event.Event) []json.RawMessage {
 		return chunks
 	}
 	user := t.prompts()
-	w := writer{data: slices.Grow(chunks[0][:len(chunks[0])-len("}}")], 64+2*(len(user)+len(t.replies)))}
-	w.key("messages").open()
+	w := newWriter(slices.Grow(chunks[0][:len(chunks[0])-len("}}")], 64+2*(len(user)+len(t.replies))))
+	w.Key("messages").Open()
 	w.items("all", user, t.replies)
 	w.items("user", user)
 	w.items("nonUser", t.replies)
-	w.data = append(w.data, "}}}"...)
-	chunks[0] = w.data
+	w.Data = append(w.Data, "}}}"...)
+	chunks[0] = w.Data
 	return chunks
 }
 
-// items writes a list from runs of items, each of which begins with a comma.
-func (w *writer) items(name string, runs ...[]byte) {
-	w.literal(name, "[")
-	for _, run := range runs {
-		if len(run) > 0 && w.data[len(w.data)-1] == '[' {
-			run = run[1:]
+// items writes a list from sequences of items, in which each item begins with a comma.
+func (w *writer) items(name string, sequences ...[]byte) {
+	w.Literal(name, "[")
+	for _, sequence := range sequences {
+		if len(sequence) > 0 && w.Data[len(w.Data)-1] == '[' {
+			sequence = sequence[1:]
 		}
-		w.data = append(w.data, run...)
+		w.Data = append(w.Data, sequence...)
 	}
-	w.data = append(w.data, ']')
+	w.Data = append(w.Data, ']')
 }
 
-// item begins an object at the end of a run of items.
-func item(run []byte, key, value string) writer {
-	w := writer{data: append(run, ",{"...)}
-	w.text(key, value)
+// item begins an object at the end of a sequence of items.
+func item(sequence []byte, key, value string) writer {
+	w := newWriter(append(sequence, ",{"...))
+	w.Text(key, value)
 	return w
 }
 
-func appendMessage(run []byte, role chat.Role, parts []byte) []byte {
+func appendMessage(sequence []byte, role chat.Role, parts []byte) []byte {
 	if len(parts) == 0 {
-		return run
+		return sequence
 	}
-	w := item(run, "role", string(role))
+	w := item(sequence, "role", string(role))
 	w.items("content", parts)
-	return append(w.data, '}')
+	return append(w.Data, '}')
 }
 
 func appendText(parts []byte, text payload.Value) []byte {
@@ -89,7 +89,7 @@ func appendText(parts []byte, text payload.Value) []byte {
 	}
 	w := item(parts, "type", "text")
 	w.value("text", text)
-	return append(w.data, '}')
+	return append(w.Data, '}')
 }
 
 // prompts returns the text of the user's messages.
@@ -110,17 +110,17 @@ func (t *Turn) prompts() (messages []byte) {
 func (t *Turn) addResult(e *event.Event) {
 	w := item(t.results, "type", "tool-result")
 	w.callNames(e.Call)
-	w.key("output").open()
+	w.Key("output").Open()
 	if e.Error != nil {
-		w.text("type", "error-text")
-		w.text("value", e.Error.Message)
+		w.Text("type", "error-text")
+		w.Text("value", e.Error.Message)
 	} else {
-		w.text("type", "json")
+		w.Text("type", "json")
 		w.value("value", orPreview(e.Value))
 	}
-	w.close()
-	w.close()
-	t.results = w.data
+	w.Close()
+	w.Close()
+	t.results = w.Data
 }
 
 func (t *Turn) addStep(e *event.Event) {
@@ -130,8 +130,8 @@ func (t *Turn) addStep(e *event.Event) {
 		w := item(parts, "type", "tool-call")
 		w.callNames(call)
 		w.value("input", orPreview(call.Args))
-		w.close()
-		parts = w.data
+		w.Close()
+		parts = w.Data
 	}
 	t.replies = appendMessage(appendMessage(t.replies, chat.RoleAssistant, parts), chat.RoleTool, t.results)
 	t.results = t.results[:0]
