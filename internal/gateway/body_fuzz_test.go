@@ -87,3 +87,15 @@ func FuzzQueries(f *testing.F) {
 		"page=1&perPage=5&orderDirection=DESC&status=Running,failed&lastEventId=7&fromDate=2027-01-31T09:00:00+01:00",
 		`orderBy={"field":"createdAt","direction":"asc"}&perPage=false`)
 }
+
+// FuzzDelivery checks that a webhook's body is refused with a 4xx, or gives JSON.
+func FuzzDelivery(f *testing.F) {
+	fuzz.Parser(f, func(t testing.TB, raw []byte) bool {
+		body, err := parseDelivery(raw)
+		expectClientsFault(t, raw, err)
+		if body != nil && !json.Valid(body) {
+			t.Fatalf("%q gave %q", raw, body)
+		}
+		return body != nil
+	}, `{"action": "opened"}`, "payload=%7B%22a%22%3A+1%7D")
+}

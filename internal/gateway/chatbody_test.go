@@ -8,28 +8,24 @@ import (
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/service"
+	"github.com/offstage-dev/offstage/test/fuzz"
 )
 
 // FuzzChatBody checks that a history gives nothing but numbered answers, and the user's words under their own ids.
 func FuzzChatBody(f *testing.F) {
 	const user = `{"id":"u","role":"user","parts":[{"type":"text","text":"hello"}]}`
-	for _, messages := range []string{
-		user,
-		`{"id":"a","role":"assistant","parts":[{"state":"approval-responded","approval":{"id":"t/1","approved":true}}]}`,
-		`{"id":"a","role":"assistant","parts":[` +
-			`{"state":"output-available","toolMetadata":{"taskId":"t","suspension":2}}]},` + user,
-	} {
-		f.Add([]byte(`{"id":"chat","trigger":"submit-message","messages":[` + messages + `]}`))
+	history := func(messages string) string {
+		return `{"id":"chat","trigger":"submit-message","messages":[` + messages + `]}`
 	}
-	f.Fuzz(func(t *testing.T, raw []byte) {
+	fuzz.Parser(f, func(t testing.TB, raw []byte) bool {
 		var body chatBody
 		compact, err := jsonvalue.Parse(raw)
 		if err != nil || (field{Result: gjson.ParseBytes(compact)}).read(body.readers()) != nil {
-			return
+			return false
 		}
 		request, err := body.news(&service.RunRequest{})
 		if err != nil {
-			return
+			return false
 		}
 		for _, answer := range request.Answers {
 			if answer.Suspension < 1 {
@@ -40,13 +36,20 @@ func FuzzChatBody(f *testing.F) {
 		if (request.Continues == "") == (len(ids) == 0) {
 			t.Fatalf("it continues %q, and has the new messages %q", request.Continues, ids)
 		} else if len(ids) == 0 {
-			return
+			return true
 		}
-		messages, _ := request.Run.Messages()
+		messages, err := request.Run.Messages()
 		for i, message := range messages {
 			if message.Role != chat.RoleUser || message.ID != ids[i] || message.ID == "" || len(message.Calls()) > 0 {
 				t.Fatalf("it gives %+v", message)
 			}
 		}
-	})
+		return err == nil
+	},
+		history(user),
+		history(`{"id":"a","role":"assistant","parts":[`+
+			`{"state":"approval-responded","approval":{"id":"t/1","approved":true}}]}`),
+		history(`{"id":"a","role":"assistant","parts":[`+
+			`{"state":"output-available","toolMetadata":{"taskId":"t","suspension":2}}]},`+user),
+	)
 }

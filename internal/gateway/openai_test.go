@@ -8,32 +8,23 @@ import (
 
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/test/fuzz"
 )
 
 // FuzzCompletionRequest checks that a request is either refused as the client's fault, or gives a conversation that
 // a model can answer and that holds no instructions.
 func FuzzCompletionRequest(f *testing.F) {
-	for _, seed := range []string{
-		`{"model":"a","stop":"x","messages":[{"role":"developer","content":"d"},{"role":"user","content":"u"}]}`,
-		`{"model":"a","messages":[{"role":"assistant","refusal":"no"},{"role":"user","content":[` +
-			`{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}},` +
-			`{"type":"file","file":{"file_data":"AAAA"}}]}],"response_format":{"type":"json_object"}}`,
-		`{"model":"a","messages":[{"role":"user","content":"u"},{"role":"assistant","content":"a"}]}`,
-	} {
-		f.Add([]byte(seed), "chat")
-		f.Add([]byte(seed), "")
-	}
-	f.Fuzz(func(t *testing.T, body []byte, thread string) {
+	check := func(t testing.TB, body []byte, thread string) (accepted bool) {
 		compact, err := jsonvalue.Parse(body)
 		if err != nil {
-			return
+			return false
 		}
 		request, err := readCompletionRequest(field{Result: gjson.ParseBytes(compact)}, http.Header{threadHeader: {thread}})
 		if err != nil {
 			if status := asProblem(err).status; status != http.StatusBadRequest {
 				t.Fatalf("%v gave the status %d", err, status)
 			}
-			return
+			return false
 		}
 		messages, _ := request.run.Messages()
 		jsonvalue.Encode(messages)
@@ -44,5 +35,15 @@ func FuzzCompletionRequest(f *testing.F) {
 				t.Fatalf("message %d is %+v", i, message)
 			}
 		}
-	})
+		return true
+	}
+	fuzz.Parser(f, func(t testing.TB, body []byte) bool {
+		alone, onThread := check(t, body, ""), check(t, body, "chat")
+		return alone && onThread
+	},
+		`{"model":"a","stop":"x","messages":[{"role":"developer","content":"d"},{"role":"user","content":"u"}]}`,
+		`{"model":"a","messages":[{"role":"assistant","refusal":"no"},{"role":"user","content":[`+
+			`{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}},`+
+			`{"type":"file","file":{"file_data":"AAAA"}}]}],"response_format":{"type":"json_object"}}`,
+	)
 }

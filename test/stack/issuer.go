@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -119,14 +120,14 @@ func (i *Issuer) TokenFor(ctx context.Context, user, audience string, life time.
 	}}
 	verifier := oauth2.GenerateVerifier()
 	resource := fmt.Sprintf("urn:%s?seconds=%.0f", audience, life.Seconds())
-	response, err := get(ctx, browser, config.AuthCodeURL("", oauth2.S256ChallengeOption(verifier),
+	header, err := get(ctx, browser, config.AuthCodeURL("", oauth2.S256ChallengeOption(verifier),
 		oauth2.SetAuthURLParam("login_hint", user), oauth2.SetAuthURLParam("resource", resource)))
 	if err != nil {
 		return "", err
 	}
-	back, err := response.Location()
+	back, err := url.Parse(header.Get("Location"))
 	if err != nil || !back.Query().Has("code") {
-		return "", errors.Join(err, fmt.Errorf("signing in ended with %s at %v\n%s", response.Status, back, i.log.tail()))
+		return "", errors.Join(err, fmt.Errorf("signing in ended at %q\n%s", header.Get("Location"), i.log.tail()))
 	}
 	token, err := config.Exchange(ctx, back.Query().Get("code"), oauth2.VerifierOption(verifier))
 	if err != nil {
@@ -135,8 +136,8 @@ func (i *Issuer) TokenFor(ctx context.Context, user, audience string, life time.
 	return token.AccessToken, nil
 }
 
-// get returns a response without its body.
-func get(ctx context.Context, client *http.Client, address string) (*http.Response, error) {
+// get returns the header of a response.
+func get(ctx context.Context, client *http.Client, address string) (http.Header, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
@@ -145,5 +146,5 @@ func get(ctx context.Context, client *http.Client, address string) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	return response, response.Body.Close()
+	return response.Header, response.Body.Close()
 }
