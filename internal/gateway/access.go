@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +85,8 @@ func (g *Gateway) identify(request *http.Request, namespace string) (service.Cal
 	}
 	identity, ok, err := g.Access.authenticator.AuthenticateRequest(request)
 	// Clients give up on a 401, so that must not be the answer while nobody can check their token.
-	if causes, several := errors.AsType[utilerrors.Aggregate](err); several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
+	causes, several := errors.AsType[utilerrors.Aggregate](err)
+	if several && slices.ContainsFunc(causes.Errors(), reviewFailed) {
 		return nil, problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
 	}
 	if !ok {
@@ -142,20 +142,4 @@ func (x *exchange) authorizeList(resource service.Resource) error {
 func (x *exchange) resourceFilter() string {
 	query := x.URL.Query()
 	return service.StoredResource(x.caller, query.Get("issuer"), query.Get("resourceId"))
-}
-
-func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {
-	namespace := cmp.Or(x.PathValue("namespace"), options.DefaultNamespace)
-	if namespace == allNamespaces {
-		if !anyNamespace {
-			return badRequest("namespace", "%s stands for all namespaces, which only lists and watches take", allNamespaces)
-		}
-		x.among = options.Namespaces
-		return nil
-	}
-	if err := options.checkServed("namespace", namespace); err != nil {
-		return err
-	}
-	x.namespace = namespace
-	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/enduser"
@@ -23,7 +21,7 @@ func (g *Gateway) listAgents(x *exchange) (err error) {
 		return err
 	}
 	var objects v1alpha1.AgentList
-	if err := g.Client.List(x.Context(), &objects, client.InNamespace(x.namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := g.listObjects(x, &objects); err != nil {
 		return err
 	}
 	agents := make(map[string]wire.Agent, len(objects.Items))

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -17,7 +15,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
-	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 )
 
@@ -26,8 +23,6 @@ const (
 	// maxOptionBytes bounds each value that goes into a run's object, which etcd has to hold.
 	maxOptionBytes = 256 << 10
 	readTimeout    = 2 * time.Minute
-	// writeBytes is how much a client has to take within one write timeout.
-	writeBytes = 256 << 10
 )
 
 // decode passes each field of the request's JSON body to its reader. No body at all counts as an empty object.
@@ -52,30 +47,38 @@ func (x *exchange) parseBody() (field, error) {
 	return field{Result: gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))}, nil
 }
 
-// receive returns the request's body in UTF-8, within the limits on its size, its memory and its time.
+// receive returns the request's body in UTF-8.
 func (x *exchange) receive() ([]byte, error) {
-	if x.ContentLength > maxBodyBytes {
-		return nil, tooLarge()
+	raw, err := x.receiveWithin(maxBodyBytes, readTimeout, x.readText)
+	if err == nil && !utf8.Valid(raw) {
+		return nil, badRequest("body", "is not in UTF-8")
+	}
+	return raw, err
+}
+
+// receiveWithin passes the request's body to read, within limits on its size and its time.
+func (x *exchange) receiveWithin(
+	maxBytes int64, timeout time.Duration, read func(io.Reader) ([]byte, error),
+) ([]byte, error) {
+	if x.ContentLength > maxBytes {
+		return nil, tooLarge(maxBytes)
 	}
 	control := http.NewResponseController(x.response)
-	if err := control.SetReadDeadline(time.Now().Add(readTimeout)); err != nil {
+	if err := control.SetReadDeadline(time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
-	raw, err := x.readText(http.MaxBytesReader(x.response, x.Body, maxBodyBytes))
+	raw, err := read(http.MaxBytesReader(x.response, x.Body, maxBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
+		return nil, tooLarge(maxBytes)
 	} else if errors.Is(err, errNoMemory) {
 		// Many clients read no response until they have sent all of the request.
 		x.body.Release()
 		if x.Header.Get("Expect") == "" {
-			_, _ = io.CopyN(io.Discard, x.Body, maxBodyBytes)
+			_, _ = io.CopyN(io.Discard, x.Body, maxBytes)
 		}
 		return nil, err
 	} else if err != nil {
 		return nil, badRequest("body", "could not be read: %v", err)
-	}
-	if !utf8.Valid(raw) {
-		return nil, badRequest("body", "is not in UTF-8")
 	}
 	// Left in place, the deadline would end the stream that follows.
 	return raw, control.SetReadDeadline(time.Time{})
@@ -102,46 +105,6 @@ func deferredBody[T any](x *exchange, known func(*T) readers) service.Deferred[T
 	}
 }
 
-func tooLarge() error {
-	return problemf(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB", maxBodyBytes>>20)
-}
-
-// reply answers with JSON. Large values in it may be placeholders, which are read and sent piece by piece.
-func (x *exchange) reply(status int, body any) error {
-	x.begin(status, "application/json")
-	return payload.Expand(append(jsonvalue.Encode(body), '\n'), x.values, x.write)
-}
-
-func (x *exchange) begin(status int, contentType string) {
-	x.response.Header().Set("Content-Type", contentType)
-	x.response.Header().Set("X-Content-Type-Options", "nosniff")
-	x.response.WriteHeader(status)
-	x.answered = true
-	x.body.Release()
-}
-
-// write sends part of the response, and gives up on a client that has stopped reading.
-func (x *exchange) write(data []byte) error {
-	for part := range slices.Chunk(data, writeBytes) {
-		if err := x.cutOff(); err != nil {
-			return err
-		}
-		if err := x.send(func() error {
-			_, err := x.response.Write(part)
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var errClientGone = errors.New("the client has left or stopped reading")
-
-// clientGone marks the error of a write to the client, which the database's own network errors must not be taken for.
-func clientGone(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", errClientGone, err)
+func tooLarge(maxBytes int64) error {
+	return problemf(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB", maxBytes>>20)
 }

@@ -60,8 +60,8 @@ func (g *Gateway) cancelChat(x *exchange) error {
 
 func (g *Gateway) serveChat(x *exchange, runs []*store.Run, encoder aisdk.Encoder) error {
 	x.response.Header().Set(uiStreamHeader, "v1")
-	return x.serveEvents(0, func(frames service.Sink) error {
-		stream := &chatStream{eventStream: frames.(*eventStream), encoder: encoder}
+	return x.serveEvents(0, func(frames *eventStream) error {
+		stream := &chatStream{eventStream: frames, encoder: encoder}
 		if err := g.Service.FollowChat(x.Context(), x.caller, runs, encoder.Resumes, stream); err != nil {
 			return err
 		}

@@ -30,7 +30,8 @@ func (b *chatBody) readers() readers {
 	known["id"], known["resourceId"] = idInto(&b.thread.Name), idInto(&b.thread.Resource)
 	known["messageId"] = idInto(&b.messageID)
 	known["trigger"] = func(f field) error {
-		if b.regenerates = f.is("regenerate-message"); !b.regenerates && !f.is("submit-message") {
+		b.regenerates = f.is("regenerate-message")
+		if !b.regenerates && !f.is("submit-message") {
 			return f.refuse("must be submit-message or regenerate-message")
 		}
 		return nil
@@ -90,7 +91,8 @@ func (b *chatBody) news(run *service.RunRequest) (*service.ChatRequest, error) {
 		return nil, badRequest("messageId", "names a user's message, which must then be the last")
 	}
 	// An edited message comes with its own id.
-	request.Run.Chat.Regenerates = b.regenerates || b.messageID != "" && b.messageID == target.get("id").Str
+	edited := b.messageID != "" && b.messageID == target.get("id").Str
+	request.Run.Chat.Regenerates = b.regenerates || edited
 	return request, b.takeMessages(&request.Run, messages[firstNew:])
 }
 
@@ -191,7 +193,8 @@ func appendAnswers(answers []service.ChatAnswer, message field) ([]service.ChatA
 func readApproval(answer *service.ChatAnswer, approval field) error {
 	var known bool
 	id, approved, reason := approval.get("id"), approval.get("approved"), approval.get("reason")
-	switch answer.Task, answer.Suspension, known = aisdk.ParseApprovalID(id.Str); {
+	answer.Task, answer.Suspension, known = aisdk.ParseApprovalID(id.Str)
+	switch {
 	case !known:
 		return id.refuse("must be the id of a request for approval from this chat's stream")
 	case !approved.IsBool():

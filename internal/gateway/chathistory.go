@@ -85,10 +85,8 @@ func (h *chatHistory) addMessage(each func(func(wire.Message) error) error) erro
 			return nil
 		}
 		if !begun {
-			if h.hasItems {
-				h.pending = append(h.pending, ',')
-			}
-			begun, h.hasItems, h.sent[entry.ID] = true, true, true
+			h.beginItem()
+			begun, h.sent[entry.ID] = true, true
 			h.pending = append(h.pending, h.message.Begin(&entry)...)
 		}
 		parts, err := h.message.Add(&entry)

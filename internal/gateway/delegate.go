@@ -61,7 +61,8 @@ func (w *limitedWriter) do(status int, write func() error) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	x := w.exchange
-	if w.err = cmp.Or(w.err, x.Context().Err()); w.err != nil {
+	w.err = cmp.Or(w.err, x.Context().Err())
+	if w.err != nil {
 		return w.err
 	}
 	if !x.answered {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/enduser"
 	"github.com/offstage-dev/offstage/internal/issuers"
@@ -101,16 +99,6 @@ func (s *signIn) allow(ctx context.Context, agent *v1alpha1.Agent) error {
 	return s.user.Allow(agent, result.claims)
 }
 
-// isForEndUsers reports whether the OpenAPI document opens a route to end users, with x-end-users. Only a route
-// that shows nothing but what the service returns for its caller may have that.
-func isForEndUsers(r route) bool {
-	// The document is built in, and a spec checks that it parses.
-	document, _ := openAPI()
-	operation := gjson.GetBytes(document, "paths").Map()[r.path].Get(strings.ToLower(r.method))
-	// Anyone may learn that there is no such route.
-	return r.path == "" || operation.Get("x-end-users").Bool()
-}
-
 // admitEndUser refuses an end user a route that is not for them, or an agent that does not take their token.
 func (x *exchange) admitEndUser(forEndUsers bool) error {
 	user := x.caller.EndUser()
@@ -159,7 +147,8 @@ func (s *userStreams) add(user *enduser.User, change int) int {
 	}
 	name := user.Name()
 	open := s.open[name] + change
-	if s.open[name] = open; open == 0 {
+	s.open[name] = open
+	if open == 0 {
 		delete(s.open, name)
 	}
 	return open

@@ -2,23 +2,15 @@
 package gateway
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"math"
 	"net/http"
-	"strconv"
 	"sync/atomic"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/console"
 	"github.com/offstage-dev/offstage/internal/memory"
-	"github.com/offstage-dev/offstage/internal/payload"
 	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/internal/telemetry"
@@ -48,6 +40,7 @@ type Gateway struct {
 
 // route is one method and path, below /api and /namespaces/{namespace}/api.
 type route struct {
+	// path is empty for what answers the requests that match no route.
 	method, path string
 	serve        func(*Gateway, *exchange) error
 	// anyNamespace says that the route takes allNamespaces.
@@ -128,31 +121,6 @@ var routes = []route{
 	{method: http.MethodPost, path: "/memory/adopt", serve: (*Gateway).adoptThreads},
 }
 
-// exchange is one authenticated request and its response.
-type exchange struct {
-	*http.Request
-	response http.ResponseWriter
-	caller   service.Caller
-	grant    *grant
-	// streaming says that the response is a stream of events.
-	streaming bool
-	// abortive says that the client would take a stream that ends early for a whole one.
-	abortive bool
-	explain  func(*problem) json.RawMessage
-	// namespace is empty for all of them.
-	namespace string
-	// among holds those that all of them means, if the manager does not serve the whole cluster.
-	among []string
-	// answered says that the response's header has gone out.
-	answered     bool
-	writeTimeout time.Duration
-	values       payload.Source
-	store        *store.Store
-	// body is the memory of the request until the response begins. reading is that of the response, from readers.
-	body, reading *memory.Claim
-	readers       *memory.Share
-}
-
 // Handler returns the API.
 func (g *Gateway) Handler() http.Handler {
 	mux := http.NewServeMux()
@@ -171,25 +139,15 @@ func (g *Gateway) Handler() http.Handler {
 }
 
 func (g *Gateway) handle(route route) http.HandlerFunc {
-	parameters, forEndUsers := parametersOf(route), isForEndUsers(route)
+	rules := rulesOf(route)
 	return func(response http.ResponseWriter, request *http.Request) {
-		x := &exchange{Request: request, response: response, writeTimeout: g.Options.WriteTimeout, values: g.Store}
-		x.store, x.explain = g.Store, route.explain
-		defer x.claimMemory(&g.Memory)()
-		var err error
-		if !route.ownCredential {
-			err = g.authenticate(x)
+		x := &exchange{
+			Request: request, response: response, explain: route.explain,
+			writeTimeout: g.Options.WriteTimeout, values: g.Store, store: g.Store,
 		}
-		if err == nil {
-			err = x.chooseNamespace(&g.Options, route.anyNamespace)
-		}
-		if err == nil && route.path != "" && !route.ownCredential {
-			err = x.checkURL(parameters)
-		}
-		if err == nil && !route.ownCredential {
-			g.checkNamespace(x)
-			err = x.admitEndUser(forEndUsers)
-		}
+		release := x.claimMemory(&g.Memory)
+		defer release()
+		err := g.admit(x, route, rules)
 		if err == nil {
 			err = route.serve(g, x)
 		}
@@ -199,51 +157,39 @@ func (g *Gateway) handle(route route) http.HandlerFunc {
 	}
 }
 
-// fail tells the client of an error if it still can, and logs one that is the manager's.
-func (x *exchange) fail(ctx context.Context, route string, err error) {
-	if x.answered {
-		// The client sees only that the response breaks off, so the log alone can say why.
-		if ctx.Err() == nil && !errors.Is(err, errClientGone) && !service.Stopping(err) {
-			log.FromContext(ctx).Error(err, "Could not finish a response", "route", route)
+// admit makes the checks that come before a route's own. The caller is identified first, so that a stranger learns
+// nothing of namespaces or parameters.
+func (g *Gateway) admit(x *exchange, route route, rules routeRules) error {
+	if route.ownCredential {
+		return x.chooseNamespace(&g.Options, route.anyNamespace)
+	}
+	if err := g.authenticate(x); err != nil {
+		return err
+	}
+	if err := x.chooseNamespace(&g.Options, route.anyNamespace); err != nil {
+		return err
+	}
+	if route.path != "" {
+		if err := x.checkURL(rules.parameters); err != nil {
+			return err
 		}
-		header := x.response.Header()
-		if x.abortive || header.Get("Content-Type") == "application/json" || header.Get(uiStreamHeader) != "" {
-			// Part of a document must not end like a whole one, and the AI SDK does not look for [DONE].
-			panic(http.ErrAbortHandler)
-		}
-		return
 	}
-	problem := asProblem(err)
-	if problem.status == http.StatusInternalServerError || errors.Is(err, store.ErrFailed) {
-		log.FromContext(ctx).Error(err, "Could not serve a request", "route", route)
-	}
-	switch problem.status {
-	case http.StatusServiceUnavailable:
-		x.response.Header().Set("Retry-After", "1")
-	case http.StatusTooManyRequests:
-		wait := cmp.Or(problem.retryAfter, 5*time.Second)
-		x.response.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
-	}
-	if x.grant != nil && x.grant.Caller != nil {
-		problem = problem.shownTo(x.grant.EndUser())
-	}
-	if x.explain != nil {
-		_ = x.reply(problem.status, x.explain(problem))
-		return
-	}
-	_ = x.reply(problem.status, problem)
+	g.checkNamespace(x)
+	return x.admitEndUser(rules.forEndUsers)
 }
 
 // counted holds a route to the limit on streams. A request over it is refused before it has started anything.
 func counted(serve func(*Gateway, *exchange) error) func(*Gateway, *exchange) error {
 	return func(g *Gateway, x *exchange) error {
+		open, limit := g.streams.Add(1), int64(g.Options.MaxStreams)
 		defer g.streams.Add(-1)
-		if open, limit := g.streams.Add(1), int64(g.Options.MaxStreams); open > limit && limit > 0 {
+		if limit > 0 && open > limit {
 			return problemf(http.StatusServiceUnavailable, "this replica has reached --gateway-max-streams (%d)", limit)
 		}
 		user := x.caller.EndUser()
+		openForUser := g.userStreams.add(user, 1)
 		defer g.userStreams.add(user, -1)
-		if g.userStreams.add(user, 1) > maxUserStreams {
+		if openForUser > maxUserStreams {
 			return problemf(http.StatusTooManyRequests, "an end user may have %d streams open", maxUserStreams)
 		}
 		telemetry.OpenStreams.Inc()

@@ -99,7 +99,7 @@ var _ = DescribeTable("An error after a response's headers", func(fail func(*exc
 	request := httptest.NewRequestWithContext(log.IntoContext(context.Background(), logger), http.MethodGet, "/", nil)
 	response := httptest.NewRecorder()
 	x := &exchange{Request: request, response: response}
-	x.fail(request.Context(), "/stream", x.serveEvents(0, func(to service.Sink) error {
+	x.fail(request.Context(), "/stream", x.serveEvents(0, func(to *eventStream) error {
 		to.Begin()
 		return fail(x)
 	}))

@@ -4,76 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/offstage-dev/offstage/internal/jsonvalue"
+	"github.com/offstage-dev/offstage/internal/chat"
+	"github.com/offstage-dev/offstage/internal/markdown"
 	"github.com/offstage-dev/offstage/internal/render"
-	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/wire"
 )
 
-const (
-	threadsPerPage  = 100
-	messagesPerPage = 40
-)
-
-func (g *Gateway) listThreads(x *exchange) error {
-	owner, err := service.AuthorizeList(x.Context(), x.caller, service.Threads, x.namespace)
-	if err != nil {
-		return err
-	}
-	page, pageErr := x.page(threadsPerPage)
-	by, direction, orderErr := x.order("createdAt", "updatedAt")
-	metadata, metadataErr := x.object("metadata")
-	previews, previewsErr := x.flag("previews", false)
-	if err := cmp.Or(pageErr, orderErr, metadataErr, previewsErr); err != nil {
-		return err
-	}
-	page.Descending = direction != ascending
-	query := x.URL.Query()
-	filter := store.ThreadFilter{
-		Namespace: x.namespace, Among: x.among, Resource: x.resourceFilter(), Owner: owner, ByUpdate: by == "updatedAt",
-		Agent: query.Get("onlyAgentId"), Text: query.Get("search"), FirstResource: query.Get("firstResourceId"),
-	}
-	if previews && x.caller.EndUser() == nil {
-		// A preview is part of a message, which the right to list threads does not open.
-		action := service.Action{Verb: "get", Resource: service.Threads, Namespace: x.namespace}
-		if err := x.caller.Authorize(x.Context(), action); err != nil {
-			return err
-		}
-	}
-	asked := page
-	if !metadata.empty() {
-		asked.Size = 0
-	}
-	threads, err := g.Store.ListThreads(filter, asked)
-	if err != nil {
-		return err
-	}
-	list, wanted, matching := x.newListReply("threads"), metadata.value(), 0
-	if err := threads.Each(x.Context(), func(thread *store.Thread) error {
-		if !metadata.empty() {
-			if jsonvalue.FirstDifference(wanted, thread.Metadata) != "" {
-				return nil
-			}
-			if matching++; page.Size > 0 && (matching-1)/page.Size != page.Number {
-				return nil
-			}
-		}
-		shown := render.Thread(x.caller.EndUser().ShowThread(thread))
-		if previews && thread.Title == "" {
-			if shown.Preview, err = g.previewOf(x, thread); err != nil {
-				return err
-			}
-		}
-		return list.add(shown)
-	}); err != nil {
-		return err
-	}
-	if metadata.empty() {
-		matching = threads.Total
-	}
-	return list.end(wire.ThreadList{Paging: paging(page, matching)})
-}
+const messagesPerPage = 40
 
 // listMessages counts pages from the newest message and keeps each in the order of the conversation, unless asked for an order.
 func (g *Gateway) listMessages(x *exchange) error {
@@ -98,7 +36,8 @@ func (g *Gateway) listMessages(x *exchange) error {
 	if unordered || direction == descending {
 		slices.Reverse(entries)
 	}
-	if entries = pageOf(entries, page); unordered {
+	entries = pageOf(entries, page)
+	if unordered {
 		slices.Reverse(entries)
 	}
 	if parsed {
@@ -126,6 +65,30 @@ func (g *Gateway) replyMessages(
 	return list.end(rest)
 }
 
+// replyParsedMessages answers with a page of messages as a chat needs them: with their Markdown, and their runs.
+func (g *Gateway) replyParsedMessages(x *exchange, thread store.ThreadRef, entries []store.Entry, page wire.Paging) error {
+	runIDs, err := g.Store.RunIDs(store.ConversationOf(thread.ID))
+	if err != nil {
+		return err
+	}
+	list := x.newListReply("messages")
+	for i, entry := range entries {
+		if err := render.Messages(x.Context(), g.Store.Reader, thread, entries[i:i+1], func(message wire.Message) error {
+			message.RunID = x.caller.EndUser().OwnID(runIDs[entry.Run])
+			for j, part := range message.Content.Parts {
+				if message.Role == string(chat.RoleAssistant) && part.Type == "text" {
+					message.Content.Parts[j].Markdown = markdown.Parse(part.Text)
+				}
+			}
+			return list.add(message)
+		}); err != nil {
+			return err
+		}
+	}
+	x.reading.Release()
+	return list.end(wire.MessageList{Paging: page})
+}
+
 // messageFilter reads the query's filter, and returns a test for the entries that it leaves out.
 func (x *exchange) messageFilter() (excluded func(store.Entry) bool, err error) {
 	if x.URL.Query().Has("include") {
@@ -148,18 +111,8 @@ func (x *exchange) messageFilter() (excluded func(store.Entry) bool, err error) 
 	}})
 	return func(entry store.Entry) bool {
 		at := entry.CreatedAt
-		return at.Before(start.Time) || startExclusive && at.Equal(start.Time) || !end.IsZero() && at.After(end.Time) || endExclusive && at.Equal(end.Time)
+		tooEarly := at.Before(start.Time) || startExclusive && at.Equal(start.Time)
+		tooLate := !end.IsZero() && at.After(end.Time) || endExclusive && at.Equal(end.Time)
+		return tooEarly || tooLate
 	}, err
-}
-
-func pageOf[T any](items []T, page store.Page) []T {
-	if page.Size == 0 {
-		return items
-	}
-	items = items[min(page.Number*page.Size, len(items)):]
-	return items[:min(page.Size, len(items))]
-}
-
-func paging(page store.Page, total int) wire.Paging {
-	return wire.Paging{Total: total, Page: page.Number, PerPage: wire.PageSize(page.Size), HasMore: page.Size > 0 && (page.Number+1)*page.Size < total}
 }

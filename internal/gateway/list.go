@@ -21,11 +21,16 @@ func (x *exchange) newListReply(key string) *listReply {
 	return &listReply{exchange: x, key: key, pending: []byte(`{"` + key + `":[`)}
 }
 
-func (l *listReply) add(item any) error {
+// beginItem must come before the writes of each item.
+func (l *listReply) beginItem() {
 	if l.hasItems {
 		l.pending = append(l.pending, ',')
 	}
 	l.hasItems = true
+}
+
+func (l *listReply) add(item any) error {
+	l.beginItem()
 	return payload.Expand(jsonvalue.Encode(item), l.exchange.values, l.write)
 }
 

@@ -43,7 +43,7 @@ func (g *Gateway) getCaller(x *exchange) (err error) {
 	}
 	for _, resource := range shownResources {
 		if me.Rights[string(resource)], err = keep(shownVerbs, func(verb string) (bool, error) {
-			return may(ctx, caller, service.Action{Verb: verb, Resource: resource, Namespace: x.namespace})
+			return service.May(ctx, caller, service.Action{Verb: verb, Resource: resource, Namespace: x.namespace})
 		}); err != nil {
 			return err
 		}
@@ -76,20 +76,12 @@ func (g *Gateway) namespacesInUse(ctx context.Context) ([]string, error) {
 
 func mayBrowse(ctx context.Context, caller service.Caller, namespace string) (bool, error) {
 	for _, resource := range browsed {
-		allowed, err := may(ctx, caller, service.Action{Verb: "list", Resource: resource, Namespace: namespace})
+		allowed, err := service.May(ctx, caller, service.Action{Verb: "list", Resource: resource, Namespace: namespace})
 		if allowed || err != nil {
 			return allowed, err
 		}
 	}
 	return false, nil
-}
-
-func may(ctx context.Context, caller service.Caller, action service.Action) (bool, error) {
-	err := caller.Authorize(ctx, action)
-	if err != nil && asProblem(err).status == http.StatusForbidden {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // keep returns the names that pass a test, in their order. It makes several tests at once.

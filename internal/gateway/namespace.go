@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 )
@@ -18,4 +20,26 @@ func (o *Options) checkServed(field, namespace string) error {
 		return notFound("this manager does not serve namespace %q: it is not in --namespaces", namespace)
 	}
 	return nil
+}
+
+// chooseNamespace sets the namespace that the path names, or the default one.
+func (x *exchange) chooseNamespace(options *Options, anyNamespace bool) error {
+	namespace := cmp.Or(x.PathValue("namespace"), options.DefaultNamespace)
+	if namespace == allNamespaces {
+		if !anyNamespace {
+			return badRequest("namespace", "%s stands for all namespaces, which only lists and watches take", allNamespaces)
+		}
+		x.among = options.Namespaces
+		return nil
+	}
+	if err := options.checkServed("namespace", namespace); err != nil {
+		return err
+	}
+	x.namespace = namespace
+	return nil
+}
+
+// listObjects reads the objects of the request's namespace from the cache. They must not be changed.
+func (g *Gateway) listObjects(x *exchange, list client.ObjectList) error {
+	return g.Client.List(x.Context(), list, client.InNamespace(x.namespace), client.UnsafeDisableDeepCopy)
 }

@@ -127,14 +127,6 @@ func (x *exchange) streamCompletion(request *openai.Request, withUsage bool) err
 	return cmp.Or(frames.Data(explainToOpenAI(asProblem(withRunStatus(err)))), frames.Flush())
 }
 
-// Data adds a frame.
-func (s *eventStream) Data(data []byte) error {
-	s.pending = append(s.pending, "data: "...)
-	err := s.append(data)
-	s.pending = append(s.pending, "\n\n"...)
-	return err
-}
-
 // withRunStatus gives a run's failure a status that no client or proxy retries.
 func withRunStatus(err error) error {
 	if failure, ok := errors.AsType[*openai.RunError](err); ok {

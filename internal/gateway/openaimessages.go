@@ -20,7 +20,8 @@ func parseCompletionMessages(list field, onThread bool) (messages []chat.Message
 		if err != nil {
 			return nil, "", err
 		}
-		if parts += len(message.Parts); parts > maxAllParts {
+		parts += len(message.Parts)
+		if parts > maxAllParts {
 			return nil, "", list.refuse("must have at most %d parts in all", maxAllParts)
 		}
 		switch {
@@ -36,7 +37,8 @@ func parseCompletionMessages(list field, onThread bool) (messages []chat.Message
 	if len(messages) == 0 || messages[len(messages)-1].Role != chat.RoleUser {
 		return nil, "", list.refuse("must end with a message of the user")
 	}
-	if instructions = strings.Join(system, "\n\n"); len(instructions) > maxOptionBytes {
+	instructions = strings.Join(system, "\n\n")
+	if len(instructions) > maxOptionBytes {
 		return nil, "", list.refuse("the system messages are over the limit of %d KiB", maxOptionBytes>>10)
 	}
 	return messages, strings.Clone(instructions), nil

@@ -98,7 +98,8 @@ func (r *runRequest) readMemory(memory field) error {
 	if thread.Name == "" {
 		return badRequest("memory.thread", "is required, as a string or an object with an id")
 	}
-	if own, outer := memory.get("thread").get("resourceId"), memory.get("resource"); own.given() && outer.given() && own.Str != outer.Str {
+	own, outer := memory.get("thread").get("resourceId"), memory.get("resource")
+	if own.given() && outer.given() && own.Str != outer.Str {
 		return own.refuse("differs from memory.resource")
 	}
 	return nil

@@ -3,7 +3,6 @@ package gateway
 import (
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,25 +27,37 @@ var (
 	idSegments   = []string{"run", "thread", "resource"}
 )
 
-// parametersOf returns the query parameters that a route takes: those in the OpenAPI document, and Mastra's.
-func parametersOf(r route) (names []string) {
+// routeRules is what the OpenAPI document decides about a route.
+type routeRules struct {
+	// parameters are those that its query may have.
+	parameters []string
+	// forEndUsers is the operation's x-end-users. Only a route that shows nothing but what the service returns for
+	// its caller may have that.
+	forEndUsers bool
+}
+
+func rulesOf(r route) routeRules {
 	// The document is built in, and a spec checks that it parses.
 	document, _ := openAPI()
 	path := gjson.GetBytes(document, "paths").Map()[r.path]
-	for _, described := range []gjson.Result{path, path.Get(strings.ToLower(r.method))} {
+	operation := path.Get(strings.ToLower(r.method))
+	// Anyone may learn that there is no such route.
+	rules := routeRules{forEndUsers: r.path == "" || operation.Get("x-end-users").Bool()}
+	for _, described := range []gjson.Result{path, operation} {
 		for _, parameter := range described.Get(`parameters.#(in=="query")#`).Array() {
 			name := parameter.Get("name").Str
-			if names = append(names, name); name == "orderBy" {
-				names = append(names, "orderBy[field]", "orderBy[direction]")
+			rules.parameters = append(rules.parameters, name)
+			if name == "orderBy" {
+				rules.parameters = append(rules.parameters, "orderBy[field]", "orderBy[direction]")
 			}
 		}
 	}
 	for prefix, ignored := range mastraParameters {
 		if strings.HasPrefix(r.path, prefix) {
-			names = append(names, ignored...)
+			rules.parameters = append(rules.parameters, ignored...)
 		}
 	}
-	return names
+	return rules
 }
 
 // checkURL refuses a query that is not understood in full, since a filter that is ignored shows too much. It also
@@ -74,25 +85,6 @@ func (x *exchange) checkURL(known []string) error {
 	}
 	if query.Get("issuer") != "" && query.Get("resourceId") == "" && x.PathValue("resource") == "" {
 		return badRequest("issuer", "needs a resourceId")
-	}
-	return nil
-}
-
-// escapes matches a pair of surrogates, a lone one, or any other escape of a JSON string.
-var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.`)
-
-// checkID refuses an id in a body that could be taken for another. Every lone surrogate decodes to U+FFFD.
-func (f field) checkID(id string) error {
-	if err := ledger.CheckID(id); err != nil {
-		return f.refuse("%v", err)
-	}
-	if !strings.Contains(id, "\ufffd") {
-		return nil
-	}
-	for _, match := range escapes.FindAllStringSubmatch(f.Raw, -1) {
-		if match[1] != "" {
-			return f.refuse("must not contain a lone surrogate")
-		}
 	}
 	return nil
 }

@@ -90,7 +90,8 @@ func asProblem(err error) *problem {
 		}
 	default:
 		p := problemf(statusCodes[failure.Kind], "%s", failure.Message)
-		if p.Reason = failure.Reason; failure.Task != nil {
+		p.Reason = failure.Reason
+		if failure.Task != nil {
 			p.Suspension, p.Answer = failure.Suspension, render.Answer(failure.Task, failure.Suspension)
 		}
 		return p

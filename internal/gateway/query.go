@@ -12,6 +12,7 @@ import (
 	"github.com/offstage-dev/offstage/internal/commalist"
 	"github.com/offstage-dev/offstage/internal/jsonvalue"
 	"github.com/offstage-dev/offstage/internal/store"
+	"github.com/offstage-dev/offstage/wire"
 )
 
 const (
@@ -21,7 +22,8 @@ const (
 
 // page reads the query's page and perPage.
 func (x *exchange) page(defaultSize int) (page store.Page, err error) {
-	if page.Number, err = x.count("page", 0, 0); err != nil || x.URL.Query().Get("perPage") == "false" {
+	page.Number, err = x.count("page", 0, 0)
+	if err != nil || x.URL.Query().Get("perPage") == "false" {
 		return page, err
 	}
 	page.Size, err = x.count("perPage", defaultSize, 1)
@@ -52,7 +54,8 @@ func (x *exchange) order(fields ...string) (by, direction string, err error) {
 }
 
 func parseDirection(name, direction string) (string, error) {
-	if direction = strings.ToLower(direction); direction != "" && direction != ascending && direction != descending {
+	direction = strings.ToLower(direction)
+	if direction != "" && direction != ascending && direction != descending {
 		return "", badRequest(name, "must be asc or desc")
 	}
 	return direction, nil
@@ -121,4 +124,16 @@ func parseDate(name, text string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, badRequest(name, "must be a date such as 2027-01-31 or 2027-01-31T09:00:00Z")
+}
+
+func pageOf[T any](items []T, page store.Page) []T {
+	if page.Size == 0 {
+		return items
+	}
+	items = items[min(page.Number*page.Size, len(items)):]
+	return items[:min(page.Size, len(items))]
+}
+
+func paging(page store.Page, total int) wire.Paging {
+	return wire.Paging{Total: total, Page: page.Number, PerPage: wire.PageSize(page.Size), HasMore: page.Size > 0 && (page.Number+1)*page.Size < total}
 }

@@ -49,7 +49,7 @@ func (g *Gateway) serveResumed(x *exchange, request *resumeRequest) error {
 	if err != nil {
 		return withOptionName(err)
 	}
-	return x.serveEvents(0, func(to service.Sink) error {
+	return x.serveEvents(0, func(to *eventStream) error {
 		return g.Service.FollowResumed(x.Context(), x.caller, resumed, request.maxIdle, to)
 	})
 }

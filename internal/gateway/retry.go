@@ -5,7 +5,7 @@ func (g *Gateway) retryRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return g.replyRun(x, run)
+	return x.replyRun(run)
 }
 
 func (g *Gateway) retryTask(x *exchange) error {

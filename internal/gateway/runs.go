@@ -14,13 +14,11 @@ import (
 var runStatuses = []string{"pending", "running", "suspended", "completed", "failed", "cancelled"}
 
 func (g *Gateway) listRuns(x *exchange) (err error) {
-	owner, err := service.AuthorizeList(x.Context(), x.caller, service.Runs, x.namespace)
-	if err != nil {
-		return err
+	query := x.URL.Query()
+	search := store.RunSearch{
+		Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: query.Get("threadId"),
+		Resource: x.resourceFilter(), Text: query.Get("search"),
 	}
-	query, user := x.URL.Query(), x.caller.EndUser()
-	search := store.RunSearch{Namespace: x.namespace, Among: x.among, Agent: query.Get("agentId"), ThreadName: user.StoredID(query.Get("threadId"))}
-	search.Resource, search.Owner, search.Text = x.resourceFilter(), owner, query.Get("search")
 	if search.From, search.To, err = x.dates(); err != nil {
 		return err
 	}
@@ -31,15 +29,13 @@ func (g *Gateway) listRuns(x *exchange) (err error) {
 	if err != nil {
 		return err
 	}
-	runs, err := g.Store.SearchRuns(search, page)
+	list := x.newListReply("runs")
+	add := func(run *store.Run) error { return list.add(render.Run(run)) }
+	total, err := g.Service.ListRuns(x.Context(), x.caller, search, page, add)
 	if err != nil {
 		return err
 	}
-	list := x.newListReply("runs")
-	if err := runs.Each(x.Context(), func(run *store.Run) error { return list.add(render.Run(user.ShowRun(run))) }); err != nil {
-		return err
-	}
-	return list.end(wire.RunList{Total: runs.Total})
+	return list.end(wire.RunList{Total: total})
 }
 
 // runRef names a run, which must be of the agent in the path if there is one.
@@ -56,10 +52,10 @@ func (g *Gateway) getRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return g.replyRun(x, run)
+	return x.replyRun(run)
 }
 
-func (g *Gateway) replyRun(x *exchange, run *store.Run) error {
+func (x *exchange) replyRun(run *store.Run) error {
 	return x.reply(http.StatusOK, render.WholeRun(run))
 }
 
@@ -119,7 +115,7 @@ func (g *Gateway) cancelRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return g.replyRun(x, run)
+	return x.replyRun(run)
 }
 
 func (g *Gateway) abortRun(x *exchange) error {

@@ -5,12 +5,10 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/offstage-dev/offstage/internal/event"
 	"github.com/offstage-dev/offstage/internal/mastra"
 	"github.com/offstage-dev/offstage/internal/payload"
-	"github.com/offstage-dev/offstage/internal/service"
 )
 
 // flushBytes is how much of a stream is gathered for one write, and so all that a reader who has stalled holds up.
@@ -26,7 +24,7 @@ type eventStream struct {
 }
 
 // serveEvents answers with the stream that follow delivers. A stream that ends without [DONE] was cut off.
-func (x *exchange) serveEvents(skip int32, follow func(service.Sink) error) error {
+func (x *exchange) serveEvents(skip int32, follow func(*eventStream) error) error {
 	stream := &eventStream{exchange: x, skip: skip}
 	if err := follow(stream); err != nil {
 		return err
@@ -67,13 +65,22 @@ func (s *eventStream) Event(id int64, e *event.Event) error {
 	return nil
 }
 
+// Data adds a frame.
+func (s *eventStream) Data(data []byte) error {
+	s.pending = append(s.pending, "data: "...)
+	err := s.append(data)
+	s.pending = append(s.pending, "\n\n"...)
+	return err
+}
+
 func (s *eventStream) append(data []byte) error {
 	if len(s.pending)+len(data) <= flushBytes {
 		s.pending = append(s.pending, data...)
 		return nil
 	}
 	err := s.exchange.write(s.pending)
-	if s.pending = s.pending[:0]; err != nil {
+	s.pending = s.pending[:0]
+	if err != nil {
 		return err
 	} else if len(data) > flushBytes {
 		return s.exchange.write(data)
@@ -95,12 +102,6 @@ func (s *eventStream) Flush() error {
 	}
 	s.pending = nil
 	return s.exchange.flush()
-}
-
-// flush sends what has been written, and lifts the deadline for the wait that may follow.
-func (x *exchange) flush() error {
-	control := http.NewResponseController(x.response)
-	return cmp.Or(x.send(control.Flush), clientGone(control.SetWriteDeadline(time.Time{})))
 }
 
 // cursor returns the id after which the client wants chunks, and whether it named one.

@@ -36,7 +36,7 @@ func (g *Gateway) stream(x *exchange, request *runRequest) error {
 
 // streamFrom serves a run's stream from a cursor to its end, less its first skip chunks.
 func (g *Gateway) streamFrom(x *exchange, run *store.Run, cursor int64, skip int32, maxIdle time.Duration) error {
-	return x.serveEvents(skip, func(to service.Sink) error {
+	return x.serveEvents(skip, func(to *eventStream) error {
 		return g.Service.FollowRun(x.Context(), x.caller, run, cursor, maxIdle, to)
 	})
 }

@@ -53,7 +53,8 @@ func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
 		return filter, err
 	}
 	for name, target := range map[string]*store.TaskTime{"dateFilterBy": &filter.DateBy, "orderBy": &filter.SortBy} {
-		if *target = store.TaskTimes[query.Get(name)]; *target == "" && query.Get(name) != "" {
+		*target = store.TaskTimes[query.Get(name)]
+		if *target == "" && query.Get(name) != "" {
 			return filter, badRequest(name, "must be one of %s", strings.Join(slices.Sorted(maps.Keys(store.TaskTimes)), ", "))
 		}
 	}
@@ -98,7 +99,7 @@ func (g *Gateway) getResult(x *exchange) error {
 }
 
 func (g *Gateway) cancelTask(x *exchange) error {
-	call, err := g.Service.CancelSeenTask(x.Context(), x.caller, x.taskRef(), x.URL.Query().Get("recordId"))
+	call, err := g.Service.CancelTask(x.Context(), x.caller, x.taskRef(), x.URL.Query().Get("recordId"))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"github.com/offstage-dev/offstage/internal/service"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -21,7 +20,7 @@ func (g *Gateway) streamTasks(x *exchange) error {
 		}
 		return &cursor, nil
 	}
-	return x.serveEvents(0, func(to service.Sink) error {
+	return x.serveEvents(0, func(to *eventStream) error {
 		return g.Service.WatchTasks(x.Context(), x.caller, x.taskScope(), readCursor, to)
 	})
 }
@@ -40,7 +39,7 @@ func (g *Gateway) replayTask(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.serveEvents(0, func(to service.Sink) error {
+	return x.serveEvents(0, func(to *eventStream) error {
 		return g.Service.FollowTask(x.Context(), x.caller, call, cursor, follows, to)
 	})
 }

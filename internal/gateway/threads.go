@@ -3,14 +3,10 @@ package gateway
 import (
 	"cmp"
 	"net/http"
-	"unicode/utf8"
 
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
 )
-
-// maxIDLength is the bound that the API puts on the ids of runs, threads and resources.
-const maxIDLength = 512
 
 func threadReaders(t *service.ThreadRequest) readers {
 	return readers{
@@ -25,18 +21,6 @@ func newThreadReaders(t *service.ThreadRequest) readers {
 	known := threadReaders(t)
 	known["threadId"], known["agentId"], known["requestContext"] = idInto(&t.Name), ignore, ignore
 	return known
-}
-
-func idInto(target *string) func(field) error {
-	return func(f field) error {
-		if utf8.RuneCountInString(f.Str) > maxIDLength {
-			return f.refuse("must have at most %d characters", maxIDLength)
-		}
-		if err := into(target)(f); err != nil {
-			return err
-		}
-		return f.checkID(*target)
-	}
 }
 
 // threadRef names the thread in the path, which must belong to the query's resourceId.

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -19,8 +18,7 @@ func (g *Gateway) listTools(x *exchange) error {
 		return err
 	}
 	var objects v1alpha1.ToolList
-	err := g.Client.List(x.Context(), &objects, client.InNamespace(x.namespace), client.UnsafeDisableDeepCopy)
-	if err != nil {
+	if err := g.listObjects(x, &objects); err != nil {
 		return err
 	}
 	tools := make([]wire.Tool, len(objects.Items))

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/render"
 	"github.com/offstage-dev/offstage/internal/service"
@@ -18,8 +16,7 @@ func (g *Gateway) listTriggers(x *exchange) error {
 		return err
 	}
 	var objects v1alpha1.AgentTriggerList
-	err := g.Client.List(x.Context(), &objects, client.InNamespace(x.namespace), client.UnsafeDisableDeepCopy)
-	if err != nil {
+	if err := g.listObjects(x, &objects); err != nil {
 		return err
 	}
 	triggers := make([]wire.Trigger, len(objects.Items))

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/budget"
 	"github.com/offstage-dev/offstage/internal/render"
@@ -63,22 +61,22 @@ func (g *Gateway) usageSearch(x *exchange) (store.UsageSearch, error) {
 	search := store.UsageSearch{Among: x.among, Account: store.Account{
 		Namespace: x.namespace, Agent: query.Get("agentId"), Model: query.Get("model"), Resource: x.resourceFilter(),
 	}}
-	from, fromErr := parseDate("fromDate", query.Get("fromDate"))
-	to, toErr := parseDate("toDate", query.Get("toDate"))
+	from, to, datesErr := x.dates()
 	groups, err := x.choices("groupBy", store.UsageGroups)
-	if search.From, search.To, search.GroupBy = from, to, groups; from.IsZero() {
+	search.From, search.To, search.GroupBy = from, to, groups
+	if from.IsZero() {
 		search.From = cmp.Or(to, g.Store.Now()).Add(-(usageDays - 1) * store.Day)
 	}
 	if len(groups) == 0 {
 		search.GroupBy = store.UsageGroups
 	}
-	return search, cmp.Or(fromErr, toErr, err)
+	return search, cmp.Or(datesErr, err)
 }
 
 // budgets describes those of the agents that match an account.
 func (g *Gateway) budgets(x *exchange, account store.Account) ([]wire.Budget, error) {
 	var agents v1alpha1.AgentList
-	if err := g.Client.List(x.Context(), &agents, client.InNamespace(x.namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := g.listObjects(x, &agents); err != nil {
 		return nil, err
 	}
 	budgets := []wire.Budget{}

@@ -73,7 +73,8 @@ func (s *watchSession) serve() error {
 	// Only one of news and pause is set at a time, and neither without a focus.
 	var news <-chan struct{}
 	var pause <-chan time.Time
-	for due := s.activity != nil; ; {
+	due := s.activity != nil
+	for {
 		if due {
 			took, err := s.readActivity()
 			if err != nil {

@@ -62,7 +62,8 @@ func (s *frameStream) Draft(draft *service.Draft) error {
 	blocks, from := markdown.Parse(draft.Text.String()), 0
 	s.parsing += time.Since(began)
 	if draft.Step == s.step {
-		if from = markdown.FirstChange(s.blocks, blocks); from == len(blocks) && from == len(s.blocks) {
+		from = markdown.FirstChange(s.blocks, blocks)
+		if from == len(blocks) && from == len(s.blocks) {
 			return nil
 		}
 	}

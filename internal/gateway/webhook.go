@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -52,25 +53,11 @@ func (g *Gateway) runTrigger(x *exchange) error {
 
 // readDelivery returns the body byte for byte.
 func (x *exchange) readDelivery() ([]byte, error) {
-	tooLarge := problemf(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB", maxDeliveryBytes>>20)
-	if x.ContentLength > maxDeliveryBytes {
-		return nil, tooLarge
-	}
-	control := http.NewResponseController(x.response)
-	if err := control.SetReadDeadline(time.Now().Add(deliveryTimeout)); err != nil {
-		return nil, err
-	}
-	// A stranger gets memory for what it has sent, and not for what it says that it will.
-	x.ContentLength = -1
-	raw, err := x.readBody(http.MaxBytesReader(x.response, x.Body, maxDeliveryBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if errors.Is(err, errNoMemory) {
-		return nil, err
-	} else if err != nil {
-		return nil, badRequest("body", "could not be read: %v", err)
-	}
-	return raw, control.SetReadDeadline(time.Time{})
+	return x.receiveWithin(maxDeliveryBytes, deliveryTimeout, func(body io.Reader) ([]byte, error) {
+		// A stranger gets memory for what it has sent, and not for what it says that it will.
+		x.ContentLength = -1
+		return x.readBody(body)
+	})
 }
 
 // parseDelivery takes JSON under any content type, or in the form that is GitHub's default. A body may be empty.

@@ -117,7 +117,9 @@ func (a *Activity) seek(cursor *int64) error {
 	}
 	issued, err := a.service.issued(*cursor)
 	// A task's output is never trimmed.
-	if a.Skipped = !issued || a.task == nil && *cursor < bounds.Trimmed; !a.Skipped {
+	trimmed := a.task == nil && *cursor < bounds.Trimmed
+	a.Skipped = !issued || trimmed
+	if !a.Skipped {
 		a.Cursor = *cursor
 	}
 	return err
@@ -134,9 +136,10 @@ func (a *Activity) Read(ctx context.Context, to ActivitySink) error {
 	news := a.subscription.News()
 	if a.begun {
 		a.Cursor = max(a.Cursor, news.QuietThrough)
-	} else if err := a.begin(ctx, to); err != nil {
-		return err
 	} else {
+		if err := a.begin(ctx, to); err != nil {
+			return err
+		}
 		news.Unread = true
 	}
 	if !news.Unread {
@@ -155,7 +158,8 @@ func (a *Activity) Read(ctx context.Context, to ActivitySink) error {
 
 // begin sends the text that was under way at the cursor.
 func (a *Activity) begin(ctx context.Context, to ActivitySink) error {
-	if a.begun = true; a.task != nil {
+	a.begun = true
+	if a.task != nil {
 		return nil
 	}
 	streaming, err := a.service.Store.StreamingRuns(a.Conversation)
@@ -216,7 +220,8 @@ func (a *Activity) take(ctx context.Context, id int64, e *event.Event, to Activi
 
 func (a *Activity) sendGrown(to ActivitySink) error {
 	draft := a.grown
-	if a.grown = nil; draft == nil || draft.Text.Len() == 0 {
+	a.grown = nil
+	if draft == nil || draft.Text.Len() == 0 {
 		return nil
 	}
 	return to.Draft(draft)

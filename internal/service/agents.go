@@ -5,7 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/enduser"
@@ -40,12 +39,11 @@ func (s *Service) agentForEndUser(
 
 func (s *Service) agent(ctx context.Context, namespace, name string) (*v1alpha1.Agent, error) {
 	agent, err := s.Catalog.AgentObject(ctx, namespace, name)
-	legal := len(validation.IsDNS1123Subdomain(name)) == 0
-	if err != nil && legal {
-		// It may have been applied a moment ago.
-		err = s.Live.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, agent)
+	if err == nil {
+		return agent, nil
 	}
-	if !legal || absent(err) {
+	found, err := s.readLive(ctx, types.NamespacedName{Namespace: namespace, Name: name}, agent)
+	if err == nil && !found {
 		return nil, Errorf(NotFound, "agent %q does not exist in namespace %q", name, namespace)
 	}
 	return agent, err

@@ -51,10 +51,12 @@ func explainRefusal(caller Caller, err error) error {
 		return err
 	}
 	conflict := Errorf(Conflict, "%s", refusal.Message)
-	if conflict.Reason = NotSuspended; refusal.Standing == 0 {
+	conflict.Reason = NotSuspended
+	if refusal.Standing == 0 {
 		return conflict
 	}
-	if conflict.Reason = AlreadyAnswered; caller.EndUser() != nil {
+	conflict.Reason = AlreadyAnswered
+	if caller.EndUser() != nil {
 		return conflict
 	}
 	conflict.Task, conflict.Suspension = refusal.Task, refusal.Standing

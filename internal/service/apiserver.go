@@ -1,12 +1,15 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"net"
 	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Unreachable reports whether a request to the API server got no answer.
@@ -19,6 +22,19 @@ func Unreachable(err error) bool {
 // is no Status.
 func absent(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+// readLive reads an object from the API server, for one that may be too new for the cache. It reports whether that
+// exists, which none with an illegal name does.
+func (s *Service) readLive(ctx context.Context, key client.ObjectKey, object client.Object) (found bool, err error) {
+	if len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
+		return false, nil
+	}
+	err = s.Live.Get(ctx, key, object)
+	if absent(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 var rbacDenial = regexp.MustCompile(`User ".*" cannot \w+ resource`)

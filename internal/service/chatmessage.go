@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/offstage-dev/offstage/internal/event"
+	"github.com/offstage-dev/offstage/internal/ledger"
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
@@ -39,6 +40,19 @@ func (t *chatTask) ended() bool {
 	}
 	kind := t.latest.Type
 	return kind == event.TaskCompleted || kind == event.TaskFailed || kind == event.TaskCancelled
+}
+
+// newsIn returns the event for the state in a task's record, or nil if the message shows that state already.
+func (t *chatTask) newsIn(call *store.Call) *event.Event {
+	kind := ledger.StateEvent(call)
+	if kind == "" {
+		return nil
+	}
+	e := ledger.TaskEvent(kind, call)
+	if !t.differs(&e) {
+		return nil
+	}
+	return &e
 }
 
 // differs reports whether an event that was made from the task's record tells anything new.

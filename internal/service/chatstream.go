@@ -127,20 +127,13 @@ func (r *chatReader) drop(m *chatMessage) {
 	r.messages = slices.DeleteFunc(r.messages, func(other *chatMessage) bool { return other == m })
 }
 
-// chatRelay is the sink through which a chatReader reads one stream.
-type chatRelay struct {
-	Sink
-	take func(int64, *event.Event) error
-}
-
-func (c chatRelay) Event(id int64, e *event.Event) error { return c.take(id, e) }
-
 func (r *chatReader) readerOf(m *chatMessage) *runReader {
 	take := func(id int64, e *event.Event) error { return r.take(m, id, e) }
-	return &runReader{Service: r.Service, to: chatRelay{r.to, take}, cursor: m.cursor}
+	return &runReader{Service: r.Service, to: relay{r.to, take}, cursor: m.cursor}
 }
 
-func lookedAgain(err error) error {
+// withoutLookAgain turns errLookAgain into success.
+func withoutLookAgain(err error) error {
 	if errors.Is(err, errLookAgain) {
 		return nil
 	}
@@ -149,17 +142,13 @@ func lookedAgain(err error) error {
 
 // followOwn reads the stream of a message's run until it ends or leads on to another.
 func (r *chatReader) followOwn(m *chatMessage) error {
-	var logStart int64
-	if m.cursor == 0 {
-		logStart = m.run.LogStart
-	}
-	_, err := r.readerOf(m).followOne(r.ctx, m.run.ID, logStart)
-	return lookedAgain(err)
+	_, err := r.readerOf(m).followOne(r.ctx, m.run.ID, logStartOf(m.run, m.cursor))
+	return withoutLookAgain(err)
 }
 
 func (r *chatReader) catchUpOn(m *chatMessage) error {
 	_, err := r.readerOf(m).catchUp(r.ctx, m.run.ID, store.News{Unread: true})
-	return lookedAgain(err)
+	return withoutLookAgain(err)
 }
 
 // take handles the next event on the stream of a message's run.
@@ -224,7 +213,7 @@ func (r *chatReader) show(m *chatMessage) error {
 	if err := r.to.Show(ledger.AnswerID(m.run.ID)); err != nil || m.cursor == 0 {
 		return err
 	}
-	again := chatRelay{r.to, func(id int64, e *event.Event) error {
+	again := relay{r.to, func(id int64, e *event.Event) error {
 		switch {
 		case id > m.cursor:
 			return errLookAgain
@@ -235,7 +224,7 @@ func (r *chatReader) show(m *chatMessage) error {
 		}
 	}}
 	_, err := (&runReader{Service: r.Service, to: again}).catchUp(r.ctx, m.run.ID, store.News{Unread: true})
-	if err = lookedAgain(err); err != nil {
+	if err = withoutLookAgain(err); err != nil {
 		return err
 	}
 	for _, task := range m.tasks {
@@ -283,11 +272,10 @@ func (r *chatReader) readTasks() (waits chatWaits, err error) {
 			} else if err != nil {
 				return waits, err
 			}
-			if kind := ledger.StateEvent(call); kind != "" {
-				if e := ledger.TaskEvent(kind, call); task.differs(&e) {
-					if waits.changed, err = true, r.takeChange(&e); err != nil {
-						return waits, err
-					}
+			if e := task.newsIn(call); e != nil {
+				waits.changed = true
+				if err := r.takeChange(e); err != nil {
+					return waits, err
 				}
 			}
 			switch {
@@ -307,7 +295,7 @@ func (r *chatReader) readTasks() (waits chatWaits, err error) {
 // awaitTasks passes on the progress of the thread's tasks after a cursor, until one of them changes otherwise.
 func (r *chatReader) awaitTasks(cursor int64) error {
 	run := r.messages[0].run
-	relay := chatRelay{r.to, func(_ int64, e *event.Event) error {
+	progress := relay{r.to, func(_ int64, e *event.Event) error {
 		if e.Type != event.TaskOutput {
 			return errLookAgain
 		}
@@ -323,5 +311,5 @@ func (r *chatReader) awaitTasks(cursor int64) error {
 		return err
 	}
 	scope := store.TaskScope{Namespace: run.Namespace, Thread: run.Thread.Name}
-	return lookedAgain(r.newTaskReader(relay, scope, cursor).follow(r.ctx, func() (bool, error) { return false, nil }))
+	return withoutLookAgain(r.newTaskReader(progress, scope, cursor).follow(r.ctx, neverOver))
 }

@@ -213,17 +213,9 @@ func checkAnswerer(caller Caller, call *store.Call, answer *Answer) error {
 
 // shownTo returns a sink that gets only what a caller may see of each event.
 func shownTo(caller Caller, to Sink) Sink {
-	if user := caller.EndUser(); user != nil {
-		return endUserSink{to, user}
+	user := caller.EndUser()
+	if user == nil {
+		return to
 	}
-	return to
-}
-
-type endUserSink struct {
-	Sink
-	user *enduser.User
-}
-
-func (s endUserSink) Event(id int64, e *event.Event) error {
-	return s.Sink.Event(id, s.user.ShowEvent(e))
+	return relay{to, func(id int64, e *event.Event) error { return to.Event(id, user.ShowEvent(e)) }}
 }

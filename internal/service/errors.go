@@ -92,9 +92,10 @@ func AsError(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
 	}
-	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.BadData {
-		return invalid("resumeData", "%s", refusal.Message)
-	} else if ok {
+	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {
+		if refusal.BadData {
+			return invalid("resumeData", "%s", refusal.Message)
+		}
 		return Errorf(Conflict, "%s", refusal.Message)
 	}
 	if conflict, ok := errors.AsType[*ledger.ThreadConflict](err); ok {

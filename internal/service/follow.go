@@ -14,6 +14,10 @@ import (
 )
 
 // runReader is one reader's place on a run's stream.
+//
+// Invariant: the sink has had every event of the stream up to cursor, once and in order. The reader subscribes
+// before it reads, so an event is either in the database by then or in the subscription's news. One that is in both
+// is skipped by its id.
 type runReader struct {
 	*Service
 	to     Sink
@@ -37,12 +41,9 @@ func (s *Service) FollowRun(
 func (s *Service) FollowAlone(
 	ctx context.Context, caller Caller, run *store.Run, cursor int64, to Sink,
 ) (continued bool, err error) {
-	var logStart int64
-	if cursor == 0 {
-		logStart = run.LogStart
-	}
 	to.Begin()
-	next, err := (&runReader{Service: s, to: shownTo(caller, to), cursor: cursor}).followOne(ctx, run.ID, logStart)
+	reader := &runReader{Service: s, to: shownTo(caller, to), cursor: cursor}
+	next, err := reader.followOne(ctx, run.ID, logStartOf(run, cursor))
 	return next != "", err
 }
 
@@ -82,11 +83,16 @@ func (s *Service) followRun(
 			return "", err
 		}
 	}
-	var logStart int64
-	if cursor == 0 {
-		logStart = run.LogStart
+	reader := &runReader{Service: s, to: to, cursor: cursor, maxIdle: maxIdle}
+	return reader.follow(ctx, run.ID, logStartOf(run, cursor))
+}
+
+// logStartOf returns where a run began in the log if a reader wants all of its stream, and otherwise 0.
+func logStartOf(run *store.Run, cursor int64) int64 {
+	if cursor != 0 {
+		return 0
 	}
-	return (&runReader{Service: s, to: to, cursor: cursor, maxIdle: maxIdle}).follow(ctx, run.ID, logStart)
+	return run.LogStart
 }
 
 // NothingLeft reports whether FollowRun would end at once, with nothing to deliver.
@@ -160,7 +166,8 @@ func (r *runReader) catchUp(ctx context.Context, id string, news store.News) (la
 	segments := slices.DeleteFunc(news.Segments, func(s store.Segment) bool { return s.LastID <= r.cursor })
 	read := func() ([]store.Segment, bool, error) { return r.Store.RunEvents(id, r.cursor) }
 	// News for which there is no memory now is read again when there is.
-	for more := news.Unread || !memory.ClaimOf(ctx).TryResize(costOf(segments)); ; {
+	more := news.Unread || !memory.ClaimOf(ctx).TryResize(costOf(segments))
+	for {
 		if more {
 			if segments, more, err = readPage(ctx, read); err != nil {
 				return last, err
@@ -205,7 +212,7 @@ func (r *runReader) wait(
 		case err != nil:
 			return true, err
 		case timedOut && (run.Stage == store.StageIdle || run.Stage == store.StageAwaitingModel):
-			// The turn may have ended just now, with events that this reader has yet to hear of.
+			// The turn may have ended just now, with events that this reader has yet to get.
 			unread, _, err := r.Store.RunEvents(id, r.cursor)
 			if err != nil || len(unread) > 0 && unread[len(unread)-1].LastID > r.cursor {
 				return false, err

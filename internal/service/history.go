@@ -64,7 +64,8 @@ func (s *Service) ReadOutput(
 ) (left bool, err error) {
 	wanted := true
 	err = s.readOutput(ctx, call, &after, func(id int64, e *event.Event) (err error) {
-		if left = !wanted; left {
+		if !wanted {
+			left = true
 			return errEnough
 		}
 		wanted, err = visit(id, e)

@@ -16,7 +16,7 @@ const (
 	freeCost = 8 << 10
 )
 
-// readPage reads a page of the log within the claim of ctx. Its reader goes to the end of the line for each page.
+// readPage reads a page of the log within the claim of ctx. Its reader queues for memory again for each page.
 func readPage(
 	ctx context.Context, read func() ([]store.Segment, bool, error),
 ) (segments []store.Segment, more bool, err error) {
@@ -35,7 +35,8 @@ func costOf(segments []store.Segment) (cost int) {
 	for _, segment := range segments {
 		for i := range segment.Events {
 			e := &segment.Events[i]
-			if cost += eventCost + len(e.Text) + len(e.Value.JSON); e.Call != nil {
+			cost += eventCost + len(e.Text) + len(e.Value.JSON)
+			if e.Call != nil {
 				cost += eventCost + len(e.Call.Args.JSON)
 			}
 		}

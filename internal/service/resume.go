@@ -44,7 +44,7 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 	}
 	user := caller.EndUser()
 	if user != nil {
-		// The answer to a guess would tell them the run's own.
+		// Otherwise they could learn the run's options by seeing which guesses are refused.
 		if err := refuseOptions(&request.Run); err != nil {
 			return nil, err
 		}
@@ -53,13 +53,13 @@ func (s *Service) Resume(ctx context.Context, caller Caller, request *ResumeRequ
 	if err := s.checkUnchanged(user.ShowRun(run), &request.Run); err != nil {
 		return nil, err
 	}
-	call, err := s.suspendedCall(caller, run, request)
-	// In this order, a twin of the request is either seen here or has yet to answer the suspension that was found.
+	// In this order, a repeat of the request either finds its key, or has yet to answer the suspension that was found.
+	call, findErr := s.suspendedCall(caller, run, request)
 	if earlier, err := s.answeredWith(run, request.Key); earlier != nil || err != nil {
 		return &Resumed{Task: user.ShowCall(earlier)}, err
 	}
-	if err != nil {
-		return nil, err
+	if findErr != nil {
+		return nil, findErr
 	}
 	if err := authorizeOwn(ctx, caller, Action{"patch", Tasks, request.Run.Namespace, call.Name}); err != nil {
 		return nil, err
@@ -175,4 +175,28 @@ func (s *Service) takeOverTask(
 	own := &RunRequest{RunRef: request.RunRef, Traceparent: request.Traceparent, user: caller.EndUser()}
 	_, err = s.createRun(ctx, ledger.Admission{Object: runObject(own, spec), Delay: finished.ObjectDelay})
 	return err
+}
+
+// answeredWith returns the task that a run made or took over and that took an answer with a key, or nil.
+func (s *Service) answeredWith(run *store.Run, key string) (*store.Call, error) {
+	if key == "" {
+		return nil, nil
+	}
+	calls, err := s.Store.CallsOf(run.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range run.Inherited {
+		call, err := s.Store.Task(TaskRef{Namespace: run.Namespace, Name: name})
+		if err == nil {
+			calls = append(calls, call)
+		} else if AsError(err).Kind != NotFound {
+			return nil, err
+		}
+	}
+	index := slices.IndexFunc(calls, func(call *store.Call) bool { return call.AnsweredWith(key) })
+	if index < 0 {
+		return nil, nil
+	}
+	return calls[index], nil
 }

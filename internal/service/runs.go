@@ -24,6 +24,22 @@ func (s *Service) Run(ctx context.Context, caller Caller, ref RunRef) (*store.Ru
 	return caller.EndUser().ShowRun(run), err
 }
 
+// ListRuns visits a page of the runs that a caller may list, and returns the number of all that match.
+func (s *Service) ListRuns(
+	ctx context.Context, caller Caller, search store.RunSearch, page store.Page, visit func(*store.Run) error,
+) (total int, err error) {
+	if search.Owner, err = AuthorizeList(ctx, caller, Runs, search.Namespace); err != nil {
+		return 0, err
+	}
+	user := caller.EndUser()
+	search.ThreadName = user.StoredID(search.ThreadName)
+	runs, err := s.Store.SearchRuns(search, page)
+	if err != nil {
+		return 0, err
+	}
+	return runs.Total, runs.Each(ctx, func(run *store.Run) error { return visit(user.ShowRun(run)) })
+}
+
 // CancelRun cancels a run and its tasks. It returns the run as it is now, and whether there was anything to cancel.
 func (s *Service) CancelRun(ctx context.Context, caller Caller, ref RunRef) (run *store.Run, stopped bool, err error) {
 	if run, err = s.run(ctx, caller, "patch", ref); err != nil {
@@ -58,25 +74,27 @@ func (s *Service) run(ctx context.Context, caller Caller, verb string, ref RunRe
 		// Its object may be so new that no reconciler has seen it.
 		run, err = s.runFromObject(ctx, ref, name)
 	}
-	if err == nil && run.Erased {
+	switch {
+	case err != nil:
+		return nil, err
+	case run.Erased:
 		return nil, Errorf(NotFound, "run %q was erased, and its id cannot be used again yet", ref.ID)
-	}
-	if err == nil && !user.OwnsRun(run) {
+	case !user.OwnsRun(run):
 		return nil, orNotFound(store.ErrNotFound, "run", ref.ID)
-	}
-	if err == nil && ref.Agent != "" && run.Agent != ref.Agent {
+	case ref.Agent != "" && run.Agent != ref.Agent:
 		return nil, Errorf(Conflict, "run %q is a run of another agent", ref.ID)
 	}
-	return run, err
+	return run, nil
 }
 
 func (s *Service) runFromObject(ctx context.Context, ref RunRef, name string) (*store.Run, error) {
 	object := &v1alpha1.AgentRun{}
-	switch err := s.Live.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: name}, object); {
-	case absent(err):
-		return nil, Errorf(NotFound, "run %q does not exist", ref.ID)
+	found, err := s.readLive(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: name}, object)
+	switch {
 	case err != nil:
 		return nil, err
+	case !found:
+		return nil, Errorf(NotFound, "run %q does not exist", ref.ID)
 	case !object.Status.Phase.Final():
 		return s.Intake.Admit(ctx, ledger.Admission{Object: object})
 	}

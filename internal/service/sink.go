@@ -22,6 +22,14 @@ type Sink interface {
 	Heartbeat()
 }
 
+// relay is a sink that gives its events to take, and all else to the Sink within.
+type relay struct {
+	Sink
+	take Visit
+}
+
+func (r relay) Event(id int64, e *event.Event) error { return r.take(id, e) }
+
 // deliver hands on those of a segment's events that come after a cursor.
 func deliver(to Sink, segment store.Segment, cursor int64) error {
 	for id, e := range segment.After(cursor) {

@@ -17,18 +17,14 @@ func (s *Service) Task(ctx context.Context, caller Caller, ref TaskRef) (*store.
 	return caller.EndUser().ShowCall(call), err
 }
 
-// CancelTask cancels a task, and returns it as it is now.
-func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef) (*store.Call, error) {
-	return s.CancelSeenTask(ctx, caller, ref, "")
-}
-
-// CancelSeenTask is CancelTask that refuses, unless recordID is empty, if another task has taken the name.
-func (s *Service) CancelSeenTask(ctx context.Context, caller Caller, ref TaskRef, recordID string) (*store.Call, error) {
+// CancelTask cancels a task, and returns it as it is now. Unless recordID is empty, it refuses if another task has
+// taken the name.
+func (s *Service) CancelTask(ctx context.Context, caller Caller, ref TaskRef, recordID string) (*store.Call, error) {
 	call, err := s.task(ctx, caller, "patch", ref)
-	if err == nil {
-		err = checkRecord(call, recordID)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := checkRecord(call, recordID); err != nil {
 		return nil, err
 	}
 	if err := s.Ledger.CancelCall(call.Ref(), cancelledBy(caller)); err != nil {

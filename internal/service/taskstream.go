@@ -39,8 +39,10 @@ func (s *Service) WatchTasks(
 	if err != nil {
 		return err
 	}
-	return reader.follow(ctx, func() (bool, error) { return false, nil })
+	return reader.follow(ctx, neverOver)
 }
+
+func neverOver() (bool, error) { return false, nil }
 
 // StoredScope returns the scope that finds the tasks which a caller means, and for an end user no others.
 func StoredScope(caller Caller, scope store.TaskScope) store.TaskScope {
@@ -78,6 +80,8 @@ func (s *Service) FollowTask(
 }
 
 // taskReader is one reader's place among the events of tasks.
+//
+// Invariant: the sink has had every event of the scope up to cursor, or a Resync for those that the log has lost.
 type taskReader struct {
 	*Service
 	to     Sink
@@ -170,9 +174,10 @@ func (r *taskReader) catchUp(ctx context.Context) error {
 			return err
 		}
 		if r.cursor < after.Trimmed {
-			if more, err = true, r.afterGap(ctx, after); err != nil {
+			if err := r.afterGap(ctx, after); err != nil {
 				return err
 			}
+			more = true
 			continue
 		}
 		for _, segment := range segments {

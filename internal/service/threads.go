@@ -77,7 +77,8 @@ func (s *Service) CreateThread(
 	var thread *store.Thread
 	err = s.Store.Change(store.ConversationOf(id), func(tx *store.Tx) (err error) {
 		thread, err = tx.Thread()
-		if existed = !errors.Is(err, store.ErrNotFound); existed {
+		existed = !errors.Is(err, store.ErrNotFound)
+		if existed {
 			return err
 		}
 		thread = &store.Thread{

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
 	"github.com/offstage-dev/offstage/internal/catalog"
@@ -33,7 +32,8 @@ func (s *Service) Deliver(
 ) (outcome trigger.Outcome, err error) {
 	// The cache alone is asked, so that strangers cannot load the API server.
 	object := &v1alpha1.AgentTrigger{}
-	if err = s.Client.Get(ctx, key, object); apierrors.IsNotFound(err) || err == nil && object.Spec.Webhook == nil {
+	err = s.Client.Get(ctx, key, object)
+	if apierrors.IsNotFound(err) || err == nil && object.Spec.Webhook == nil {
 		return outcome, ErrUnknownSender
 	} else if err != nil {
 		return outcome, err
@@ -71,14 +71,11 @@ func (s *Service) RunTrigger(
 	}
 	// It may have been applied or changed a moment ago.
 	object := &v1alpha1.AgentTrigger{}
-	legal := len(validation.IsDNS1123Subdomain(key.Name)) == 0
-	if legal {
-		err = s.Live.Get(ctx, key, object)
-	}
-	if !legal || absent(err) {
-		return outcome, Errorf(NotFound, "trigger %q does not exist in namespace %q", key.Name, key.Namespace)
-	} else if err != nil {
+	found, err := s.readLive(ctx, key, object)
+	if err != nil {
 		return outcome, err
+	} else if !found {
+		return outcome, Errorf(NotFound, "trigger %q does not exist in namespace %q", key.Name, key.Namespace)
 	}
 	body, err := readBody()
 	if err != nil {

@@ -29,17 +29,18 @@ func (s *Service) UsableAgents(ctx context.Context, caller Caller, namespace str
 		return nil, err
 	}
 	slices.SortFunc(all.Items, func(a, b v1alpha1.Agent) int { return strings.Compare(a.Name, b.Name) })
-	err := caller.Authorize(ctx, Action{"list", Agents, namespace, ""})
-	if err == nil || AsError(err).Kind != Forbidden {
+	mayList, err := May(ctx, caller, Action{"list", Agents, namespace, ""})
+	if mayList || err != nil {
 		return all.Items, err
 	}
 	var usable []v1alpha1.Agent
 	for _, agent := range all.Items {
-		switch err := caller.Authorize(ctx, Action{"get", Agents, namespace, agent.Name}); {
-		case err == nil:
-			usable = append(usable, agent)
-		case AsError(err).Kind != Forbidden:
+		mayGet, err := May(ctx, caller, Action{"get", Agents, namespace, agent.Name})
+		if err != nil {
 			return nil, err
+		}
+		if mayGet {
+			usable = append(usable, agent)
 		}
 	}
 	return usable, nil

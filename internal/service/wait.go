@@ -31,7 +31,8 @@ func (s *Service) Wait(
 		return nil, err
 	}
 	user := caller.EndUser()
-	if outcome.Last = user.ShowRun(outcome.Last); outcome.Last.Phase == v1alpha1.PhaseFailed {
+	outcome.Last = user.ShowRun(outcome.Last)
+	if outcome.Last.Phase == v1alpha1.PhaseFailed {
 		return outcome, nil
 	}
 	suspended, err := s.suspendedCalls(outcome.Last)
