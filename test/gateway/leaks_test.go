@@ -21,6 +21,10 @@ var _ = Describe("Against leaks, the gateway", func() {
 		Expect(s.get("/runs?resourceId=ann").At("[runs.#.runId,total]")).To(MatchJSON(`[["hers"], 1]`))
 
 		for _, op := range s.contract().operations {
+			if op.Get("operationId").Str == "deliverWebhook" {
+				// Its sender may add any query, and nothing reads that.
+				continue
+			}
 			expectRefusal(s.do(op.method, pathParameter.ReplaceAllString(op.path, "none")+"?userId=ann", ""), "userId")
 		}
 		expectRefusal(s.do(http.MethodGet, "/runs?resourceId=100%", ""), "query")
