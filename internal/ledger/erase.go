@@ -60,6 +60,9 @@ func (c *change) erase(erasure Erasure) (erased Erased, err error) {
 	if err != nil {
 		return erased, err
 	}
+	if erasure.Resource != "" {
+		c.forgetResource(runs, erasure.Resource)
+	}
 	runs = slices.DeleteFunc(runs, func(run *store.Run) bool { return spared(&run.Lifecycle, run.Thread) })
 	calls = slices.DeleteFunc(calls, func(call *store.Call) bool { return spared(&call.Lifecycle, call.Thread) })
 	if !named && len(runs)+len(calls) == 0 && erasure.Resource == "" {
@@ -69,7 +72,7 @@ func (c *change) erase(erasure Erasure) (erased Erased, err error) {
 		return erased, err
 	}
 	for _, run := range runs {
-		c.eraseRun(run)
+		c.eraseRun(run, erasure)
 	}
 	for _, call := range calls {
 		c.eraseCall(call)
@@ -143,12 +146,29 @@ func tombstone(record store.Lifecycle) store.Lifecycle {
 	return record
 }
 
+// forgetResource takes a resource off the runs that kept it when their thread was erased.
+func (c *change) forgetResource(runs []*store.Run, resource string) {
+	for _, run := range runs {
+		if run.Erased && run.Thread.Resource == resource {
+			run.Thread.Resource = ""
+			c.SaveRun(run)
+		}
+	}
+}
+
 // eraseRun lists the fields that stay, so that one which is added later is erased.
-func (c *change) eraseRun(run *store.Run) {
+//
+// A run that did not complete may have a step whose tokens have yet to be counted. It keeps its resource for them,
+// until that is erased too. Otherwise an end user could stay within their budget by deleting threads.
+func (c *change) eraseRun(run *store.Run, erasure Erasure) {
+	thread := store.ThreadRef{ID: run.ID}
+	if erasure.Resource == "" && run.Phase != v1alpha1.PhaseCompleted {
+		thread.Resource = run.Thread.Resource
+	}
 	c.EraseRun(run)
 	*run = store.Run{
 		Lifecycle: tombstone(run.Lifecycle), RunID: run.RunID, SharesID: run.SharesID, FromGateway: run.FromGateway,
-		Agent: run.Agent, Thread: store.ThreadRef{ID: run.ID}, Parent: run.Parent, Trace: run.Trace,
+		Agent: run.Agent, Thread: thread, Parent: run.Parent, Trace: run.Trace,
 		Supervisors: run.Supervisors, LastCharge: run.LastCharge,
 		Steps: run.Steps, Turns: run.Turns, Usage: run.Usage, Tasks: run.Tasks, StreamEnded: true,
 	}

@@ -32,7 +32,7 @@ func (l *Ledger) ChargeRun(ctx context.Context, ref store.Ref, charge Charge) er
 
 // charge adds tokens to a run, to its supervisors' runs, and to the accounts of all their agents.
 //
-// The resource is that of the record, so a charge that comes after an erasure does not bring the name back.
+// The resource is that of the record, so a charge that comes after its erasure does not bring the name back.
 func (c *change) charge(run *store.Run, charge Charge) error {
 	if len(charge.Tokens) == 0 || run.LastCharge == charge.ID {
 		return nil

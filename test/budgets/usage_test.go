@@ -95,6 +95,15 @@ var _ = Describe("Usage", func() {
 		Eventually(func() []wire.UsageRow { return usage().Usage }).Should(HaveExactElements(HaveField("ResourceID", "")))
 	})
 
+	It("is the resource's even if its thread was deleted during the step", func() {
+		agent("helper")
+		stream := w.Stream("helper", "messages: Go., memory: {thread: a, resource: ann}")
+		w.Step().Reply(scripted.Say("Well", "never").PauseAfter(1, nil))
+		stream.Until("text-delta")
+		must(api.DeleteThread(w.Ctx, "a"))
+		Eventually(func() []wire.UsageRow { return usage().Usage }).Should(HaveExactElements(HaveField("ResourceID", "ann")))
+	})
+
 	It("of subagents is part of their supervisors'", func() {
 		agent("worker")
 		agent("middle", "agents: [worker]")
