@@ -19,10 +19,16 @@ func (c *change) noteAttemptEnded(call *store.Call) {
 		return
 	}
 	attempt.EndedAt, attempt.Outcome = c.Now.UnixMilli(), call.Phase
-	if call.Phase == v1alpha1.PhasePending {
+	cause := call.Error
+	switch {
+	case call.AwaitsBudget():
+		// The next attempt goes on with the same run, as it does after a question.
+		attempt.Outcome = v1alpha1.PhaseSuspended
+		cause = &v1alpha1.TaskError{Reason: call.Reason, Message: call.Message}
+	case call.Phase == v1alpha1.PhasePending:
 		attempt.Outcome = v1alpha1.PhaseFailed
 	}
-	if cause := call.Error; cause != nil {
+	if cause != nil {
 		attempt.Error = &v1alpha1.TaskError{Reason: cause.Reason, Message: jsonvalue.Shorten(cause.Message, pastErrorBytes)}
 	}
 }
