@@ -72,6 +72,25 @@ func (c *change) joinChat(run *store.Run, terms ChatTerms) error {
 	return nil
 }
 
+// checkInputIsNew returns a *Refusal if a retry of a chat's run would put a message on the thread a second time.
+func (c *change) checkInputIsNew(failed *store.Run) error {
+	if len(failed.MessageIDs) == 0 {
+		return nil
+	}
+	messages, err := Input(c.Load, failed)
+	if err != nil {
+		return err
+	}
+	for _, message := range messages {
+		if _, err := c.firstRunAt(failed.Thread.ID, message.ID); err == nil {
+			return refuse("the thread already has the message of run %q: regenerate its answer", failed.RunID)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
 // holderOf returns the oldest open run that has yet to store a client's message. It must not be changed.
 func (c *change) holderOf(thread, id string) (holder *store.Run) {
 	for run := range c.PeekOpenRuns(thread) {

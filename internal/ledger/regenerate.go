@@ -45,20 +45,41 @@ func (c *change) discardRuns(heir *store.Run) error {
 	return nil
 }
 
-// rewind takes the message that a run replaces off its thread, with all that followed, as the run's first turn begins.
+// replaceAnswer clears the way for a run that regenerates, as its first turn begins.
+func (c *change) replaceAnswer(heir *store.Run) error {
+	if err := c.rewind(heir); err != nil {
+		return err
+	}
+	return c.endDiscardedRuns(heir)
+}
+
+// endDiscardedRuns gives heir all that the runs which it replaces wait for, and so ends them. Clients show nothing
+// more of a discarded run, so they would miss any answer that it gave later.
+func (c *change) endDiscardedRuns(heir *store.Run) error {
+	for _, run := range c.OpenRuns(func(run *store.Run) bool {
+		return run.Discarded && (run.Stage == store.StageIdle || run.Stage == store.StageAwaitingModel)
+	}) {
+		followed := c.LiveCalls(func(call *store.Call) bool { return call.Follower == run.ID })
+		if err := c.takeOver(heir, followed...); err != nil {
+			return err
+		}
+		if run.Stage != store.StageAwaitingModel {
+			continue
+		}
+		why := event.Event{Type: event.RunCancelled, Text: regeneratedMessage}
+		if err := c.abortRun(run, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, why.Text, why); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewind takes the message that a run replaces off its thread, with all that followed.
 //
 // Invariant: nothing that a tool has done, or may yet do, is forgotten. No other turn is under way, so each call in
 // those messages has a result or a background task. Each of them leaves a Discarded record, which lasts as long as
 // the thread and which reuse finds. An outcome of an earlier answer's task goes back to the inbox.
 func (c *change) rewind(run *store.Run) error {
-	for _, stalled := range c.OpenRuns(func(other *store.Run) bool {
-		return other.Discarded && other.Stage == store.StageAwaitingModel
-	}) {
-		why := event.Event{Type: event.RunCancelled, Text: regeneratedMessage}
-		if err := c.abortRun(stalled, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, why.Text, why); err != nil {
-			return err
-		}
-	}
 	place, err := c.PlaceOf(run.Thread.ID, run.Replaces)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

@@ -56,8 +56,10 @@ func (c *change) checkRetryOfRun(run *store.Run) error {
 		return refuse("run %q failed as %s, which a retry cannot mend: start a new run", run.RunID, run.Reason)
 	case run.Thread.Name != "" && !threadExists:
 		return refuse("the thread of run %q was deleted", run.RunID)
+	case run.Discarded:
+		return refuse("the answer of run %q was regenerated", run.RunID)
 	}
-	return nil
+	return c.checkInputIsNew(run)
 }
 
 // retryRun gives a successor the failed run's messages, and the tasks that no other run has taken over. Every call
@@ -83,6 +85,7 @@ func (c *change) retryRun(failed *store.Run) (*store.Run, error) {
 	c.SaveRun(failed)
 	c.MoveMessages(failed, run)
 	run.Input, run.BuildsOnTasks = c.Copy(run.ID, failed.Input), failed.BuildsOnTasks || failed.Tasks.Total > 0
+	run.MessageIDs = failed.MessageIDs
 	if failed.Steps > 0 {
 		run.Options.ToolChoice = ""
 	}

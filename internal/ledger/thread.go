@@ -207,7 +207,7 @@ func (c *change) beginTurn(run *store.Run) error {
 		}
 	}
 	if run.Stage == store.StageQueued && run.Replaces != "" {
-		if err := c.rewind(run); err != nil {
+		if err := c.replaceAnswer(run); err != nil {
 			return err
 		}
 	}

@@ -34,13 +34,10 @@ var _ = DescribeTable("The tokens of a try", func(replied bool, input, output, w
 
 var _ = It("keeps its promises while subagents at any depth wait for budgets", func() {
 	checkPromises(15, func(m *machine) map[string]func(*rapid.T) {
-		all, actions := m.actions(), map[string]func(*rapid.T){}
-		for _, name := range []string{
-			"", "claim", "claim again", "end", "answer", "unblock", "cancel a task", "cancel a run", "cut a step",
+		actions := m.someActions(
+			"claim", "claim again", "end", "answer", "unblock", "cancel a task", "cancel a run", "cut a step",
 			"spend a budget", "hold a subagent", "raise a budget",
-		} {
-			actions[name] = all[name]
-		}
+		)
 		actions["start"] = seldom(m.startRun)
 		actions["delegate"] = move(m.runs, stepping, func(t *rapid.T, run *store.Run) {
 			first := drawPlan(t, run)
@@ -93,8 +90,12 @@ func (m *machine) spendBudget(t *rapid.T, run *store.Run) {
 	}
 }
 
-// checkBudgetWaits requires that no subagent holds a slot only to wait.
+// checkBudgetWaits requires that no subagent holds a slot only to wait, or is said to have failed for that.
 func (m *machine) checkBudgetWaits() {
+	for _, call := range matching(m.calls, (*store.Call).AwaitsBudget) {
+		m.Expect(call.Attempts[len(call.Attempts)-1]).To(And(
+			HaveField("Outcome", v1alpha1.PhaseSuspended), HaveField("Error.Reason", v1alpha1.ReasonBudgetExhausted)))
+	}
 	for _, run := range m.runs {
 		if call := m.calls[run.Parent]; call != nil && run.Open() && run.Reason == v1alpha1.ReasonBudgetExhausted {
 			m.Expect(call.Phase).To(Equal(v1alpha1.PhasePending), "%s waits, and its task holds a slot", run.Name)

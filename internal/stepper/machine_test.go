@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -43,9 +44,23 @@ type machine struct {
 	excused map[string]bool
 	// followers holds, for each task, the runs that have followed it, in order.
 	followers map[string][]string
-	observing sync.Mutex
-	faults    []string
-	made      int
+	// regenerated says that an answer on thread a was. discardedBefore holds a position for each discarded run.
+	regenerated     bool
+	discardedBefore map[string]int64
+	observing       sync.Mutex
+	faults          []string
+	made            int
+}
+
+func newMachine(g Gomega, dir string) *machine {
+	m := &machine{
+		Gomega: g, path: filepath.Join(dir, "db"), clock: clocktesting.NewFakeClock(time.Now()),
+		agent: &catalog.Agent{Agent: &v1alpha1.Agent{}},
+		runs:  map[string]*store.Run{}, calls: map[string]*store.Call{}, told: map[string]int{}, excused: map[string]bool{},
+		followers: map[string][]string{}, discardedBefore: map[string]int64{},
+	}
+	m.open()
+	return m
 }
 
 func (m *machine) open() {
@@ -62,6 +77,7 @@ func (m *machine) open() {
 			}
 			m.runs[id] = run
 		}
+		m.noteDiscarded(changes.Runs)
 		for _, call := range changes.Calls {
 			id := call.ID
 			if was := m.calls[id]; was != nil {
@@ -159,6 +175,8 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		"retry a task":      seldom(move(m.calls, failedTask, m.retryTask)),
 		"follow a task":     seldom(move(m.calls, waiting, m.follow)),
 		"time a child out":  seldom(move(m.calls, func(c *store.Call) bool { return c.Subagent }, func(_ *rapid.T, call *store.Call) { m.fail(call, v1alpha1.ReasonTimedOut) })),
+		"chat":              seldom(m.chat),
+		"regenerate":        seldom(move(m.runs, isOfChat, m.regenerate)),
 		"delete a thread":   seldom(seldom(m.deleteThread)),
 		"restart":           seldom(m.restart),
 		"sweep":             seldom(m.sweep),
@@ -166,7 +184,14 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 	}
 }
 
-func (m *machine) admit(spec v1alpha1.AgentRunSpec, delay time.Duration) {
+// someActions returns the actions with some names, and the check that follows each.
+func (m *machine) someActions(names ...string) map[string]func(*rapid.T) {
+	actions := m.actions()
+	maps.DeleteFunc(actions, func(name string, _ func(*rapid.T)) bool { return name != "" && !slices.Contains(names, name) })
+	return actions
+}
+
+func (m *machine) newRun(spec v1alpha1.AgentRunSpec, delay time.Duration) *v1alpha1.AgentRun {
 	m.made++
 	name := fmt.Sprintf("run-%03d", m.made)
 	spec.Agent = "agent"
@@ -174,12 +199,18 @@ func (m *machine) admit(spec v1alpha1.AgentRunSpec, delay time.Duration) {
 	if delay == 0 {
 		object.UID = types.UID(name)
 	}
-	_, err := m.ledger.AdmitRun(ledger.Admission{Object: object, Agent: m.agent.Agent, Delay: delay})
+	return object
+}
+
+func (m *machine) admit(spec v1alpha1.AgentRunSpec, delay time.Duration) {
+	_, err := m.ledger.AdmitRun(ledger.Admission{Object: m.newRun(spec, delay), Agent: m.agent.Agent, Delay: delay})
 	m.must(err)
 }
 
+func (m *machine) isCrowded() bool { return len(matching(m.runs, (*store.Run).Open)) > 4 }
+
 func (m *machine) startRun(t *rapid.T) {
-	if len(matching(m.runs, func(run *store.Run) bool { return run.Open() })) > 4 {
+	if m.isCrowded() {
 		return
 	}
 	spec := v1alpha1.AgentRunSpec{Prompt: "go", UntilIdle: new(!rarely(t)), RunOptions: v1alpha1.RunOptions{MaxTurns: 2, FailOnTaskFailure: rarely(t)}}
@@ -201,7 +232,8 @@ func drawPlan(t *rapid.T, run *store.Run) ledger.Plan {
 		return refusal(v1alpha1.ReasonUnknownTool, "no such tool")
 	}
 	mayDetach := run.Parent == "" && !rarely(t)
-	plan := ledger.Plan{Tool: "tool", Args: json.RawMessage(`{"prompt":"go"}`), Subagent: rapid.IntRange(0, 2).Draw(t, "kind") == 2, Terms: store.Terms{
+	args := fmt.Appendf(nil, `{"prompt":"%d"}`, rapid.IntRange(0, 3).Draw(t, "args"))
+	plan := ledger.Plan{Tool: "tool", Args: args, Subagent: rapid.IntRange(0, 2).Draw(t, "kind") == 2, Terms: store.Terms{
 		Settings:   policy.Settings{MayDetach: mayDetach, Background: mayDetach && !rarely(t), MaxRetries: rapid.Int32Range(0, 1).Draw(t, "retries")},
 		Idempotent: rarely(t),
 	}}
@@ -216,8 +248,13 @@ func (m *machine) step(run *store.Run, plans []ledger.Plan) {
 	m.must(err)
 	m.checkRequest(shown.messages(), run.ModelWait.Tries > 0 || !run.BudgetWait.Since.IsZero() || run.RetryOf.ID != "")
 	reply := model.Reply{Message: chat.Say(chat.RoleAssistant, "ok"), Finish: model.FinishStop}
-	for i := range plans {
-		reply.Message.Parts = append(reply.Message.Parts, chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: json.RawMessage("{}")})
+	reuseCalls(run, plans)
+	for i, plan := range plans {
+		call := chat.Part{Type: chat.PartToolCall, CallID: fmt.Sprint("call-", i), Tool: "tool", Args: plan.Args}
+		if call.Args == nil {
+			call.Args = json.RawMessage("{}")
+		}
+		reply.Message.Parts = append(reply.Message.Parts, call)
 	}
 	id, step := ledger.StepID{Run: run.Ref(), Number: run.Steps}, &ledger.Step{Outcomes: shown.outcomes(), Message: reply.Message, Finish: string(reply.Finish), Plans: plans, MaxSteps: 3}
 	step.Charge = m.chargeOf()

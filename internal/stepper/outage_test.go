@@ -108,7 +108,12 @@ func (m *machine) checkAnswered() {
 			return m.runs[id].FollowTask != "" && endedEarly(m.runs[id])
 		})
 		stoppedWithRun := strings.HasPrefix(call.Message, "its run was stopped")
-		if !standInEnded && !stoppedWithRun {
+		switch {
+		case standInEnded, stoppedWithRun, call.Discarded:
+		case call.Thread.Name == "a" && m.regenerated:
+			m.Expect(m.told[call.ID]).To(BeNumerically(">=", 1), "turns for %s of %s", call.Name, origin.Name)
+			m.Expect(call.Inbox).To(BeZero(), "%s was taken off its thread, and has had no turn since", call.Name)
+		default:
 			m.Expect(m.told[call.ID]).To(Equal(1), "turns for %s of %s", call.Name, origin.Name)
 		}
 	}

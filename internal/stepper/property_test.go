@@ -5,17 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	clocktesting "k8s.io/utils/clock/testing"
 	"pgregory.net/rapid"
 
 	"github.com/offstage-dev/offstage/api/v1alpha1"
-	"github.com/offstage-dev/offstage/internal/catalog"
 	"github.com/offstage-dev/offstage/internal/chat"
 	"github.com/offstage-dev/offstage/internal/store"
 	"github.com/offstage-dev/offstage/test/property"
@@ -29,14 +25,8 @@ func checkPromises(cases int, actions func(*machine) map[string]func(*rapid.T)) 
 	property.Check(cases, func(t *rapid.T, g Gomega) {
 		dir, err := os.MkdirTemp(root, "")
 		g.Expect(err).NotTo(HaveOccurred())
-		m := &machine{
-			Gomega: g, path: filepath.Join(dir, "db"), clock: clocktesting.NewFakeClock(time.Now()),
-			agent: &catalog.Agent{Agent: &v1alpha1.Agent{}},
-			runs:  map[string]*store.Run{}, calls: map[string]*store.Call{}, told: map[string]int{}, excused: map[string]bool{},
-			followers: map[string][]string{},
-		}
+		m := newMachine(g, dir)
 		m.agent.Spec.Memory.LastMessages = new(rapid.Int32Range(0, 6).Draw(t, "lastMessages"))
-		m.open()
 		defer func() { g.Expect(errors.Join(m.ledger.Store.Close(), os.RemoveAll(dir))).To(Succeed()) }()
 
 		// One round alone is too short to get a subagent to suspend.
@@ -104,6 +94,7 @@ func (m *machine) checkState() {
 	}
 	m.checkSlots()
 	m.checkBudgetWaits()
+	m.checkDiscarded()
 	for thread, name := range waiters {
 		// A retry keeps its place in the queue until its agent has been looked at.
 		if len(matching(m.runs, func(run *store.Run) bool { return blocked(run) && run.Thread.ID == thread })) == 0 {
@@ -160,6 +151,7 @@ func (m *machine) checkEnd() {
 	for _, thread := range []string{"a", "b"} {
 		messages, _, err := m.ledger.Store.ListMessages(store.ThreadID("ns", thread), store.Page{})
 		m.must(err)
+		m.checkMessageIDs(messages)
 		for _, message := range messages {
 			stored[message.Outcome]++
 		}
@@ -174,6 +166,12 @@ func (m *machine) checkEnd() {
 			continue
 		case call.Mode != store.ModeBackground:
 			m.Expect(m.told[call.ID]).To(BeZero())
+		case call.Discarded:
+			// Its outcome may have gone with an answer, or have become the result of a call that repeats it.
+			m.Expect(stored[call.Name]).To(BeNumerically("<=", 1), "deliveries of %s", call.Name)
+		case call.Thread.Name == "a" && m.regenerated:
+			// An outcome that was taken off the thread is told again.
+			m.Expect(stored[call.Name]).To(Equal(1), "deliveries of %s", call.Name)
 		case call.Thread.Name != "":
 			m.Expect([]int{m.told[call.ID], stored[call.Name]}).To(HaveEach(1), "deliveries of %s", call.Name)
 		case call.Thread.Name == "" && origin.UntilIdle && origin.Reason == v1alpha1.ReasonSucceeded && call.Follower == origin.ID:
