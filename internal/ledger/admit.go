@@ -62,7 +62,8 @@ func (a *Admission) recordFirst() bool { return a.Delay > 0 || a.Firing != nil }
 // another run's and one of the two began without an object, since the API server could not then keep them apart.
 // A run with a Delay fails with a *ThreadConflict where one with an object would get a failed record.
 func (l *Ledger) AdmitRun(a Admission) (*store.Run, error) {
-	if a.id = string(a.Object.UID); a.recordFirst() {
+	a.id = string(a.Object.UID)
+	if a.recordFirst() {
 		a.id = strings.ToLower(rand.Text())
 	}
 	a.dropBadIDs()
@@ -201,7 +202,8 @@ func (c *change) newRun(a *Admission) *store.Run {
 	run.FromGateway, run.Fingerprint = fromGateway(object), a.Fingerprint
 	// A run that never joins its thread is still this resource's to erase.
 	run.Thread.Resource = spec.Owner()
-	if run.UID = object.UID; !a.recordFirst() {
+	run.UID = object.UID
+	if !a.recordFirst() {
 		return run
 	}
 	// A run that times out needs its object by then.

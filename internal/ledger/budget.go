@@ -49,7 +49,8 @@ func (c *change) awaitBudget(run *store.Run, wait store.BudgetWait, message stri
 			cause.Message = "the run has waited for a day: " + message
 			return c.failRun(run, cause)
 		}
-		if phase = v1alpha1.PhasePending; end.Before(wait.Until) {
+		phase = v1alpha1.PhasePending
+		if end.Before(wait.Until) {
 			run.BudgetWait.Until = end
 		}
 	}

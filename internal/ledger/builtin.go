@@ -23,8 +23,8 @@ func (c *change) callBuiltin(run *store.Run, reply *store.Reply, builtin Builtin
 	case err != nil:
 		return err
 	case failure != nil:
-		return c.answer(run, reply, nil, payload.Value{}, failure)
+		return c.setResult(run, reply, nil, payload.Value{}, failure)
 	default:
-		return c.answer(run, reply, nil, c.Keep(run.ID, result), nil)
+		return c.setResult(run, reply, nil, c.Keep(run.ID, result), nil)
 	}
 }

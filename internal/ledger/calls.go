@@ -178,7 +178,7 @@ func (c *change) handOn(call *store.Call) error {
 	}
 	if reply != nil {
 		reply.Shown, reply.Images = c.Copy(run.ID, call.Shown), c.Copy(run.ID, call.Images)
-		if err := c.answer(run, reply, call, call.Result, failureOf(call)); err != nil {
+		if err := c.setResult(run, reply, call, call.Result, failureOf(call)); err != nil {
 			return err
 		}
 	}

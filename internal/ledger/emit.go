@@ -82,6 +82,24 @@ func TaskEvent(kind event.Type, call *store.Call) event.Event {
 	return e
 }
 
+// StateEvent returns the kind of event that tells of a task's phase, and none for a pending one.
+func StateEvent(call *store.Call) event.Type {
+	switch call.Phase {
+	case v1alpha1.PhaseRunning:
+		return event.TaskRunning
+	case v1alpha1.PhaseSuspended:
+		return event.TaskSuspended
+	case v1alpha1.PhaseCompleted:
+		return event.TaskCompleted
+	case v1alpha1.PhaseFailed:
+		return event.TaskFailed
+	case v1alpha1.PhaseCancelled:
+		return event.TaskCancelled
+	default:
+		return ""
+	}
+}
+
 // emitTask tells the task stream, and the run that follows the task, of its new phase.
 func (c *change) emitTask(kind event.Type, call *store.Call) error {
 	if call.Mode == store.ModeInline {
@@ -116,7 +134,8 @@ func (c *change) markStream(run *store.Run) {
 		return
 	}
 	marker := store.MarkerOpen
-	if run.StreamEnded = ended; ended {
+	run.StreamEnded = ended
+	if ended {
 		marker = store.MarkerEnd
 	}
 	c.Mark(run.ID, marker, "")

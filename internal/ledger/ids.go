@@ -48,7 +48,8 @@ func fromGateway(object *v1alpha1.AgentRun) bool {
 // dropBadIDs takes ids that checkIDs refuses off an admission, so that the run fails without touching the
 // thread or run that they could be taken for.
 func (a *Admission) dropBadIDs() {
-	if a.badID = checkIDs(a.Object); a.badID != nil {
+	a.badID = checkIDs(a.Object)
+	if a.badID != nil {
 		a.Object = a.Object.DeepCopy()
 		a.Object.Spec.RunID, a.Object.Spec.Memory, a.Object.Spec.Resource = "", nil, ""
 	}

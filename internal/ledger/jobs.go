@@ -130,7 +130,8 @@ func (l *Ledger) JobStopped(id AttemptID, gone bool) error {
 		if !call.Open() || job == nil || !job.Stopping || job.Attempt != id.Number {
 			return ErrStale
 		}
-		if call.Job = nil; !gone {
+		call.Job = nil
+		if !gone {
 			call.Job = new(*job)
 			call.Job.Stopping, call.Job.FailingSince = false, time.Time{}
 		}

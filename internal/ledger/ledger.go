@@ -4,6 +4,7 @@
 package ledger
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
@@ -90,6 +91,18 @@ func (l *Ledger) write(e edit) error { return l.Store.Change(e.conversation, l.t
 
 func (l *Ledger) enqueue(e edit) <-chan error {
 	return l.Store.Enqueue(e.conversation, l.transaction(e.apply))
+}
+
+// persist makes a change once the database takes it, or until ctx ends. It repeats only one that surely failed.
+func (l *Ledger) persist(ctx context.Context, e edit) error {
+	return store.Persist(ctx, func() error {
+		select {
+		case err := <-l.enqueue(e):
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
 }
 
 // returning runs the change that build makes, which leaves its result in a variable. After an error the change

@@ -25,7 +25,8 @@ const CancelledByAnnotation = "cancelled with the annotation " + v1alpha1.Annota
 
 // CancelRequested reports whether an object's annotation asks to cancel it, in any of the ways that people say yes.
 func CancelRequested(object metav1.Object) bool {
-	return slices.Contains([]string{"true", "yes", "y", "1", "on"}, strings.ToLower(strings.Trim(object.GetAnnotations()[v1alpha1.AnnotationCancel], " \t\r\n\"'")))
+	value := strings.Trim(object.GetAnnotations()[v1alpha1.AnnotationCancel], " \t\r\n\"'")
+	return slices.Contains([]string{"true", "yes", "y", "1", "on"}, strings.ToLower(value))
 }
 
 func objectKey(object metav1.Object) types.NamespacedName {
@@ -206,18 +207,25 @@ func (c *change) takeAnnotations(call *store.Call, annotations map[string]string
 }
 
 func (c *change) takeAnnotation(call *store.Call, key, text string) (int32, error) {
-	number := int64(1)
-	if suffix := strings.TrimPrefix(key, v1alpha1.AnnotationResume); suffix != "" {
-		var err error
-		if number, err = strconv.ParseInt(strings.TrimPrefix(suffix, "."), 10, 32); err != nil || number < 1 || suffix[0] != '.' {
-			return 0, &Refusal{Message: fmt.Sprintf("the key must be %s or %[1]s.N, where N counts suspensions from 1", v1alpha1.AnnotationResume)}
-		}
+	number, ok := parseResumeKey(key)
+	if !ok {
+		return 0, refuse("the key must be %s or %[1]s.N, where N counts suspensions from 1", v1alpha1.AnnotationResume)
 	}
 	data, err := jsonvalue.Answer(text)
-	if err != nil && accepted(call, int32(number)) {
-		return int32(number), alreadyAnswered(call, int32(number))
+	if err != nil && accepted(call, number) {
+		return number, alreadyAnswered(call, number)
 	} else if err != nil {
-		return int32(number), &Refusal{Message: err.Error()}
+		return number, &Refusal{Message: err.Error()}
 	}
-	return int32(number), c.takeAnswer(call, int32(number), data, store.Answer{Annotation: key})
+	return number, c.takeAnswer(call, number, data, store.Answer{Annotation: key})
+}
+
+// parseResumeKey returns the number of the suspension that an annotation answers.
+func parseResumeKey(key string) (number int32, ok bool) {
+	if key == v1alpha1.AnnotationResume {
+		return 1, true
+	}
+	digits, numbered := strings.CutPrefix(key, v1alpha1.AnnotationResume+".")
+	parsed, err := strconv.ParseInt(digits, 10, 32)
+	return int32(parsed), numbered && err == nil && parsed >= 1
 }

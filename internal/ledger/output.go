@@ -19,15 +19,3 @@ func (l *Ledger) OutputFeed(ctx context.Context, id AttemptID) *Feed {
 		return l.persist(ctx, onAttempt(id, func(c *change, call *store.Call) error { return c.emitOutput(call, outputs) }))
 	})
 }
-
-// persist makes a change once the database takes it, or until ctx ends. It repeats only one that surely failed.
-func (l *Ledger) persist(ctx context.Context, e edit) error {
-	return store.Persist(ctx, func() error {
-		select {
-		case err := <-l.enqueue(e):
-			return err
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	})
-}

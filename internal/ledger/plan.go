@@ -67,7 +67,7 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 		var err error
 		switch {
 		case refusal != nil:
-			err = c.answer(run, reply, nil, payload.Value{}, refusal)
+			err = c.setResult(run, reply, nil, payload.Value{}, refusal)
 		case plan.Builtin != nil:
 			err = c.callBuiltin(run, reply, plan.Builtin)
 		case plan.Normalize != nil:
@@ -155,7 +155,7 @@ func (c *change) acknowledge(run *store.Run, reply *store.Reply, call *store.Cal
 	}
 	text := fmt.Sprintf(acknowledgementStart+"%s (%s) %s. There is no result yet: it will arrive in a later message. "+
 		"Do not repeat the call or guess the result.", call.Name, call.ToolName, state)
-	return c.answer(run, reply, call, payload.OfText(text), nil)
+	return c.setResult(run, reply, call, payload.OfText(text), nil)
 }
 
 // askApproval suspends a call before its tool has run.

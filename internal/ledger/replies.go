@@ -12,8 +12,8 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// answer fills in the tool result of a call. call is nil if the tool was never started.
-func (c *change) answer(
+// setResult fills in the tool result of a call. call is nil if the tool was never started.
+func (c *change) setResult(
 	run *store.Run, reply *store.Reply, call *store.Call, result payload.Value, failure *event.Error,
 ) error {
 	told := event.Event{Type: event.CallSucceeded, Call: describeReply(reply, call), Value: result}
@@ -142,7 +142,7 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.answer(run, reply, call, payload.Value{}, failure), c.cancelCall(call, v1alpha1.ReasonCancelled, why)); err != nil {
+		if err := errors.Join(c.setResult(run, reply, call, payload.Value{}, failure), c.cancelCall(call, v1alpha1.ReasonCancelled, why)); err != nil {
 			return err
 		}
 	}

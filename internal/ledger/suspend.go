@@ -83,7 +83,8 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 			return err
 		}
 	}
-	if early := call.Answered(); early {
+	// The answer may have come early.
+	if call.Answered() {
 		return c.resume(call)
 	}
 	return nil
@@ -205,7 +206,8 @@ func alreadyAnswered(call *store.Call, number int32) *Refusal {
 
 func notSuspended(call *store.Call) *Refusal {
 	refusal := refuse("task %q is %s, not suspended", call.Name, call.Status())
-	if refusal.Task = call; accepted(call, call.Suspensions()) {
+	refusal.Task = call
+	if accepted(call, call.Suspensions()) {
 		refusal.Standing = call.Suspensions()
 	}
 	return refusal

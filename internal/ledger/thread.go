@@ -96,7 +96,7 @@ func (c *change) advanceThread(thread string) error {
 		if !run.Open() {
 			continue
 		}
-		wantsTurn, err := c.rest(run)
+		wantsTurn, err := c.updateIdle(run)
 		switch {
 		case err != nil || !wantsTurn:
 		case holder == "":
@@ -176,8 +176,8 @@ func (c *change) waitForThread(run *store.Run, phase v1alpha1.Phase, holder stri
 	c.setRunPhase(run, phase, v1alpha1.ReasonWaitingForThread, message)
 }
 
-// rest settles what a run does between turns, and reports whether it has outcomes to answer.
-func (c *change) rest(run *store.Run) (wantsTurn bool, err error) {
+// updateIdle decides what a run does between turns, and reports whether it has outcomes to answer.
+func (c *change) updateIdle(run *store.Run) (wantsTurn bool, err error) {
 	switch awaited := c.Awaited(run); {
 	case awaited.Outcomes:
 		return true, nil

@@ -36,7 +36,8 @@ func (c *change) turnStarted(run *store.Run) event.Event {
 // appendReply stores the reply of a run's latest step. A turn's first has the id that its stream gave out. Later
 // ones add their number, since an outcome between two steps makes two entries of one turn.
 func (c *change) appendReply(run *store.Run, reply chat.Message) {
-	if reply.ID = MessageID(run); run.Turn.Steps > 1 {
+	reply.ID = MessageID(run)
+	if run.Turn.Steps > 1 {
 		reply.ID += "." + strconv.Itoa(int(run.Turn.Steps))
 	}
 	c.Append(run, reply)
@@ -80,7 +81,8 @@ func (c *change) checkOutput(run *store.Run) (problem, err error) {
 	}
 	wanted, problem := schema.Compile(run.Options.OutputSchema)
 	object, misfit := wanted.ReadAnswer(text)
-	if problem = errors.Join(problem, misfit); problem != nil {
+	problem = errors.Join(problem, misfit)
+	if problem != nil {
 		return problem, nil
 	}
 	run.Text = c.Keep(run.ID, jsonvalue.Encode(string(object)))

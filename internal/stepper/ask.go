@@ -67,11 +67,13 @@ func (s *Stepper) ask(
 			w.remember(key, g)
 			return reply, nil
 		case failure != nil && failure.TooLong != nil:
-			if ceiling = size * 9 / 10; refusal != nil {
+			ceiling = size * 9 / 10
+			if refusal != nil {
 				ceiling = size * 2 / 3
 			}
 			refusal, refused = failure, size
-			if g.refuse(size, failure.TooLong, s.Clock.Now()); g.GuessedAt.IsZero() {
+			g.refuse(size, failure.TooLong, s.Clock.Now())
+			if g.GuessedAt.IsZero() {
 				s.limits.Add(endpoint.Namespace+" "+key, g.Limit, knownLimitLife)
 			}
 		case failure == nil || !failure.Rejected || !w.stub():

@@ -51,7 +51,8 @@ func (s *Stepper) askInTurn(
 		if !failed || failure.Rejected && key.place == 0 {
 			return reply, err
 		}
-		if failures[key.place] = failure; !failure.Rejected && len(endpoints) > 1 {
+		failures[key.place] = failure
+		if !failure.Rejected && len(endpoints) > 1 {
 			s.demote(key)
 		}
 	}
@@ -73,16 +74,16 @@ func hope(failure *model.Error) int {
 
 // inOrder returns an agent's models, with those that have just failed last.
 func (s *Stepper) inOrder(agent *catalog.Agent) []modelKey {
-	var sound, failing []modelKey
+	var healthy, failing []modelKey
 	for place := range 1 + len(agent.Fallbacks) {
 		key := modelKey{agent.Namespace, agent.Name, place}
 		if _, demoted := s.demoted.Load(key); demoted {
 			failing = append(failing, key)
 		} else {
-			sound = append(sound, key)
+			healthy = append(healthy, key)
 		}
 	}
-	return append(sound, failing...)
+	return append(healthy, failing...)
 }
 
 // demote spares the steps of the next while the retries of a model that is down.

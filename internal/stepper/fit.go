@@ -81,7 +81,8 @@ func (w *window) fitFresh(room int) {
 		r, share := results[left-1], max(0, room/left)
 		// Escapes and an outcome's frame add to the text, so the first limit may not do.
 		for limit := max(0, share-markerSize); r.shownSize() > max(share, 2*markerSize); {
-			if w.shorten(r, limit); limit == 0 {
+			w.shorten(r, limit)
+			if limit == 0 {
 				break
 			}
 			limit = max(0, limit*share/max(share, r.shownSize())-markerSize/4)
@@ -96,7 +97,8 @@ func (w *window) dropOldest(excess int) {
 	done := false
 	w.entries = slices.DeleteFunc(w.entries, func(e *entry) bool {
 		continues := e.Role == chat.RoleTool || e.Role == chat.RoleAssistant && e.Run != w.run.ID
-		if done = done || excess <= 0 && !continues; done || e.needed {
+		done = done || excess <= 0 && !continues
+		if done || e.needed {
 			return false
 		}
 		excess -= e.size
@@ -106,7 +108,8 @@ func (w *window) dropOldest(excess int) {
 	b.FirstPinned, b.LastPinned = 0, 0
 	for _, e := range w.entries {
 		if e.Position != 0 && e.Position < b.Start {
-			if b.LastPinned = e.Position; b.FirstPinned == 0 {
+			b.LastPinned = e.Position
+			if b.FirstPinned == 0 {
 				b.FirstPinned = e.Position
 			}
 		}

@@ -80,8 +80,8 @@ func requestSize(request *model.Request) int {
 	return size
 }
 
-// settle counts the tokens of a step that will not be stored, unless they are counted already.
-func (s *Stepper) settle(ctx context.Context, run *store.Run, m *meter) {
+// chargeUnstored counts the tokens of a step that will not be stored, unless they are counted already.
+func (s *Stepper) chargeUnstored(ctx context.Context, run *store.Run, m *meter) {
 	if len(m.charge.Tokens) == 0 {
 		return
 	}

@@ -70,7 +70,8 @@ func untilTry(wait store.ModelWait, now time.Time) time.Duration {
 	if late < 0 {
 		return -late
 	}
-	if late %= max(wait.Pause, 1); late > lateTry {
+	late %= max(wait.Pause, 1)
+	if late > lateTry {
 		return wait.Pause - late
 	}
 	return 0

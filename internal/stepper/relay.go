@@ -61,7 +61,8 @@ func (r *relay) Begin() {
 }
 
 func (r *relay) Delta(delta model.Delta) {
-	if r.size += len(delta.Text); r.size > memory.FreeBytes {
+	r.size += len(delta.Text)
+	if r.size > memory.FreeBytes {
 		// This fails only when the step has ended.
 		_ = r.claim.Fit(r.ctx, r.size)
 	}

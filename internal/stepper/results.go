@@ -152,7 +152,8 @@ func (r result) within(limit int, keepImages bool) (chat.Part, *v1alpha1.Shorten
 		text, part.Images = text+"\n[Its images are left out.]", nil
 	}
 
-	switch part.Excerpt, body.Note = nil, ""; {
+	part.Excerpt, body.Note = nil, ""
+	switch {
 	case r.Outcome == "":
 		part.Result = jsonvalue.Encode(text)
 		return part, r.report(part, size+images, shown)
@@ -177,7 +178,7 @@ func (r result) report(part chat.Part, size, shown int) *v1alpha1.ShortenedResul
 const stubAbove = 4 << 10
 
 // stubStages say what to leave out of a request that was rejected for what it holds. Each is tried after the one
-// before has failed. Old results go before fresh ones, which the model has yet to hear.
+// before has failed. Old results go before fresh ones, which the model has yet to see.
 var stubStages = []struct {
 	fresh bool
 	above int

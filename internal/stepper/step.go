@@ -38,17 +38,17 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 			return err
 		}
 	}
-	defer s.settle(ctx, run, meter)
+	defer s.chargeUnstored(ctx, run, meter)
 	// The tokens of a step that fails are counted first, so that whoever sees its run end sees them too.
 	fail := func(change func() error) error {
 		relay.close()
-		s.settle(ctx, run, meter)
+		s.chargeUnstored(ctx, run, meter)
 		return store.Persist(ctx, change)
 	}
 
 	reply, err := s.askInTurn(ctx, run, window, newRequest(run, agent), relay, meter)
 	if ctx.Err() != nil || err != nil {
-		s.settle(ctx, run, meter)
+		s.chargeUnstored(ctx, run, meter)
 	}
 	if ctx.Err() != nil {
 		return s.abandon(ctx, relay)
@@ -85,7 +85,8 @@ func (s *Stepper) step(ctx context.Context, run *store.Run, agent *catalog.Agent
 		step.Plans = append(step.Plans, plan)
 	}
 	// The reply is paid for, so it waits for the database instead of being asked for again.
-	if err = store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) }); err == nil {
+	err = store.Persist(ctx, func() error { return s.Dispatcher.RecordStep(ctx, run, id, step) })
+	if err == nil {
 		meter.charge.Tokens = nil
 	}
 	return err

@@ -77,7 +77,7 @@ func (s *Stepper) summarize(ctx context.Context, w *window, endpoint model.Endpo
 			System:   fmt.Sprintf(summaryBriefing, w.summaryBytes/bytesPerWord),
 			Messages: []chat.Message{chat.Say(chat.RoleUser, prompt)},
 			Observe:  m.observeSummary,
-		}, unheard{})
+		}, nopListener{})
 		if err == nil {
 			if summary := strings.TrimSpace(reply.Message.Text()); summary != "" {
 				b.Summary = ends(summary, maxSummaryBytes)
@@ -148,8 +148,8 @@ func describe(part chat.Part, isOutcome bool) string {
 	}
 }
 
-// unheard is the Listener of a reply that no client sees.
-type unheard struct{}
+// nopListener is the Listener of a reply that no client sees.
+type nopListener struct{}
 
-func (unheard) Begin()            {}
-func (unheard) Delta(model.Delta) {}
+func (nopListener) Begin()            {}
+func (nopListener) Delta(model.Delta) {}

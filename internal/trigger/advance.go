@@ -97,7 +97,8 @@ func (s *Starter) followSchedule(
 		next = times.next(now)
 	}
 	status.NextTime = &metav1.Time{Time: next}
-	if wait = max(next.Sub(s.Clock.Now()), time.Millisecond); waits {
+	wait = max(next.Sub(s.Clock.Now()), time.Millisecond)
+	if waits {
 		wait = min(wait, busyPoll)
 	}
 	return wait, nil

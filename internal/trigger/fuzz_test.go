@@ -9,11 +9,17 @@ import (
 
 // FuzzSchedule checks that no schedule panics, and that latest finds what a walk through every time does.
 func FuzzSchedule(f *testing.F) {
-	f.Add("*/7 1-3 * * *", "Europe/Oslo", uint32(430_000), uint16(8000))
-	f.Add("0 0 * * *", "America/Santiago", uint32(355_000), uint16(4000))
-	f.Add("15 2 * * 0", "Australia/Lord_Howe", uint32(390_000), uint16(20_000))
-	f.Add("@every 7m", "", uint32(3), uint16(100))
-	f.Add("0 0 29 2 *", "UTC", uint32(600_000), uint16(60_000))
+	seed := func(cron, zone string, start uint32, minutes uint16) {
+		if _, err := parseSchedule(&v1alpha1.TriggerSchedule{Cron: cron, TimeZone: zone}, time.Now()); err != nil {
+			f.Fatalf("the seed %q is no longer accepted: %v", cron, err)
+		}
+		f.Add(cron, zone, start, minutes)
+	}
+	seed("*/7 1-3 * * *", "Europe/Oslo", 430_000, 8000)
+	seed("0 0 * * *", "America/Santiago", 355_000, 4000)
+	seed("15 2 * * 0", "Australia/Lord_Howe", 390_000, 20_000)
+	seed("@every 7m", "", 3, 100)
+	seed("0 0 29 2 *", "UTC", 600_000, 60_000)
 	f.Add("CRON_TZ=UTC", "", uint32(0), uint16(0))
 	f.Fuzz(func(t *testing.T, cron, zone string, start uint32, minutes uint16) {
 		since := time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
