@@ -77,7 +77,7 @@ func (m *machine) spendBudget(t *rapid.T, run *store.Run) {
 	}
 	m.must(m.ledger.AwaitBudget(stepID(run), store.BudgetWait{Until: m.clock.Now().Add(time.Hour)}, "spent"))
 	now := m.runs[run.ID]
-	if run.Turn.Interrupted {
+	if run.Turn.Interrupted || m.lostItsOutcomes(run) {
 		return
 	}
 	m.Expect(now.Reason).To(Equal(v1alpha1.ReasonBudgetExhausted))

@@ -44,12 +44,20 @@ func (m *machine) loseProvider(t *rapid.T, run *store.Run) {
 		m.clock.Step(24 * time.Hour)
 	}
 	m.must(m.ledger.AwaitModel(stepID(run), fault))
-	if run.Tasks.Total == 0 || run.Turn.Interrupted {
+	if run.Tasks.Total == 0 || run.Turn.Interrupted || m.lostItsOutcomes(run) {
 		return
 	}
 	waitedADay := !run.ModelWait.Since.IsZero() && m.clock.Since(run.ModelWait.Since) >= 24*time.Hour
 	m.Expect(m.runs[run.ID].Open()).To(Equal(!waitedADay), "%s has started a task, and waits for a day", run.Name)
 	m.Expect(m.runs[run.ID].InTurn()).To(BeFalse(), "%s holds its thread while it waits", run.Name)
+}
+
+// lostItsOutcomes reports whether a run, whose turn was only to answer outcomes, gave up its thread to a queued run
+// that took them over.
+func (m *machine) lostItsOutcomes(was *store.Run) bool {
+	now := m.runs[was.ID]
+	return was.Turn.Steps == 0 && was.Input.IsZero() && now.Stage != store.StageAwaitingModel && !now.InTurn() &&
+		now.Phase != v1alpha1.PhaseFailed
 }
 
 func (m *machine) cutStep(t *rapid.T, run *store.Run) {
