@@ -15,6 +15,9 @@ import (
 
 const defaultMaxTurns = 25
 
+// NotRunStart begins the message of a Refusal that may not hold for the same call at another time.
+const NotRunStart = "The tool did not run, because "
+
 // Plan is what to do about one call of a step.
 type Plan struct {
 	// Refusal is the call's result if it must not run. The other fields are then empty.

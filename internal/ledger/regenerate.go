@@ -75,8 +75,8 @@ func (c *change) endDiscardedRuns(heir *store.Run) error {
 // rewind takes the message that a run replaces off its thread, with all that followed.
 //
 // Invariant: nothing that a tool has done, or may yet do, is forgotten. No other turn is under way, so each call in
-// those messages has a result or a background task. Each of them leaves a Discarded record, which lasts as long as
-// the thread and which reuse finds. An outcome of an earlier answer's task goes back to the inbox.
+// those messages has a result or a background task. Each that was not refused leaves a Discarded record, which lasts
+// as long as the thread and which startOrReuse finds. An outcome of an earlier answer's task goes back to the inbox.
 func (c *change) rewind(run *store.Run) error {
 	place, err := c.PlaceOf(run.Thread.ID, run.Replaces)
 	if errors.Is(err, store.ErrNotFound) {
@@ -171,7 +171,7 @@ func (c *change) discardCalls(run *store.Run, calls []chat.Part, results *store.
 			task, err = c.taskOfThread(run, name)
 		}
 		switch {
-		case err != nil:
+		case err != nil, wasRefused(part):
 		case task == nil:
 			c.keepResult(run, calls[i], part, results.Large.Results[i])
 		default:
@@ -182,6 +182,11 @@ func (c *change) discardCalls(run *store.Run, calls []chat.Part, results *store.
 		}
 	}
 	return nil
+}
+
+// wasRefused reports whether a tool result is that of a call which never reached its tool, and may be made again.
+func wasRefused(result chat.Part) bool {
+	return result.IsError && strings.HasPrefix(jsonvalue.Text(result.Result), errorStart+NotRunStart)
 }
 
 // discardTask marks a task, and any that retries it. Those that are open go on, for the run to follow.
@@ -215,7 +220,7 @@ func (c *change) keepResult(run *store.Run, call, result chat.Part, large store.
 		large.Images = payload.Of(jsonvalue.Encode(result.Images))
 	}
 	if result.IsError {
-		message := strings.TrimPrefix(jsonvalue.Text(result.Result), "Error: ")
+		message := strings.TrimPrefix(jsonvalue.Text(result.Result), errorStart)
 		c.enter(&kept.Lifecycle, v1alpha1.PhaseFailed, v1alpha1.ReasonToolError, message)
 	} else {
 		kept.Result, kept.Images = c.Copy(id, large.Value), c.Copy(id, large.Images)

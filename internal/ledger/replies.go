@@ -12,6 +12,9 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
+// errorStart begins the tool result of a call that failed.
+const errorStart = "Error: "
+
 // setResult fills in the tool result of a call. call is nil if the tool was never started.
 func (c *change) setResult(
 	run *store.Run, reply *store.Reply, call *store.Call, result payload.Value, failure *event.Error,
@@ -19,7 +22,7 @@ func (c *change) setResult(
 	told := event.Event{Type: event.CallSucceeded, Call: describeReply(reply, call), Value: result}
 	if failure != nil {
 		told.Type, told.Value, told.Error = event.CallFailed, payload.Value{}, failure
-		result = payload.OfText("Error: " + failure.Message)
+		result = payload.OfText(errorStart + failure.Message)
 	}
 	reply.Result, reply.IsError = c.Copy(run.ID, result), failure != nil
 	c.SaveRun(run)

@@ -43,6 +43,10 @@ func refusal(reason, format string, args ...any) ledger.Plan {
 	return ledger.Plan{Refusal: &event.Error{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
+func noFreeSlot(why string) ledger.Plan {
+	return refusal(v1alpha1.ReasonNoFreeSlot, ledger.NotRunStart+"%s. Try again later.", why)
+}
+
 func unknownTool(name string, agent *catalog.Agent, builtins []*builtin) ledger.Plan {
 	var names []string
 	for _, tool := range agent.Tools {
@@ -56,7 +60,7 @@ func unknownTool(name string, agent *catalog.Agent, builtins []*builtin) ledger.
 
 // checkArgs returns a call's arguments with their slips repaired, or a Plan with a Refusal if they will not do.
 func checkArgs(input *schema.Schema, args json.RawMessage, broken string) (json.RawMessage, ledger.Plan) {
-	const prefix = "The tool did not run, because its arguments "
+	const prefix = ledger.NotRunStart + "its arguments "
 	if broken != "" {
 		return nil, refusal(v1alpha1.ReasonInvalidArguments, prefix+"are not a JSON object: %s", broken)
 	}
@@ -107,7 +111,7 @@ func (s *Stepper) plan(
 	case full == "":
 		return plan, true
 	case s.Backpressure == Reject:
-		return refusal(v1alpha1.ReasonNoFreeSlot, "The tool did not run, because %s. Try again later.", full), false
+		return noFreeSlot(full), false
 	default:
 		plan.Terms.Background = false
 		return plan, false

@@ -68,6 +68,18 @@ var _ = Describe("A regenerated answer", func() {
 		Expect([]int32{run(old).Turns, run(heir).Turns}).To(HaveExactElements(int32(1), int32(2)))
 	})
 
+	It("makes a call that the old one was refused", func() {
+		plan := ledger.Plan{Tool: "tool", Args: json.RawMessage("{}")}
+		old := say()
+		m.step(run(old), []ledger.Plan{noFreeSlot("all slots are taken")})
+		m.step(run(old), nil)
+
+		heir := regenerate(old)
+		call := stepID(run(heir)).CallID(0)
+		m.step(run(heir), []ledger.Plan{plan})
+		Expect(m.calls).To(HaveKeyWithValue(call, HaveField("Phase", v1alpha1.PhasePending)))
+	})
+
 	It("cannot be retried if it never began, since the thread still has its message", func() {
 		old := say()
 		heir := regenerate(old)
