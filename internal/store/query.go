@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,6 +85,16 @@ func column[T any](r row) (value T, err error) {
 	return value, err
 }
 
+// scanJSON decodes a row whose one column is JSON.
+func scanJSON[T any](r row) (value T, err error) {
+	state, err := column[[]byte](r)
+	if err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(state, &value)
+	return value, err
+}
+
 // conditions builds a WHERE clause from the filters that are set.
 type conditions struct {
 	clauses []string
@@ -107,6 +118,20 @@ func (c *conditions) equal(column, value string) {
 	if value != "" {
 		c.add(column+" = ?", value)
 	}
+}
+
+// oneOf keeps the rows that have one of some values in a column. With no values it keeps all.
+func (c *conditions) oneOf(column string, values []string) { addOneOf(c, column, values) }
+
+func addOneOf[T string | int64](c *conditions, column string, values []T) {
+	if len(values) == 0 {
+		return
+	}
+	places := make([]string, len(values))
+	for i, value := range values {
+		places[i] = c.bind(value)
+	}
+	c.add(column + " IN (" + strings.Join(places, ", ") + ")")
 }
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
@@ -172,7 +197,8 @@ func pageRowsOf[T any](
 	terms := make([]string, len(order))
 	for i, column := range order {
 		// PostgreSQL cannot take this order of nulls from an index, so it is asked for only where it matters.
-		if terms[i] = column + direction; slices.Contains(nullableColumns, column) {
+		terms[i] = column + direction
+		if slices.Contains(nullableColumns, column) {
 			terms[i] += nulls
 		}
 	}

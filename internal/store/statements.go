@@ -17,6 +17,8 @@ type statement struct {
 	// names lists the columns.
 	names            string
 	postgres, sqlite string
+	// upserts says that a row replaces the one with its id, which is its first column.
+	upserts bool
 }
 
 // statements holds all statements in the order in which a commit runs them.
@@ -63,7 +65,9 @@ func insert(table, columns string, updated ...string) *statement {
 	if len(updated) > 0 {
 		sql += " ON CONFLICT (id) DO UPDATE SET " + strings.Join(updated, ", ")
 	}
-	return define(columns, sql)
+	s := define(columns, sql)
+	s.upserts = len(updated) > 0
+	return s
 }
 
 // insertOnce defines a statement that adds those rows to a table which it does not have yet.
@@ -103,9 +107,9 @@ var (
 	addRequest = insertOnce("requests", "id text, run text, position bigint, step bigint, state bytea")
 
 	moveMessages = define("source text, target text",
-		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source`)
+		`UPDATE messages SET run = r.target FROM {rows} WHERE messages.run = r.source AND messages.run {is source}`)
 	moveCalls = define("source text, target text",
-		`UPDATE calls SET run = r.target FROM {rows} WHERE calls.run = r.source`)
+		`UPDATE calls SET run = r.target FROM {rows} WHERE calls.run = r.source AND calls.run {is source}`)
 	saveOutput = define("id bigint, owner text, value bytea", `INSERT INTO payload_parts (id, part, owner, value)
 		SELECT r.id, 0, r.owner, r.value FROM {rows} WHERE TRUE ON CONFLICT (id, part) DO UPDATE SET value = excluded.value`)
 
@@ -167,7 +171,12 @@ var (
 	deleteTaskEvents = define("last bigint", `DELETE FROM events WHERE `+oldTaskEvents+` AND `+onlyOnTaskStream)
 	leaveTaskStream  = define("last bigint", `UPDATE events SET task = '' WHERE `+oldTaskEvents)
 
-	// And the output of a deleted task stays on both streams.
+	// An erasure takes a task's output off both streams, before releaseOutput can hide whose it is.
+	eraseOutputValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
+		SELECT attachment FROM events WHERE `+isOutputOfKey+` AND attachment <> '' {end}`)
+	eraseOutput = define("key text", `DELETE FROM events WHERE `+isOutputOfKey)
+
+	// The output of a task that is merely deleted stays on both streams.
 	deleteOutputValues = define("key text", `DELETE FROM payload_parts WHERE owner {is one of}
 		SELECT attachment FROM events WHERE `+isOutputOfKey+` AND `+onNoStream+` AND attachment <> '' {end}`)
 	deleteOutput  = define("key text", `DELETE FROM events WHERE `+isOutputOfKey+` AND `+onNoStream)
