@@ -45,7 +45,9 @@ type Access struct {
 
 // NewAccess returns an Access that sends its reviews to a cluster. It lets nobody in anonymously.
 // Besides tokens it takes the certificates of clientCA, unless that is nil.
-func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertificates.CAContentProvider) (access Access, err error) {
+func NewAccess(
+	config *rest.Config, client *http.Client, clientCA dynamiccertificates.CAContentProvider,
+) (access Access, err error) {
 	tokens, err := authenticationv1.NewForConfigAndClient(config, client)
 	if err != nil {
 		return access, err
@@ -55,10 +57,14 @@ func NewAccess(config *rest.Config, client *http.Client, clientCA dynamiccertifi
 		return access, err
 	}
 	backoff := &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 3}
-	if access.authenticator, _, err = (authenticatorfactory.DelegatingAuthenticatorConfig{
-		TokenAccessReviewClient: tokens, TokenAccessReviewTimeout: reviewTimeout, CacheTTL: allowTTL, WebhookRetryBackoff: backoff,
+	access.authenticator, _, err = authenticatorfactory.DelegatingAuthenticatorConfig{
+		TokenAccessReviewClient:            tokens,
+		TokenAccessReviewTimeout:           reviewTimeout,
+		CacheTTL:                           allowTTL,
+		WebhookRetryBackoff:                backoff,
 		ClientCertificateCAContentProvider: clientCA,
-	}).New(); err != nil {
+	}.New()
+	if err != nil {
 		return access, err
 	}
 	access.authorizer, err = authorizerfactory.DelegatingAuthorizerConfig{
@@ -90,7 +96,10 @@ func (g *Gateway) identify(request *http.Request, namespace string) (service.Cal
 		return nil, problemf(http.StatusServiceUnavailable, "the cluster could not be asked who the caller is")
 	}
 	if !ok {
-		return nil, problemf(http.StatusUnauthorized, "the header Authorization must hold a bearer token that the cluster accepts, or one with the issuer and audience of an Agent's endUsers; over TLS, one of the cluster's client certificates will also do")
+		return nil, problemf(http.StatusUnauthorized,
+			"the header Authorization must hold a bearer token that the cluster accepts, "+
+				"or one with the issuer and audience of an Agent's endUsers; "+
+				"over TLS, one of the cluster's client certificates will also do")
 	}
 	return clusterUser{identity.User, g.Access.authorizer}, nil
 }

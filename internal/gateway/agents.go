@@ -71,8 +71,13 @@ func (g *Gateway) describeNamed(x *exchange, name string) (wire.Agent, error) {
 func (g *Gateway) describe(ctx context.Context, object *v1alpha1.Agent) (wire.Agent, error) {
 	spec := &object.Spec
 	agent := wire.Agent{
-		ID: object.Name, Name: object.Name, Namespace: object.Namespace, Description: spec.Description, Instructions: spec.Instructions,
-		Tools: map[string]wire.AgentTool{}, Agents: map[string]wire.Subagent{},
+		ID:           object.Name,
+		Name:         object.Name,
+		Namespace:    object.Namespace,
+		Description:  spec.Description,
+		Instructions: spec.Instructions,
+		Tools:        map[string]wire.AgentTool{},
+		Agents:       map[string]wire.Subagent{},
 	}
 	agent.Provider, agent.ModelID, _ = strings.Cut(spec.Model.Name, "/")
 	for _, name := range spec.Agents {
@@ -93,7 +98,10 @@ func (g *Gateway) describe(ctx context.Context, object *v1alpha1.Agent) (wire.Ag
 	for _, tool := range resolved.Tools {
 		if tool.Tool != nil {
 			agent.Tools[tool.Name] = wire.AgentTool{
-				ID: tool.Ref, Description: tool.Description, InputSchema: string(tool.ForModel().InputSchema), Background: tool.Settings.Background,
+				ID:          tool.Ref,
+				Description: tool.Description,
+				InputSchema: string(tool.ForModel().InputSchema),
+				Background:  tool.Settings.Background,
 			}
 		}
 	}

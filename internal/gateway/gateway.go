@@ -64,7 +64,11 @@ var routes = []route{
 	{method: http.MethodPost, path: "/agents/{agent}/stream-until-idle", serve: counted((*Gateway).streamRunUntilIdle)},
 	{method: http.MethodPost, path: "/agents/{agent}/generate", serve: counted((*Gateway).generate)},
 	{method: http.MethodPost, path: "/agents/{agent}/resume-stream", serve: counted((*Gateway).resumeStream)},
-	{method: http.MethodPost, path: "/agents/{agent}/resume-stream-until-idle", serve: counted((*Gateway).resumeStreamUntilIdle)},
+	{
+		method: http.MethodPost,
+		path:   "/agents/{agent}/resume-stream-until-idle",
+		serve:  counted((*Gateway).resumeStreamUntilIdle),
+	},
 	{method: http.MethodPost, path: "/agents/{agent}/approve-tool-call", serve: counted((*Gateway).approveToolCall)},
 	{method: http.MethodPost, path: "/agents/{agent}/decline-tool-call", serve: counted((*Gateway).declineToolCall)},
 	{method: http.MethodPost, path: "/agents/{agent}/observe", serve: counted((*Gateway).observeRun)},

@@ -151,7 +151,8 @@ func (g *gatherer) result(ctx context.Context) (wire.Generation, error) {
 	// A step that waits for an answer has no step-finish yet, but its calls are made.
 	for _, step := range append(slices.Clip(reply.Steps), g.step) {
 		texts, reasonings = append(texts, step.Text), append(reasonings, step.ReasoningText)
-		reply.ToolCalls, reply.ToolResults = append(reply.ToolCalls, step.ToolCalls...), append(reply.ToolResults, step.ToolResults...)
+		reply.ToolCalls = append(reply.ToolCalls, step.ToolCalls...)
+		reply.ToolResults = append(reply.ToolResults, step.ToolResults...)
 		reply.Usage.Add(step.Usage)
 	}
 	reply.Text, reply.ReasoningText, reply.TotalUsage = paragraphs(texts), paragraphs(reasonings), reply.Usage

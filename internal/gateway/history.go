@@ -13,7 +13,8 @@ import (
 
 const messagesPerPage = 40
 
-// listMessages counts pages from the newest message and keeps each in the order of the conversation, unless asked for an order.
+// listMessages counts pages from the newest message and keeps each in the order of the conversation, unless asked for
+// an order.
 func (g *Gateway) listMessages(x *exchange) error {
 	thread, err := g.Service.Thread(x.Context(), x.caller, x.threadRef())
 	if err != nil {
@@ -66,7 +67,9 @@ func (g *Gateway) replyMessages(
 }
 
 // replyParsedMessages answers with a page of messages as a chat needs them: with their Markdown, and their runs.
-func (g *Gateway) replyParsedMessages(x *exchange, thread store.ThreadRef, entries []store.Entry, page wire.Paging) error {
+func (g *Gateway) replyParsedMessages(
+	x *exchange, thread store.ThreadRef, entries []store.Entry, page wire.Paging,
+) error {
 	runIDs, err := g.Store.RunIDs(store.ConversationOf(thread.ID))
 	if err != nil {
 		return err
@@ -107,7 +110,12 @@ func (x *exchange) messageFilter() (excluded func(store.Entry) bool, err error) 
 		}
 	}
 	err = filter.read(readers{"dateRange": func(f field) error {
-		return f.read(readers{"start": date(&start), "end": date(&end), "startExclusive": into(&startExclusive), "endExclusive": into(&endExclusive)})
+		return f.read(readers{
+			"start":          date(&start),
+			"end":            date(&end),
+			"startExclusive": into(&startExclusive),
+			"endExclusive":   into(&endExclusive),
+		})
 	}})
 	return func(entry store.Entry) bool {
 		at := entry.CreatedAt

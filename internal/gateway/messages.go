@@ -197,7 +197,8 @@ func (c *conversation) readPart(role chat.Role, part field) error {
 		return c.readCall(role, part, part.get("toolName").Str)
 	case kind.is("step-start"):
 		return c.nextStep()
-	case kind.is("reasoning", "redacted-reasoning", "source", "source-url", "source-document", "error"), strings.HasPrefix(kind.Str, "data-"):
+	case kind.is("reasoning", "redacted-reasoning", "source", "source-url", "source-document", "error"),
+		strings.HasPrefix(kind.Str, "data-"):
 		// These are for display. Providers refuse reasoning that they have not signed.
 		return nil
 	case part.IsObject():

@@ -55,8 +55,16 @@ func (r *runRequest) readers() readers {
 		"toolChoice":        r.readToolChoice,
 		"structuredOutput":  r.readStructuredOutput,
 
-		"savePerStep": ignore, "tracingOptions": ignore, "tracingContext": ignore, "scorers": ignore, "returnScorerData": ignore,
-		"includeRawChunks": ignore, "abortSignal": ignore, "hideSignals": ignore, "closeOnSuspend": ignore, "eagerToolExecution": ignore,
+		"savePerStep":        ignore,
+		"tracingOptions":     ignore,
+		"tracingContext":     ignore,
+		"scorers":            ignore,
+		"returnScorerData":   ignore,
+		"includeRawChunks":   ignore,
+		"abortSignal":        ignore,
+		"hideSignals":        ignore,
+		"closeOnSuspend":     ignore,
+		"eagerToolExecution": ignore,
 
 		"threadId":               instead("use memory.thread"),
 		"resourceId":             instead("use memory.resource"),
@@ -158,9 +166,14 @@ func instructionsInto(target *string) func(field) error {
 func (r *runRequest) readModelSettings(f field) error {
 	s := &r.options.ModelSettings
 	return f.read(readers{
-		"temperature": into(&s.Temperature), "maxOutputTokens": wholeInto(&s.MaxOutputTokens), "topP": into(&s.TopP), "topK": wholeInto(&s.TopK),
-		"presencePenalty": into(&s.PresencePenalty), "frequencyPenalty": into(&s.FrequencyPenalty),
-		"stopSequences": into(&s.StopSequences), "seed": wholeInto(&s.Seed),
+		"temperature":      into(&s.Temperature),
+		"maxOutputTokens":  wholeInto(&s.MaxOutputTokens),
+		"topP":             into(&s.TopP),
+		"topK":             wholeInto(&s.TopK),
+		"presencePenalty":  into(&s.PresencePenalty),
+		"frequencyPenalty": into(&s.FrequencyPenalty),
+		"stopSequences":    into(&s.StopSequences),
+		"seed":             wholeInto(&s.Seed),
 		"reasoning": func(f field) error {
 			var effort string
 			var budget int32

@@ -135,5 +135,6 @@ func pageOf[T any](items []T, page store.Page) []T {
 }
 
 func paging(page store.Page, total int) wire.Paging {
-	return wire.Paging{Total: total, Page: page.Number, PerPage: wire.PageSize(page.Size), HasMore: page.Size > 0 && (page.Number+1)*page.Size < total}
+	hasMore := page.Size > 0 && (page.Number+1)*page.Size < total
+	return wire.Paging{Total: total, Page: page.Number, PerPage: wire.PageSize(page.Size), HasMore: hasMore}
 }

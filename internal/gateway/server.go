@@ -32,13 +32,19 @@ type Options struct {
 // BindFlags sets the defaults and adds a flag for each option.
 func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.BindAddress, "gateway-bind-address", "127.0.0.1:8080", "Address of the HTTP API.")
-	flags.StringVar(&o.DefaultNamespace, "gateway-default-namespace", "default", "The namespace that routes under /api use.")
-	flags.UintVar(&o.MaxStreams, "gateway-max-streams", 10000, "Streams that one replica keeps open at once. 0 means no limit.")
-	flags.DurationVar(&o.Heartbeat, "gateway-heartbeat", 15*time.Second, "The longest silence on a stream, before a comment keeps it open.")
-	flags.DurationVar(&o.WriteTimeout, "gateway-write-timeout", 30*time.Second, "How long a client may read nothing before its stream is dropped.")
+	flags.StringVar(&o.DefaultNamespace, "gateway-default-namespace", "default",
+		"The namespace that routes under /api use.")
+	flags.UintVar(&o.MaxStreams, "gateway-max-streams", 10000,
+		"Streams that one replica keeps open at once. 0 means no limit.")
+	flags.DurationVar(&o.Heartbeat, "gateway-heartbeat", 15*time.Second,
+		"The longest silence on a stream, before a comment keeps it open.")
+	flags.DurationVar(&o.WriteTimeout, "gateway-write-timeout", 30*time.Second,
+		"How long a client may read nothing before its stream is dropped.")
 	flags.DurationVar(&o.RecheckInterval, "gateway-recheck-interval", 20*time.Second,
 		"How often the token and rights of an open stream's caller are checked again.")
-	flags.Func("gateway-allowed-origins", "Sites whose pages may call the HTTP API, with commas, such as https://app.example.com. Default: none.", o.addOrigins)
+	flags.Func("gateway-allowed-origins",
+		"Sites whose pages may call the HTTP API, with commas, such as https://app.example.com. Default: none.",
+		o.addOrigins)
 }
 
 // Server returns the gateway as a part of a manager. Its streams break off when ctx ends, and clients reconnect.

@@ -48,7 +48,11 @@ func (g *Gateway) listTasks(x *exchange) error {
 
 func (x *exchange) taskFilter() (filter store.TaskFilter, err error) {
 	query := x.URL.Query()
-	filter = store.TaskFilter{TaskScope: service.StoredScope(x.caller, x.taskScope()), ToolName: query.Get("toolName"), ToolCallID: query.Get("toolCallId")}
+	filter = store.TaskFilter{
+		TaskScope:  service.StoredScope(x.caller, x.taskScope()),
+		ToolName:   query.Get("toolName"),
+		ToolCallID: query.Get("toolCallId"),
+	}
 	if filter.Statuses, err = x.statuses(taskStatuses); err != nil {
 		return filter, err
 	}

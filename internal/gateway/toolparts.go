@@ -68,7 +68,8 @@ func (c *conversation) readInvocation(role chat.Role, part field, tool string) e
 	case state.is("result", "output-available"):
 	case state.is("output-error", "output-denied"):
 		result, isError = jsonvalue.Encode("Error: "+cmp.Or(part.get("errorText").Str, "the call was denied or failed")), true
-	case state.is("partial-call", "call", "input-streaming", "input-available", "approval-requested", "approval-responded"):
+	case state.is("partial-call", "call", "input-streaming", "input-available",
+		"approval-requested", "approval-responded"):
 		// A front end keeps such a call when a turn is aborted.
 		result, isError = jsonvalue.Encode("Error: the call did not finish, and its effect is unknown."), true
 	default:

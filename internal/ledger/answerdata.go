@@ -26,7 +26,8 @@ func parseVerdict(data json.RawMessage) (verdict, error) {
 		err = decoder.Decode(&v.Approved)
 	}
 	if err != nil || v.Approved == nil {
-		return v, fmt.Errorf(`an approval takes true, false or {"approved": true or false, "reason": "…"}, not %s`, jsonvalue.Shorten(string(data), 100))
+		given := jsonvalue.Shorten(string(data), 100)
+		return v, fmt.Errorf(`an approval takes true, false or {"approved": true or false, "reason": "…"}, not %s`, given)
 	}
 	return v, nil
 }

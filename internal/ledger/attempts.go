@@ -198,9 +198,10 @@ func (c *change) failAttempt(call *store.Call, failure *Failure) error {
 		call.Retries++
 	}
 	call.NotBefore, call.Error = c.Now.Add(delay), &v1alpha1.TaskError{Reason: reason, Message: Tidy(message)}
+	status := fmt.Sprintf("attempt %d failed, and the next starts after %s: %s",
+		call.Attempt, delay.Round(time.Millisecond), message)
 	return errors.Join(
-		c.move(call, v1alpha1.PhasePending, v1alpha1.ReasonBackingOff,
-			fmt.Sprintf("attempt %d failed, and the next starts after %s: %s", call.Attempt, delay.Round(time.Millisecond), message)),
+		c.move(call, v1alpha1.PhasePending, v1alpha1.ReasonBackingOff, status),
 		c.stopChild(call, message),
 	)
 }

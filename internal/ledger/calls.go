@@ -58,7 +58,8 @@ func (c *change) noteTransition(call *store.Call) {
 		number = call.History[count-1].Number + 1
 		call.History = call.History[max(0, count-maxHistory+1):]
 	}
-	call.History = append(call.History, store.Transition{Number: number, Phase: call.Phase, Reason: call.Reason, At: c.Now})
+	transition := store.Transition{Number: number, Phase: call.Phase, Reason: call.Reason, At: c.Now}
+	call.History = append(call.History, transition)
 }
 
 func counterOf(counts *v1alpha1.TaskCounts, phase v1alpha1.Phase) *int32 {
@@ -212,7 +213,8 @@ func (c *change) failStrictRun(call *store.Call) error {
 		}
 		run, err := c.Run(id)
 		if err == nil && run.Options.FailOnTaskFailure {
-			err = c.failRun(run, event.Error{Reason: v1alpha1.ReasonTaskFailed, Message: fmt.Sprintf("task %q failed: %s", call.Name, call.Message)})
+			message := fmt.Sprintf("task %q failed: %s", call.Name, call.Message)
+			err = c.failRun(run, event.Error{Reason: v1alpha1.ReasonTaskFailed, Message: message})
 		}
 		if err != nil {
 			return err

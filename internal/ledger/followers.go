@@ -46,7 +46,8 @@ func (c *change) takeOver(heir *store.Run, calls ...*store.Call) error {
 		}
 		run.ContinuedBy, run.StreamEnded = heir.Name, true
 		c.Mark(run.ID, store.MarkerFollow, heir.ID)
-		if err := c.concludeRun(run, v1alpha1.PhaseCompleted, v1alpha1.ReasonContinued, fmt.Sprintf("run %q took over its tasks", heir.Name)); err != nil {
+		message := fmt.Sprintf("run %q took over its tasks", heir.Name)
+		if err := c.concludeRun(run, v1alpha1.PhaseCompleted, v1alpha1.ReasonContinued, message); err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,9 @@ func (c *change) notifyRun(occasion store.Occasion, run *store.Run, callback *v1
 	c.AddDelivery(delivery)
 }
 
-func (c *change) newDelivery(occasion store.Occasion, about *store.Lifecycle, callback v1alpha1.Callback) *store.Delivery {
+func (c *change) newDelivery(
+	occasion store.Occasion, about *store.Lifecycle, callback v1alpha1.Callback,
+) *store.Delivery {
 	return &store.Delivery{
 		ID: "msg_" + digest(fmt.Sprint(about.ID, "/", c.Next())), Owner: about.ID, Namespace: about.Namespace,
 		Callback: callback, Occasion: occasion, CreatedAt: c.Now,

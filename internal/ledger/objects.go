@@ -129,8 +129,15 @@ func (c *change) admitTask(object *v1alpha1.BackgroundTask) (*store.Call, error)
 	spec, id := &object.Spec, string(object.UID)
 	call := &store.Call{
 		Lifecycle: c.begin(id, object.Namespace, object.Name),
-		Mode:      store.ModeBackground, Tool: spec.Tool, ToolName: spec.Tool, Args: payload.Value{JSON: json.RawMessage("{}")},
-		Asked: v1alpha1.Execution{Timeout: spec.Timeout, MaxRetries: spec.MaxRetries, SuspendTimeout: spec.SuspendTimeout},
+		Mode:      store.ModeBackground,
+		Tool:      spec.Tool,
+		ToolName:  spec.Tool,
+		Args:      payload.Value{JSON: json.RawMessage("{}")},
+		Asked: v1alpha1.Execution{
+			Timeout:        spec.Timeout,
+			MaxRetries:     spec.MaxRetries,
+			SuspendTimeout: spec.SuspendTimeout,
+		},
 	}
 	call.UID, call.Traceparent = object.UID, telemetry.Clean(object.Annotations[v1alpha1.AnnotationTraceparent])
 	c.noteTransition(call)
@@ -149,7 +156,8 @@ func (c *change) admitTask(object *v1alpha1.BackgroundTask) (*store.Call, error)
 	case spec.RetryOf != "":
 		return call, c.failCall(call, v1alpha1.ReasonInvalidSpec, retryByHand)
 	case spec.Origin != nil:
-		return call, c.failCall(call, v1alpha1.ReasonRecordLost, "spec.origin: no run made this task; leave origin out of a task that you write")
+		const message = "spec.origin: no run made this task; leave origin out of a task that you write"
+		return call, c.failCall(call, v1alpha1.ReasonRecordLost, message)
 	}
 	return call, nil
 }

@@ -53,7 +53,12 @@ func (c *change) plan(run *store.Run, id StepID, step *Step) error {
 	replies := make([]store.Reply, len(parts))
 	events := make([]event.Event, len(parts))
 	for i, part := range parts {
-		replies[i] = store.Reply{Call: id.CallID(i), ToolCallID: part.CallID, ToolName: part.Tool, Args: c.Keep(run.ID, part.Args)}
+		replies[i] = store.Reply{
+			Call:       id.CallID(i),
+			ToolCallID: part.CallID,
+			ToolName:   part.Tool,
+			Args:       c.Keep(run.ID, part.Args),
+		}
 		events[i] = event.Event{Type: event.CallMade, Call: describeReply(&replies[i], nil)}
 	}
 	run.Turn.Step.Replies = replies
@@ -94,7 +99,8 @@ func spendTaskTurn(run *store.Run) *event.Error {
 		run.TaskTurns++
 		turn.StartedTasks = true
 	default:
-		turn.StopReason, turn.StopMessage = v1alpha1.ReasonMaxTurnsReached, fmt.Sprintf("the model asked for more tasks after maxTurns (%d) turns had started some", limit)
+		turn.StopReason = v1alpha1.ReasonMaxTurnsReached
+		turn.StopMessage = fmt.Sprintf("the model asked for more tasks after maxTurns (%d) turns had started some", limit)
 		return &event.Error{Reason: turn.StopReason, Message: "Not started: the run has reached its limit of turns."}
 	}
 	return nil
@@ -102,10 +108,17 @@ func spendTaskTurn(run *store.Run) *event.Error {
 
 func (c *change) start(run *store.Run, reply *store.Reply, plan *Plan) (err error) {
 	call := &store.Call{
-		Lifecycle: c.begin(reply.Call, run.Namespace, ObjectName(plan.Tool, reply.Call)),
-		Mode:      store.ModeInline, Tool: plan.Tool, ToolName: reply.ToolName, ToolCallID: reply.ToolCallID, Subagent: plan.Subagent,
-		Args: c.Keep(reply.Call, plan.Args), Terms: &plan.Terms, Traceparent: run.Trace.Span,
-		Origin: store.Origin{Run: run.ID, RunName: run.Name, RunID: run.RunID, Agent: run.Agent}, Thread: run.Thread,
+		Lifecycle:   c.begin(reply.Call, run.Namespace, ObjectName(plan.Tool, reply.Call)),
+		Mode:        store.ModeInline,
+		Tool:        plan.Tool,
+		ToolName:    reply.ToolName,
+		ToolCallID:  reply.ToolCallID,
+		Subagent:    plan.Subagent,
+		Args:        c.Keep(reply.Call, plan.Args),
+		Terms:       &plan.Terms,
+		Traceparent: run.Trace.Span,
+		Origin:      store.Origin{Run: run.ID, RunName: run.Name, RunID: run.RunID, Agent: run.Agent},
+		Thread:      run.Thread,
 	}
 	call.Context = c.Copy(call.ID, run.Context)
 	c.delayObject(&call.Lifecycle, run.ObjectDelay)

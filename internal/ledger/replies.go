@@ -48,7 +48,8 @@ func (c *change) unanswered(call *store.Call) (*store.Run, *store.Reply, error) 
 		return nil, nil, err
 	}
 	replies := run.Turn.Step.Replies
-	if i := slices.IndexFunc(replies, func(reply store.Reply) bool { return reply.Call == call.ID && reply.Result.IsZero() }); i >= 0 {
+	awaitsCall := func(reply store.Reply) bool { return reply.Call == call.ID && reply.Result.IsZero() }
+	if i := slices.IndexFunc(replies, awaitsCall); i >= 0 {
 		return run, &replies[i], nil
 	}
 	return nil, nil, nil
@@ -88,12 +89,15 @@ func (c *change) proceed(run *store.Run) error {
 	switch {
 	case turn.StopReason != "":
 	case called && turn.Steps >= turn.MaxSteps:
-		turn.StopReason, turn.StopMessage = v1alpha1.ReasonMaxStepsReached, fmt.Sprintf("the turn stopped at maxSteps (%d) before the model had answered", turn.MaxSteps)
+		turn.StopReason = v1alpha1.ReasonMaxStepsReached
+		turn.StopMessage = fmt.Sprintf("the turn stopped at maxSteps (%d) before the model had answered", turn.MaxSteps)
 	case called:
 	case finish == event.FinishLength:
-		turn.StopReason, turn.StopMessage = v1alpha1.ReasonOutputTruncated, "the answer was cut off at the model's output limit"
+		turn.StopReason = v1alpha1.ReasonOutputTruncated
+		turn.StopMessage = "the answer was cut off at the model's output limit"
 	case finish == event.FinishContentFilter:
-		turn.StopReason, turn.StopMessage = v1alpha1.ReasonOutputBlocked, "the provider's content filter stopped the answer"
+		turn.StopReason = v1alpha1.ReasonOutputBlocked
+		turn.StopMessage = "the provider's content filter stopped the answer"
 	}
 	goesOn := called && turn.StopReason == ""
 	c.setRunPhase(run, v1alpha1.PhaseRunning, v1alpha1.ReasonInTurn, "")
@@ -130,7 +134,8 @@ func (c *change) await(run *store.Run, awaited []*store.Call) error {
 	return c.reportToParent(run)
 }
 
-// abandonStep leaves the thread as a provider accepts it: what was not stored is retracted, and every call has a result.
+// abandonStep leaves the thread as a provider accepts it: what was not stored is retracted, and every call has a
+// result.
 func (c *change) abandonStep(run *store.Run, why string) error {
 	if run.Turn.Step == nil {
 		return c.retract(run, why)
@@ -145,7 +150,11 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.setResult(run, reply, call, payload.Value{}, failure), c.cancelCall(call, v1alpha1.ReasonCancelled, why)); err != nil {
+		err = errors.Join(
+			c.setResult(run, reply, call, payload.Value{}, failure),
+			c.cancelCall(call, v1alpha1.ReasonCancelled, why),
+		)
+		if err != nil {
 			return err
 		}
 	}

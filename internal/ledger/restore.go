@@ -12,17 +12,25 @@ import (
 // A status only ever repeats its record. One that is ahead shows that the database was restored from
 // a backup, and that to go on from the record would do work a second time.
 
-const behindMessage = "the object is further along than the database, which was restored from a backup; it is not run again, and its effect is unknown"
+const behindMessage = "the object is further along than the database, which was restored from a backup; " +
+	"it is not run again, and its effect is unknown"
 
 // TaskIsAhead reports whether a task's status shows more than its open record.
 func TaskIsAhead(call *store.Call, status *v1alpha1.BackgroundTaskStatus) bool {
-	return call.Open() &&
-		(status.Phase.Final() || status.Attempt > call.Attempt || status.Suspension != nil && status.Suspension.Number > call.Suspensions())
+	if !call.Open() {
+		return false
+	}
+	return status.Phase.Final() ||
+		status.Attempt > call.Attempt ||
+		status.Suspension != nil && status.Suspension.Number > call.Suspensions()
 }
 
 // RunIsAhead reports whether a run's status shows more than its open record.
 func RunIsAhead(run *store.Run, status *v1alpha1.AgentRunStatus) bool {
-	return status.Phase.Final() || status.Turns > run.Turns || status.Tasks.Total > run.Tasks.Total || status.Usage.TotalTokens > run.Usage.TotalTokens
+	return status.Phase.Final() ||
+		status.Turns > run.Turns ||
+		status.Tasks.Total > run.Tasks.Total ||
+		status.Usage.TotalTokens > run.Usage.TotalTokens
 }
 
 // AdoptTask settles a call as its status says, so that its thread gets the true outcome, or fails it if that has none.

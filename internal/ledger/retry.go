@@ -122,7 +122,9 @@ var mayHaveHadEffect = []string{
 }
 
 func checkRetryOfTask(call *store.Call, force bool) error {
-	unknownEffect := call.Unconfirmed || slices.Contains(mayHaveHadEffect, call.Reason) || call.Subagent && call.Attempt > 0
+	unknownEffect := call.Unconfirmed ||
+		slices.Contains(mayHaveHadEffect, call.Reason) ||
+		call.Subagent && call.Attempt > 0
 	switch {
 	case call.Erased:
 		return ErrStale

@@ -25,7 +25,8 @@ func (l *Ledger) Unblock(ref store.Ref, agent *v1alpha1.Agent) error {
 }
 
 func (c *change) queue(run *store.Run, agent *v1alpha1.Agent) {
-	run.Stage, run.OnTurnFinished, run.OnRunFinished = store.StageQueued, agent.Spec.OnTurnFinished, agent.Spec.OnRunFinished
+	run.Stage = store.StageQueued
+	run.OnTurnFinished, run.OnRunFinished = agent.Spec.OnTurnFinished, agent.Spec.OnRunFinished
 	c.SaveRun(run)
 	c.touch(run.Thread.ID)
 }
@@ -171,7 +172,8 @@ func (c *change) completeRun(run *store.Run) error {
 			Reason: v1alpha1.ReasonInvalidOutput, Message: "the answer does not fit outputSchema: " + problem.Error(),
 		})
 	}
-	return c.concludeRun(run, v1alpha1.PhaseCompleted, cmp.Or(run.Turn.StopReason, v1alpha1.ReasonSucceeded), run.Turn.StopMessage)
+	reason := cmp.Or(run.Turn.StopReason, v1alpha1.ReasonSucceeded)
+	return c.concludeRun(run, v1alpha1.PhaseCompleted, reason, run.Turn.StopMessage)
 }
 
 func (c *change) concludeRun(run *store.Run, phase v1alpha1.Phase, reason, message string) error {

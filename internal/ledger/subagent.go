@@ -142,11 +142,15 @@ func (c *change) startChild(call *store.Call) error {
 	name := ObjectName(call.Tool, id)
 	child := &store.Run{
 		Lifecycle: c.begin(id, call.Namespace, name),
-		RunID:     name, Agent: call.Tool, Parent: call.ID, Stage: store.StageBlocked, Trace: telemetry.NewRunTrace(call.Traceparent),
-		Options: v1alpha1.RunOptions{OutputProcessors: call.Terms.OutputProcessors},
-		Thread:  store.ThreadRef{ID: id, Resource: call.Thread.Resource},
-		Input:   c.Keep(id, jsonvalue.Encode([]chat.Message{chat.Say(chat.RoleUser, args.Prompt)})),
-		Prompt:  jsonvalue.Shorten(args.Prompt, promptBytes),
+		RunID:     name,
+		Agent:     call.Tool,
+		Parent:    call.ID,
+		Stage:     store.StageBlocked,
+		Trace:     telemetry.NewRunTrace(call.Traceparent),
+		Options:   v1alpha1.RunOptions{OutputProcessors: call.Terms.OutputProcessors},
+		Thread:    store.ThreadRef{ID: id, Resource: call.Thread.Resource},
+		Input:     c.Keep(id, jsonvalue.Encode([]chat.Message{chat.Say(chat.RoleUser, args.Prompt)})),
+		Prompt:    jsonvalue.Shorten(args.Prompt, promptBytes),
 	}
 	origin, err := c.Run(call.Origin.Run)
 	if err != nil {
@@ -199,7 +203,8 @@ func (c *change) reportToParent(child *store.Run) error {
 		})
 	case child.Phase == v1alpha1.PhaseCompleted:
 		text, err := c.text(child.Text)
-		return errors.Join(err, c.complete(call, jsonvalue.Encode(subagentResult{text, child.Turn.StopReason, child.Turn.StopMessage})))
+		result := jsonvalue.Encode(subagentResult{text, child.Turn.StopReason, child.Turn.StopMessage})
+		return errors.Join(err, c.complete(call, result))
 	case call.Phase == v1alpha1.PhaseSuspended:
 		return c.releaseIfMoot(call)
 	case call.Phase == v1alpha1.PhaseRunning && child.Phase == v1alpha1.PhaseSuspended:

@@ -38,7 +38,8 @@ func ResumeCommand(call *store.Call) string {
 		data = "true"
 	}
 	// Tekton may own the name task, but nobody else has bgt.
-	return fmt.Sprintf("kubectl annotate bgt %s -n %s %s.%d=%s", call.Name, call.Namespace, v1alpha1.AnnotationResume, call.Suspension.Number, data)
+	return fmt.Sprintf("kubectl annotate bgt %s -n %s %s.%d=%s",
+		call.Name, call.Namespace, v1alpha1.AnnotationResume, call.Suspension.Number, data)
 }
 
 // suspend pauses a call. If a step waits for it, the call becomes a task, in the background where that is allowed.
@@ -71,7 +72,11 @@ func (c *change) suspend(call *store.Call, suspension store.Suspension) error {
 		}
 		dropEarlyAnswer(call, suspension.Number)
 	}
-	if err := errors.Join(c.move(call, v1alpha1.PhaseSuspended, reason, message), c.emitTask(event.TaskSuspended, call)); err != nil {
+	err = errors.Join(
+		c.move(call, v1alpha1.PhaseSuspended, reason, message),
+		c.emitTask(event.TaskSuspended, call),
+	)
+	if err != nil {
 		return err
 	}
 	// A callback may answer at once with kubectl, so for a task with no object yet it waits for that.
@@ -240,6 +245,7 @@ func (l *Ledger) ExpireSuspension(ref store.Ref, number int32) error {
 		if call.Phase != v1alpha1.PhaseSuspended || call.Suspension.Number != number || call.Answered() {
 			return ErrStale
 		}
-		return c.failCall(call, v1alpha1.ReasonSuspendTimedOut, fmt.Sprintf("nobody answered within suspendTimeout (%s)", call.Terms.SuspendTimeout))
+		message := fmt.Sprintf("nobody answered within suspendTimeout (%s)", call.Terms.SuspendTimeout)
+		return c.failCall(call, v1alpha1.ReasonSuspendTimedOut, message)
 	}))
 }

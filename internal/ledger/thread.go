@@ -92,7 +92,8 @@ func (c *change) advanceThread(thread string) error {
 	}
 	c.tellQueue(thread, holder)
 
-	for _, run := range c.OpenRuns(func(run *store.Run) bool { return run.Thread.ID == thread && run.Stage == store.StageIdle }) {
+	idleOnThread := func(run *store.Run) bool { return run.Thread.ID == thread && run.Stage == store.StageIdle }
+	for _, run := range c.OpenRuns(idleOnThread) {
 		if !run.Open() {
 			continue
 		}

@@ -177,7 +177,8 @@ func invocation(call chat.Part) wire.MessagePart {
 	}}
 }
 
-// answer shows a call's result. Front ends look there for a task's outcome, so that takes the place of the acknowledgement.
+// answer shows a call's result. Front ends look there for a task's outcome, so that takes the place of the
+// acknowledgement.
 func (t *transcript) answer(part *wire.MessagePart, run string, result chat.Part) error {
 	shown := part.ToolInvocation
 	if result.IsError {
@@ -214,7 +215,8 @@ func (t *transcript) acknowledged(run string, result chat.Part) (*store.Call, er
 	}
 	// Some providers use the same ids in every step, but an acknowledgement also names its task.
 	tasks := t.tasks[run][result.CallID]
-	if i := slices.IndexFunc(tasks, func(task *store.Call) bool { return strings.Contains(string(result.Result), task.Name) }); i >= 0 {
+	isNamed := func(task *store.Call) bool { return strings.Contains(string(result.Result), task.Name) }
+	if i := slices.IndexFunc(tasks, isNamed); i >= 0 {
 		return tasks[i], nil
 	}
 	// A regenerated answer acknowledges the tasks of the one that it replaced.

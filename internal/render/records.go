@@ -20,7 +20,10 @@ func Task(call *store.Call) wire.Task {
 		Args: call.Args.JSON, ArgsPreview: call.Args.Preview, Result: call.Result.JSON, ResultPreview: call.Result.Preview,
 		Attempt: call.Attempt, RetryCount: call.Retries, SubagentRunID: call.ChildName,
 		RetryOf: call.RetryOf.Name, RetriedAs: call.RetriedAs.Name,
-		CreatedAt: wire.Time{Time: call.CreatedAt}, StartedAt: wire.Time{Time: call.StartedAt}, CompletedAt: wire.Time{Time: call.FinishedAt},
+
+		CreatedAt:   wire.Time{Time: call.CreatedAt},
+		StartedAt:   wire.Time{Time: call.StartedAt},
+		CompletedAt: wire.Time{Time: call.FinishedAt},
 	}
 	if call.Terms != nil {
 		task.MaxRetries, task.TimeoutMs = call.Terms.MaxRetries, call.Terms.Timeout.Milliseconds()
@@ -35,7 +38,9 @@ func Task(call *store.Call) wire.Task {
 	}
 	for _, transition := range call.History {
 		task.History = append(task.History, wire.Transition{
-			Status: strings.ToLower(string(transition.Phase)), Reason: transition.Reason, At: wire.Time{Time: transition.At.UTC()},
+			Status: strings.ToLower(string(transition.Phase)),
+			Reason: transition.Reason,
+			At:     wire.Time{Time: transition.At.UTC()},
 		})
 	}
 	return task
@@ -65,7 +70,9 @@ func Run(run *store.Run) wire.Run {
 		ParentRunID: run.Delegation.RunID, ParentTaskID: run.Delegation.Task, ParentAttempt: run.Delegation.Attempt,
 		PromptDigest: run.PromptDigest,
 
-		CreatedAt: wire.Time{Time: run.CreatedAt}, StartedAt: wire.Time{Time: run.StartedAt}, CompletedAt: wire.Time{Time: run.FinishedAt},
+		CreatedAt:   wire.Time{Time: run.CreatedAt},
+		StartedAt:   wire.Time{Time: run.StartedAt},
+		CompletedAt: wire.Time{Time: run.FinishedAt},
 	}
 }
 

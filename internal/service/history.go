@@ -91,7 +91,8 @@ func (s *Service) ThreadRuns(
 	if err := s.checkThreadRuns(ctx, caller, ref); err != nil {
 		return nil, err
 	}
-	return s.Store.SearchRuns(store.RunSearch{Namespace: ref.Namespace, ThreadName: ref.Name, Resource: ref.Resource}, page)
+	search := store.RunSearch{Namespace: ref.Namespace, ThreadName: ref.Name, Resource: ref.Resource}
+	return s.Store.SearchRuns(search, page)
 }
 
 // checkThreadRuns returns nil if the caller may read a thread, and any run that it has or gets.

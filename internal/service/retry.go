@@ -32,7 +32,9 @@ func (s *Service) RetryRun(ctx context.Context, caller Caller, ref RunRef) (*sto
 
 // RetryTask starts a task that makes a failed one's call again. A repeated request gives the same task.
 // force allows it although the failed one's effect is unknown.
-func (s *Service) RetryTask(ctx context.Context, caller Caller, ref TaskRef, force Deferred[bool]) (*store.Call, error) {
+func (s *Service) RetryTask(
+	ctx context.Context, caller Caller, ref TaskRef, force Deferred[bool],
+) (*store.Call, error) {
 	if err := caller.Authorize(ctx, Action{"create", Tasks, ref.Namespace, ""}); err != nil {
 		return nil, err
 	}

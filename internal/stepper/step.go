@@ -103,8 +103,16 @@ func processorsOf(run *store.Run, agent *catalog.Agent) (names []string) {
 }
 
 // process passes each text of a message through the output processors.
-func (s *Stepper) process(ctx context.Context, run *store.Run, processors []string, message *chat.Message) (blocked, err error) {
-	output := hook.Output{Namespace: run.Namespace, Agent: run.Agent, Run: run.RunID, Thread: run.Thread.Name, Resource: run.Thread.Resource}
+func (s *Stepper) process(
+	ctx context.Context, run *store.Run, processors []string, message *chat.Message,
+) (blocked, err error) {
+	output := hook.Output{
+		Namespace: run.Namespace,
+		Agent:     run.Agent,
+		Run:       run.RunID,
+		Thread:    run.Thread.Name,
+		Resource:  run.Thread.Resource,
+	}
 	if err := store.Persist(ctx, func() (err error) {
 		output.Context, err = s.store.Work.Load(run.Context)
 		return err

@@ -195,7 +195,11 @@ func (s *Stepper) advance(ctx context.Context, ref store.Ref) error {
 func (s *Stepper) checkOptions(agent *catalog.Agent, run *store.Run) error {
 	options := &run.Options
 	if _, err := schema.Compile(options.OutputSchema); err != nil {
-		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSchema, Message: "outputSchema: " + err.Error(), Permanent: true}
+		return &catalog.Problem{
+			Reason:    v1alpha1.ReasonInvalidSchema,
+			Message:   "outputSchema: " + err.Error(),
+			Permanent: true,
+		}
 	}
 	if _, err := agent.ToolChoice(options.ToolChoice); err != nil && run.Steps == 0 {
 		return &catalog.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: "toolChoice: " + err.Error(), Permanent: true}

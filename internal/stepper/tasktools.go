@@ -39,7 +39,9 @@ func hasTaskTools(_ *store.Run, agent *catalog.Agent) bool {
 	return ptr.Deref(agent.Spec.BackgroundTasks.TaskTools, true) && slices.ContainsFunc(agent.Tools, inBackground)
 }
 
-func onTask(act func(name string) ledger.Builtin) func(*Stepper, *store.Run, *catalog.Agent, json.RawMessage) ledger.Plan {
+func onTask(
+	act func(name string) ledger.Builtin,
+) func(*Stepper, *store.Run, *catalog.Agent, json.RawMessage) ledger.Plan {
 	return func(_ *Stepper, _ *store.Run, _ *catalog.Agent, args json.RawMessage) ledger.Plan {
 		return ledger.Plan{Builtin: act(gjson.GetBytes(args, "taskId").Str)}
 	}
