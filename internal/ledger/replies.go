@@ -12,14 +12,17 @@ import (
 	"github.com/offstage-dev/offstage/internal/store"
 )
 
-// answer fills in the tool result of a call. call is nil if the tool was never started.
-func (c *change) answer(
+// errorStart begins the tool result of a call that failed.
+const errorStart = "Error: "
+
+// setResult fills in the tool result of a call. call is nil if the tool was never started.
+func (c *change) setResult(
 	run *store.Run, reply *store.Reply, call *store.Call, result payload.Value, failure *event.Error,
 ) error {
 	told := event.Event{Type: event.CallSucceeded, Call: describeReply(reply, call), Value: result}
 	if failure != nil {
 		told.Type, told.Value, told.Error = event.CallFailed, payload.Value{}, failure
-		result = payload.OfText("Error: " + failure.Message)
+		result = payload.OfText(errorStart + failure.Message)
 	}
 	reply.Result, reply.IsError = c.Copy(run.ID, result), failure != nil
 	c.SaveRun(run)
@@ -142,7 +145,7 @@ func (c *change) abandonStep(run *store.Run, why string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.answer(run, reply, call, payload.Value{}, failure), c.cancelCall(call, v1alpha1.ReasonCancelled, why)); err != nil {
+		if err := errors.Join(c.setResult(run, reply, call, payload.Value{}, failure), c.cancelCall(call, v1alpha1.ReasonCancelled, why)); err != nil {
 			return err
 		}
 	}
