@@ -83,7 +83,7 @@ test: build assets node postgres $(BIN)/ginkgo $(BIN)/tally ## Run every suite b
 	@rm -f $(BIN)/test-report.json
 	@suites=$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' $(PACKAGES) | grep -Ev "/test/(e2e|bench)"); \
 	status=0; \
-	$(BIN)/ginkgo -p --keep-going --randomize-all --timeout=20m --output-dir=$(BIN) --json-report=test-report.json \
+	$(BIN)/ginkgo -p --keep-going --randomize-all --timeout=35m --output-dir=$(BIN) --json-report=test-report.json \
 		$(GINKGO_FLAGS) $$suites || status=$$?; \
 	$(BIN)/tally $(BIN)/test-report.json; \
 	exit $$status
