@@ -15,6 +15,7 @@ linters:
     - gocritic
     - gocyclo
     - intrange
+    - lll
     - loggercheck
     - makezero
     - misspell
@@ -60,7 +61,10 @@ linters:
         linters: [revive]
         text: "^(dot-imports|context-as-argument):"
       - path: _test\.go
-        linters: [bodyclose, gocyclo]
+        linters: [bodyclose, gocyclo, lll]
+      # A marker cannot be wrapped.
+      - source: ^\s*// \+
+        linters: [lll]
 
 formatters:
   enable:
