@@ -2,6 +2,9 @@ module github.com/offstage-dev/offstage
 
 go 1.26.8
 
+// What the Makefile fetches may hold Go files of its own.
+ignore ./bin
+
 require (
 	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/agnivade/levenshtein v1.2.1
