@@ -81,7 +81,8 @@ func (r release) install(ctx context.Context, v version, values ...string) {
 
 func (r release) upgrade(ctx context.Context, v version, values ...string) {
 	GinkgoHelper()
-	r.helm(ctx, append([]string{"upgrade"}, v.args(values)...)...)
+	// Other suites may have applied a CRD that the old chart did not have.
+	r.helm(ctx, append([]string{"upgrade", "--take-ownership"}, v.args(values)...)...)
 	r.awaitRollout(ctx)
 }
 
